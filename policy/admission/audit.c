@@ -1,0 +1,263 @@
+#include "policy/admission/audit.h"
+
+#include <json-c/linkhash.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/yaml.h"
+#include "policy/admission/validate.h"
+#include "policy/objects/keys.h"
+
+/* The API server finds these faults before any webhook is called. */
+static void check_strings(json_object *object, const char *path, struct findings *findings)
+{
+    json_object *map = json_at(object, path);
+    struct json_object_iter entry;
+    if (!json_object_is_type(map, json_type_object)) {
+        if (map)
+            findings_add(findings, CHECK_WRONG_TYPE, path, "write it as lines of `key: value`",
+                         "it must be a mapping");
+        return;
+    }
+    json_object_object_foreachC(map, entry)
+    {
+        json_type type = json_object_get_type(entry.val);
+        if (type == json_type_string || type == json_type_null)
+            continue;
+        const char *reading = type == json_type_boolean                           ? "a boolean"
+                              : type == json_type_int || type == json_type_double ? "a number"
+                                                                                  : "a list or a mapping";
+        findings_add(findings, CHECK_NOT_A_STRING,
+                     arena_printf(findings->arena, "%s[%.317s]", path, entry.key), "quote it",
+                     "the value must be a string, but without quotes it is %s", reading);
+    }
+}
+
+static void check_types(json_object *object, struct findings *findings)
+{
+    static const char *const maps[] = {"metadata.labels", "metadata.annotations",
+                                       "spec.template.metadata.labels", "spec.template.metadata.annotations"};
+    static const char *const counts[] = {"spec.replicas", "spec.ordinals.start"};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        check_strings(object, maps[i], findings);
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (json_at(object, counts[i]) && count_decode(object, counts[i], -1) < 0)
+            findings_add(findings, CHECK_WRONG_TYPE, counts[i], "write a number of 0 or more, without quotes",
+                         "it must be a whole number");
+    if (text_is_empty(json_text(object, "metadata.name")) && !json_text(object, "metadata.generateName"))
+        findings_add(findings, CHECK_WRONG_TYPE, "metadata.name",
+                     "give the object a name, in quotes if it is a number", "it must be a string");
+}
+
+/* Copies findings out of a scratch arena, but none on a field that has the wrong type: that value was a
+ * guess. */
+static void keep_findings(struct findings *kept, const struct findings *found)
+{
+    size_t mistyped = kept->count;
+    for (size_t i = 0; i < found->count; i++) {
+        const struct finding *finding = &found->items[i];
+        size_t same = 0;
+        while (same < mistyped && !text_equal(kept->items[same].field, finding->field))
+            same++;
+        if (same == mistyped)
+            *ARENA_PUSH(kept->arena, kept->items, kept->count) = (struct finding){
+                finding->check, finding->refuses, arena_strdup(kept->arena, finding->field),
+                arena_strdup(kept->arena, finding->cause), arena_strdup(kept->arena, finding->fix)};
+    }
+}
+
+/* The result moves when another cluster is added. */
+static struct cluster_objects *find_cluster(struct audit *audit, const char *namespace, const char *name)
+{
+    for (size_t i = 0; i < audit->cluster_count; i++)
+        if (text_equal(audit->clusters[i].name, name) && text_equal(audit->clusters[i].namespace, namespace))
+            return &audit->clusters[i];
+    struct cluster_objects *cluster = ARENA_PUSH(audit->arena, audit->clusters, audit->cluster_count);
+    *cluster = (struct cluster_objects){.namespace = namespace, .name = name};
+    return cluster;
+}
+
+/* An object that stands twice is applied twice, so the second is an update. */
+static const struct audited *find_earlier(const struct audit *audit, const struct audited *entry)
+{
+    for (size_t i = audit->audited_count; i > 0; i--) {
+        const struct audited *earlier = &audit->objects[i - 1];
+        if (text_equal(earlier->name, entry->name) && text_equal(earlier->kind, entry->kind) &&
+            text_equal(earlier->namespace, entry->namespace) && !findings_refuse(&earlier->findings))
+            return earlier;
+    }
+    return NULL;
+}
+
+static void remove_workload(struct cluster_objects *cluster, const struct workload *workload)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < cluster->workload_count; i++)
+        if (cluster->workloads[i]->kind != workload->kind ||
+            !text_equal(cluster->workloads[i]->meta.name, workload->meta.name))
+            cluster->workloads[kept++] = cluster->workloads[i];
+    cluster->workload_count = kept;
+}
+
+static void insert_workload(struct arena *arena, struct cluster_objects *cluster,
+                            const struct workload *workload)
+{
+    const struct workload **slot = ARENA_PUSH(arena, cluster->workloads, cluster->workload_count);
+    for (; slot > cluster->workloads && strcmp(slot[-1]->meta.name, workload->meta.name) > 0; slot--)
+        slot[0] = slot[-1];
+    *slot = workload;
+}
+
+static void audit_workload(struct audit *audit, enum workload_kind kind, struct audited *entry,
+                           struct findings *found)
+{
+    const struct audited *earlier = find_earlier(audit, entry);
+    const struct workload *workload = workload_decode(audit->arena, kind, entry->object);
+    struct proposal proposal = {.workload = workload, .traits = traits_decode(found->arena, entry->object)};
+    if (earlier) {
+        proposal.old = workload_decode(audit->arena, kind, earlier->object);
+        proposal.old_traits = traits_decode(found->arena, earlier->object);
+        proposal.old_record = find_cluster(audit, entry->namespace, proposal.old->settings.cluster)->record;
+    }
+    proposal.cluster = find_cluster(audit, entry->namespace, workload->settings.cluster);
+    entry->opted_in = validate_is_opted_in(workload);
+    validate_workload(&proposal, found);
+    keep_findings(&entry->findings, found);
+    if (findings_refuse(&entry->findings))
+        return;
+    if (earlier)
+        remove_workload(find_cluster(audit, entry->namespace, proposal.old->settings.cluster), workload);
+    if (*workload->settings.cluster)
+        insert_workload(audit->arena, find_cluster(audit, entry->namespace, workload->settings.cluster),
+                        workload);
+}
+
+static void audit_pod(struct audit *audit, struct audited *entry, struct findings *found)
+{
+    struct pod *pod = pod_decode(audit->arena, entry->object);
+    /* A pod with an owner is in the input only because it was listed beside its workload. */
+    entry->opted_in = settings_written(&pod->meta, LABEL_CLUSTER) && !*pod->meta.owner_kind;
+    if (!entry->opted_in)
+        return;
+    const struct record *record = find_cluster(audit, entry->namespace, pod->settings.cluster)->record;
+    struct position position = position_of_pod(found->arena, pod, 0, record);
+    struct scheduling scheduling;
+    scheduling_decode(found->arena, json_member(entry->object, "spec"), &scheduling);
+    validate_new_pod(pod, position, &scheduling, record, found);
+    keep_findings(&entry->findings, found);
+    pod->shard = position.shard;
+    pod->node_index = position.node_index;
+    entry->pod = findings_refuse(&entry->findings) ? NULL : pod;
+}
+
+static const char *namespace_of(const struct audit *audit, json_object *object)
+{
+    const char *namespace = json_text(object, "metadata.namespace");
+    return text_is_empty(namespace) ? audit->namespace : namespace;
+}
+
+static void take_record(struct audit *audit, const struct audited *entry)
+{
+    const char *cluster = json_text(json_member(json_at(entry->object, "metadata.labels"), LABEL_RECORD), "");
+    if (cluster && text_equal(entry->kind, "ConfigMap"))
+        find_cluster(audit, entry->namespace, cluster)->record = record_decode(audit->arena, entry->object);
+}
+
+static void audit_object(struct audit *audit, struct audited *entry, const char *api_version)
+{
+    bool of_apps = text_starts_with(api_version, "apps/");
+    bool is_pod = text_equal(api_version, "v1") && text_equal(entry->kind, "Pod");
+    bool is_stateful_set = of_apps && text_equal(entry->kind, "StatefulSet");
+    if (!is_pod && !is_stateful_set && !(of_apps && text_equal(entry->kind, "Deployment")))
+        return;
+    struct arena scratch = {0};
+    struct findings found = {.arena = &scratch};
+    check_types(entry->object, &entry->findings);
+    if (is_pod)
+        audit_pod(audit, entry, &found);
+    else
+        audit_workload(audit, is_stateful_set ? WORKLOAD_STATEFULSET : WORKLOAD_DEPLOYMENT, entry, &found);
+    arena_free(&scratch);
+    if (entry->opted_in || entry->findings.count)
+        *ARENA_PUSH(audit->arena, audit->objects, audit->audited_count) = *entry;
+}
+
+/* `helm template oci://...` prints these ahead of the manifests, where they read as a document. */
+static bool is_helm_preamble(json_object *document)
+{
+    static const char *const words[] = {"Pulled", "Digest", "WARNING"};
+    int known = 0;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        known += json_member(document, words[i]) != NULL;
+    return known && known == json_object_object_length(document);
+}
+
+struct pending {
+    struct audited entry;
+    const char *api_version;
+};
+
+struct pendings {
+    struct pending *items;
+    size_t count;
+};
+
+/* The items of a typed list, such as a StatefulSetList, take their kind and version from it. */
+static bool gather(struct audit *audit, json_object *object, json_object *list, struct pendings *all,
+                   struct error *error)
+{
+    const char *kind = json_text(object, "kind"), *api_version = json_text(object, "apiVersion");
+    const char *list_kind = json_text(list, "kind");
+    if (!kind && !api_version && strlen(list_kind ? list_kind : "") > strlen("List")) {
+        kind = arena_strndup(audit->arena, list_kind, strlen(list_kind) - strlen("List"));
+        api_version = json_text(list, "apiVersion");
+    }
+    if (text_is_empty(kind) || text_is_empty(api_version))
+        return error_set(error, "line %d: this is not a Kubernetes object, as it has no %s",
+                         yaml_line(object ? object : list, ""), text_is_empty(kind) ? "kind" : "apiVersion");
+    json_object *items = json_member(object, "items");
+    if (text_ends_with(kind, "List") && json_object_is_type(items, json_type_array)) {
+        for (size_t i = 0; i < json_count(items); i++)
+            if (json_item(items, i) && !gather(audit, json_item(items, i), object, all, error))
+                return false;
+        return true;
+    }
+    *ARENA_PUSH(audit->arena, all->items, all->count) =
+        (struct pending){{.kind = kind,
+                          .namespace = namespace_of(audit, object),
+                          .name = json_copy(audit->arena, object, "metadata.name"),
+                          .object = object,
+                          .findings.arena = audit->arena},
+                         api_version};
+    return true;
+}
+
+bool audit_documents(struct audit *audit, const char *file, json_object *documents, struct error *error)
+{
+    struct pendings all = {0};
+    for (size_t i = 0; i < json_count(documents); i++)
+        if (!is_helm_preamble(json_item(documents, i)) &&
+            !gather(audit, json_item(documents, i), NULL, &all, error))
+            return false;
+    audit->object_count += all.count;
+    for (size_t i = 0; i < all.count; i++)
+        take_record(audit, &all.items[i].entry);
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i].entry.file = file;
+        audit_object(audit, &all.items[i].entry, all.items[i].api_version);
+    }
+    return true;
+}
+
+const char *audit_shortfall(struct arena *arena, const struct roster *roster)
+{
+    int members[MAX_MEMBERS] = {0}, wanted = roster->settings.replicas_per_shard + 1;
+    for (size_t i = 0; i < roster->seat_count; i++)
+        if (roster->seats[i].shard != NO_INDEX)
+            members[roster->seats[i].shard]++;
+    for (int shard = 0; shard < roster->shard_count && roster->seat_count; shard++)
+        if (members[shard] < wanted)
+            return arena_printf(arena, "Shard %d has %d of its %d members in this input.", shard,
+                                members[shard], wanted);
+    return "";
+}

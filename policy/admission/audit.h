@@ -1,0 +1,31 @@
+/* Judges manifests without a cluster: as the webhooks would if the objects were applied one after another. */
+#pragma once
+
+#include "policy/admission/checks.h"
+#include "policy/admission/roster.h"
+
+/* An object that opted in, or that has a finding. */
+struct audited {
+    const char *file, *kind, *namespace, *name;
+    json_object *object; /* for the lines of its fields */
+    bool opted_in;
+    struct findings findings;
+    const struct pod *pod; /* of an accepted Pod, with the position that it would get */
+};
+
+/* A zeroed struct with `arena` and `namespace` set is an empty audit. */
+struct audit {
+    struct arena *arena;
+    const char *namespace; /* of objects that name none */
+    size_t object_count;   /* of any kind */
+    struct audited *objects;
+    size_t audited_count;
+    struct cluster_objects *clusters; /* the accepted workloads, and any record among the input */
+    size_t cluster_count;
+};
+
+/* `documents` is an array from yaml_read. False, with the line, if one of them is not a Kubernetes object. */
+bool audit_documents(struct audit *audit, const char *file, json_object *documents, struct error *error);
+
+/* A sentence on what a cluster still lacks once all of the input is applied, or "". */
+const char *audit_shortfall(struct arena *arena, const struct roster *roster);

@@ -1,0 +1,126 @@
+#include "policy/admission/hold.h"
+
+#include "base/clock.h"
+#include "policy/objects/keys.h"
+
+enum {
+    TOO_MANY_REQUESTS = 429
+};
+
+struct leave_wish hold_read_wish(const struct pod *pod)
+{
+    struct span text = span_of(pairs_get(&pod->meta.annotations, ANNOTATION_LEAVE));
+    enum leave_kind kind = leave_kind_parse(span_cut(&text, ' '));
+    return (struct leave_wish){kind, kind == LEAVE_NONE ? 0 : timestamp_parse(text.at)};
+}
+
+const char *hold_write_wish(struct arena *arena, struct leave_wish wish)
+{
+    return arena_printf(arena, "%s %s", leave_kind_name(wish.kind), timestamp_format(wish.made_ms, 3).text);
+}
+
+static bool is_scaled_away(const struct pod *pod, const struct workload *workload)
+{
+    return workload->kind == WORKLOAD_STATEFULSET && workload_names_pod(workload, pod->meta.name) &&
+           !workload_counts_pod(workload, pod->meta.name);
+}
+
+/* With sidecars, any container may be the server: only the reconciler can tell. */
+static bool is_running(const struct pod *pod)
+{
+    for (size_t i = 0; i < pod->spec.container_count; i++)
+        if (pod->spec.containers[i].running)
+            return true;
+    return false;
+}
+
+bool hold_applies(const struct hold_case *request)
+{
+    const struct workload *workload = request->workload;
+    if (!workload || workload->meta.deleting || !*workload->settings.cluster ||
+        workload->settings.manage == MANAGE_OBSERVE)
+        return false;
+    /* A change of `controller` rolls the pods, and each delete goes to the installation that its pod names.
+     */
+    if (!text_equal(workload->settings.controller, request->controller_id) &&
+        !text_equal(request->pod->settings.controller, request->controller_id))
+        return false;
+    /* One workload under `observe` puts the whole cluster there. */
+    for (size_t i = 0; i < request->objects->workload_count; i++) {
+        const struct workload *other = request->objects->workloads[i];
+        if (other->settings.manage == MANAGE_OBSERVE && !text_equal(other->meta.uid, workload->meta.uid))
+            return false;
+    }
+    return true;
+}
+
+static bool has_shard_mate(const struct record *record, const struct pod *pod)
+{
+    const struct record_member *self = record_find_member(record, pod->member);
+    for (size_t i = 0; self && i < record->member_count; i++)
+        if (&record->members[i] != self && record->members[i].shard == self->shard)
+            return true;
+    return false;
+}
+
+static bool is_granted(const struct hold_case *request, enum leave_kind kind)
+{
+    const struct record_leaving *grant =
+        record_find_leaving(request->objects->record, request->pod->meta.uid);
+    return grant && !grant->revoked && request->wall_ms < grant->expires_ms - GRANT_MARGIN_MS &&
+           (kind != LEAVE_SCALE_IN || grant->kind == LEAVE_SCALE_IN);
+}
+
+static const char *awaited(const struct record *record, const struct pod *pod)
+{
+    for (size_t i = 0; record && i < record->status.member_count; i++)
+        if (text_equal(record->status.members[i].pod, pod->meta.name) && *record->status.members[i].hold)
+            return record->status.members[i].hold;
+    return "the reconciler has yet to check that its data is safe without it";
+}
+
+static struct verdict allow_with_warning(struct arena *arena, const char *warning)
+{
+    struct verdict verdict = {0};
+    *ARENA_PUSH(arena, verdict.warnings, verdict.warning_count) = warning;
+    return verdict;
+}
+
+struct verdict hold_decide(struct arena *arena, const struct hold_case *request, enum leave_kind *kind)
+{
+    const struct pod *pod = request->pod;
+    const struct workload *workload = request->workload;
+    const struct record *record = request->objects->record;
+    *kind = LEAVE_NONE;
+    if (pod->meta.deleting || pod->finished || !hold_applies(request))
+        return (struct verdict){0};
+    if (workload->replicas == 0)
+        return allow_with_warning(arena,
+                                  "a scale to 0 stops the cluster; keys that are not on a volume are lost");
+
+    *kind = is_scaled_away(pod, workload) ? LEAVE_SCALE_IN
+            : request->eviction           ? LEAVE_EVICTION
+                                          : LEAVE_ROLLOUT;
+    if (*kind != LEAVE_SCALE_IN && !is_running(pod))
+        return (struct verdict){0};
+    if (*kind != LEAVE_SCALE_IN && workload->settings.replicas_per_shard == 0 && !has_shard_mate(record, pod))
+        return allow_with_warning(
+            arena,
+            arena_printf(arena, "%s has no replica: its slots are down until it is back", pod->meta.name));
+    if (is_granted(request, *kind))
+        return (struct verdict){0};
+    /* A dry run starts no handover, so a refusal would be retried for ever. */
+    if (request->dry_run)
+        return allow_with_warning(
+            arena,
+            arena_printf(arena, "%s would be held until its shard is safe without it", pod->meta.name));
+    return (struct verdict){
+        .denial_code = TOO_MANY_REQUESTS,
+        .denial =
+            arena_printf(arena,
+                         "shardwarden holds the %s of %s: %s. To let it go regardless, annotate %s %s with "
+                         "shardwarden.io/manage=observe",
+                         leave_kind_name(*kind), pod->meta.name, awaited(record, pod),
+                         workload_kind_name(workload->kind), workload->meta.name),
+    };
+}
