@@ -1,0 +1,154 @@
+/* Planned changes of primary, by plain FAILOVER: the primary pauses until the replica has caught up, so no
+ * acknowledged write is lost. If the election cannot be won, that pause stalls writes for 5 s. */
+#include "policy/cluster/rules.h"
+
+enum {
+    MAX_LAG_BYTES = 32 << 20,
+    CALM_BEFORE_SPREAD_MS = 3000,
+};
+
+static bool is_known_to_voters(const struct topology *topology, const struct node *replica)
+{
+    size_t voters = 0;
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct node *voter = topology->owners[i].node;
+        voters += voter && voter->report->current_epoch <= replica->report->current_epoch &&
+                  topology_view_is_current(topology, voter, replica) &&
+                  topology_view_is_current(topology, replica, voter) &&
+                  topology_knows_address(topology, replica, voter) &&
+                  peer_seems_alive(replica->sees[voter - topology->nodes]);
+    }
+    return voters >= topology_majority(topology) &&
+           topology_view_is_current(topology, replica->shard->head, replica);
+}
+
+/* Why this member cannot take over from its shard's head just now, or NULL. */
+static const char *obstacle_to_handover(const struct plan *plan, const struct node *node)
+{
+    const struct node *head = node->shard->head;
+    if (!node->up)
+        return "is not up";
+    if (!choice_is_eligible(plan, node))
+        return node->host->cordoned ? "is on a cordoned node" : "is leaving too";
+    if (!node_follows(node, head->id) ||
+        !GUARD(INVARIANT_HANDOVER_NEEDS_LINK,
+               node->linked && head->report->offset - node->report->offset < MAX_LAG_BYTES))
+        return "is not in sync yet";
+    if (node->report->self->flags & PEER_NO_FAILOVER)
+        return "has cluster-replica-no-failover set";
+    if (!GUARD(INVARIANT_HANDOVER_NEEDS_LINK, is_known_to_voters(plan->topology, node)) ||
+        !election_claim_is_current(plan, node))
+        return "is not known to a majority of primaries";
+    return NULL;
+}
+
+static void fail_over(struct plan *plan, const struct node *replica)
+{
+    struct shard *shard = replica->shard;
+    const char *message = plan_announce(plan, "%s takes over from %s in shard %d", replica->name,
+                                        shard->head->name, shard->index);
+    shard->busy = true;
+    /* A review is only a hint, so the handovers that it can cause are spaced out. */
+    if (election_is_running(plan, FAILOVER_TIMEOUT_MS) || election_is_barred(plan, replica) ||
+        history_age(plan->history, "stood for election", shard->head->report->run_id) <
+            FAILOVER_TIMEOUT_MS / 2)
+        return;
+    if (plan_add_paced(plan, (struct action){.kind = ACTION_FAILOVER, .node = replica}, message,
+                       FAILOVER_TIMEOUT_MS))
+        election_begin(plan, replica);
+}
+
+struct handover {
+    const struct plan *plan;
+    const struct shard *shard;
+};
+
+static bool is_successor_option(const struct node *node, const void *context)
+{
+    const struct handover *handover = context;
+    if (node->shard != handover->shard)
+        return node == node->shard->head && node->shard->owner;
+    return node != node->shard->head && !obstacle_to_handover(handover->plan, node);
+}
+
+static const char *explain_lack_of_successor(struct plan *plan, const struct shard *shard)
+{
+    const char *reasons = shard->empty_seat_count ? "a member has no pod" : NULL;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        if (node != shard->head)
+            reasons =
+                arena_join(plan->arena, reasons, ", ",
+                           arena_printf(plan->arena, "%s %s", node->name, obstacle_to_handover(plan, node)));
+    }
+    return arena_printf(plan->arena,
+                        "it is the primary of shard %d, and waits for a replica that can take over (%s)",
+                        shard->index, reasons ? reasons : "it has none");
+}
+
+void rule_hand_over(struct plan *plan)
+{
+    EACH_SHARD (shard, plan->topology) {
+        struct node *head = shard->head;
+        if (!shard->owner || !shard_is_serving(shard) || head->pod->meta.deleting)
+            continue;
+        bool scaled_away =
+            !head->wanted || (plan_wishes_to_leave(plan, head) && head->wish.kind == LEAVE_SCALE_IN);
+        if (scaled_away ? shard->draining : !plan_wishes_to_leave(plan, head))
+            continue;
+        if (shard->busy || node_is_moving_slots(head)) {
+            head->hold = "it is a primary, and waits for slots that are moving";
+            continue;
+        }
+        struct handover handover = {plan, shard};
+        const struct node *successor =
+            choice_make(plan, is_successor_option, &handover).heads[shard - plan->topology->shards];
+        if (!successor) {
+            head->hold = explain_lack_of_successor(plan, shard);
+            continue;
+        }
+        head->hold =
+            arena_printf(plan->arena, "it is the primary of shard %d, and hands over to %s%s", shard->index,
+                         successor->name,
+                         election_is_barred(plan, successor) ? " once Valkey allows another election" : "");
+        fail_over(plan, successor);
+    }
+}
+
+static bool is_spread_option(const struct node *node, const void *plan)
+{
+    return node->shard->owner && (node == node->shard->head || !obstacle_to_handover(plan, node));
+}
+
+static bool is_calm(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    EACH_SHARD (shard, topology)
+        if (shard->busy || (shard->owner && !shard_is_serving(shard)))
+            return false;
+    EACH_NODE (node, topology)
+        if (plan_wishes_to_leave(plan, node) || node_is_moving_slots(node) ||
+            (node->up && (node->leaving || (node->report->replica && !node->linked))))
+            return false;
+    return topology->formed && topology->settled && !topology->stopped && plan->move_count == 0;
+}
+
+/* Each step leads towards a choice that survives strictly more, and that has the fewest changes, so primaries
+ * never go back and forth. */
+void rule_spread(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    if (topology->owner_count < 3 || !is_calm(plan))
+        return;
+    struct choice choice = choice_make(plan, is_spread_option, plan);
+    EACH_SHARD (shard, topology) {
+        const struct node *better = choice.heads[shard - topology->shards];
+        if (!choice.improves || !better || better == shard->head)
+            continue;
+        if (plan_has_lasted(plan, "calm", "", CALM_BEFORE_SPREAD_MS))
+            fail_over(plan, better);
+        else
+            plan_announce(plan, "once the cluster has been calm for a moment");
+        return;
+    }
+}

@@ -1,0 +1,142 @@
+/* Who knows whom. Gossip alone takes many seconds, and never finds a peer whose address has changed. */
+#include "policy/cluster/rules.h"
+
+enum {
+    MEET_AGAIN_MS = 300,
+    BUS_IS_BLOCKED_MS = 15000,
+    MEET_AGAIN_SLOWLY_MS = 5000,
+    STALE_IS_REAL_MS = 150,
+    FORGET_AGAIN_MS = 1000,
+    ELECTION_MS = 5000,
+};
+
+static bool may_meet(const struct topology *topology, const struct node *node)
+{
+    /* The pod of a node that is not ready may have lost its address without the API knowing. */
+    bool address_is_current = node->identity || node->host->presence != HOST_PRESENT || node->host->ready;
+    return topology->owner_count > 0 && node_is_meshed(node) &&
+           GUARD(INVARIANT_MEET_OUR_OWN, !node->sees_strangers && address_is_current);
+}
+
+/* A node that restarts on a new IP goes on giving clients the old one, until it receives a MEET. One that
+ * announces an address is known to its peers by that; and behind a proxy it sees only loopback. */
+static bool misstates_its_address(const struct peer *seen, const struct node *node)
+{
+    const char *own = node->report->self->ip;
+    return *own && !text_equal(own, node->pod->ip) && text_equal(seen->ip, node->pod->ip) &&
+           !text_starts_with(own, "127.") && !text_equal(own, "::1");
+}
+
+static bool lacks_address(const struct topology *topology, const struct node *viewer,
+                          const struct node *subject)
+{
+    return !topology_knows_address(topology, viewer, subject) ||
+           misstates_its_address(viewer->sees[subject - topology->nodes], subject);
+}
+
+static bool is_stale_on(const struct topology *topology, const struct node *subject,
+                        const struct node *viewer)
+{
+    return viewer->sees[subject - topology->nodes] && subject->sees[viewer - topology->nodes] &&
+           !topology_view_is_current(topology, viewer, subject);
+}
+
+/* Sends a MEET from each node to every other for which `needed` holds. */
+static void meet_where(struct plan *plan, int64_t after_ms,
+                       bool (*needed)(const struct topology *, const struct node *from,
+                                      const struct node *to))
+{
+    const struct topology *topology = plan->topology;
+    const char *message = NULL;
+    EACH_NODE (from, topology) {
+        bool first = true, due = false;
+        EACH_NODE (to, topology) {
+            if (to == from || !from->up || !to->up || !needed(topology, from, to) ||
+                !may_meet(topology, from) || !may_meet(topology, to))
+                continue;
+            if (first) {
+                first = false;
+                if (!plan_has_lasted(plan, plan->rule->sentence, from->id, after_ms))
+                    break;
+                bool blocked =
+                    history_lasting(plan->history, plan->rule->sentence, from->id) >= BUS_IS_BLOCKED_MS;
+                if (blocked && !from->sees[to - topology->nodes])
+                    plan_problem(
+                        plan, PROBLEM_BUS_BLOCKED, from,
+                        "%s cannot reach %s on the cluster bus. Check that no NetworkPolicy blocks port %d",
+                        from->name, to->name, to->report->bus_port);
+                message = message ? message : plan_announce(plan, "by CLUSTER MEET");
+                due = history_due(plan->history, plan->rule->id, from->id,
+                                  blocked ? MEET_AGAIN_SLOWLY_MS : MEET_AGAIN_MS);
+            }
+            if (due)
+                plan_add(plan, (struct action){.kind = ACTION_MEET, .node = from, .other = to}, message);
+        }
+    }
+}
+
+void rule_meet(struct plan *plan)
+{
+    meet_where(plan, 0, lacks_address);
+}
+
+/* A MEET to a node that is already known forces a packet, which carries the sender's role and slots. */
+void rule_refresh(struct plan *plan)
+{
+    if (!plan->topology->settled)
+        meet_where(plan, STALE_IS_REAL_MS, is_stale_on);
+}
+
+/* A pod that was never identified may have any id. */
+static bool has_unidentified_process(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (!node->up && !*node->id && *node->pod->ip && node->report->reach != REACH_REFUSED)
+            return true;
+    return false;
+}
+
+/* Its member is wanted, or just stopped, and has a volume that has not been seen without this id. */
+static bool may_return(const struct topology *topology, const struct absentee *absentee)
+{
+    const struct record_identity *identity = absentee->identity;
+    if (absentee->holder &&
+        !(absentee->gone && absentee->holder->pod->meta.deleting && !identity->has_volume))
+        return true;
+    if (!identity)
+        return has_unidentified_process(topology);
+    const struct record_member *member = record_find_member(topology->record, identity->member);
+    return identity->has_volume && !absentee->data_lost && member &&
+           text_equal(member->node_id, identity->id);
+}
+
+static bool is_ghost(const struct topology *topology, const struct absentee *absentee)
+{
+    /* Without its old primary, a replica can win no election, not even by FORCE. */
+    EACH_NODE (node, topology)
+        if (node_follows(node, absentee->id))
+            return false;
+    return !absentee->claims_slots && !absentee->outranks_head && !may_return(topology, absentee) &&
+           (absentee->gone || !absentee->seems_alive);
+}
+
+/* Promptly, because whoever gets a ghost's address is sent its cluster's packets. Before Valkey 7.2 a FORGET
+ * does not spread by gossip, so every node gets one. */
+void rule_forget(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->absentee_count; i++) {
+        const struct absentee *absentee = &topology->absentees[i];
+        if (!absentee->listed || !GUARD(INVARIANT_FORGET_GHOSTS_ONLY, is_ghost(topology, absentee)))
+            continue;
+        const char *message = plan_announce(plan, "%s, once %s", absentee->id,
+                                            absentee->identity ? absentee->identity->member : "a member");
+        if (election_is_running(plan, ELECTION_MS) ||
+            !history_due(plan->history, plan->rule->id, absentee->id, FORGET_AGAIN_MS))
+            continue;
+        EACH_NODE (node, topology)
+            if (node->up && report_find_peer(node->report, absentee->id))
+                plan_add(plan, (struct action){.kind = ACTION_FORGET, .node = node, .id = absentee->id},
+                         message);
+    }
+}

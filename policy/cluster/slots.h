@@ -1,0 +1,34 @@
+/* Sets of hash slots, as sorted ranges that neither touch nor overlap. A zeroed set is empty. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+
+#define SLOT_COUNT 16384
+
+struct slot_range {
+    int first, last;
+};
+
+struct slots {
+    struct slot_range *ranges;
+    size_t count;
+};
+
+/* Adds a range, in any order; fastest in ascending order. Only for a set built by this function. */
+void slots_add(struct arena *arena, struct slots *slots, int first, int last);
+
+int slots_size(struct slots slots);
+bool slots_contain(struct slots slots, int slot);
+bool slots_equal(struct slots a, struct slots b);
+bool slots_overlap(struct slots a, struct slots b);
+
+struct slots slots_union(struct arena *arena, struct slots a, struct slots b);
+struct slots slots_subtract(struct arena *arena, struct slots from, struct slots taken);
+
+/* The `size` highest slots of the set. */
+struct slots slots_tail(struct arena *arena, struct slots slots, int size);
+
+/* "0-5460,6000" */
+const char *slots_format(struct arena *arena, struct slots slots);
