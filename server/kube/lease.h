@@ -1,0 +1,24 @@
+/* Leader election by a Lease, on a thread of its own. */
+#pragma once
+
+#include "server/kube/client.h"
+
+/* A standby takes over a Lease that it has seen unchanged for the duration. The holder stops acting well
+ * before that: LEASE_TRUST_MS after it sent its last successful renewal. */
+enum {
+    LEASE_DURATION_MS = 15000,
+    LEASE_TRUST_MS = 10000,
+    LEASE_RENEW_MS = 2000
+};
+
+struct lease;
+
+struct lease *lease_start(struct kube *kube, const char *namespace, const char *name);
+
+/* Gives the Lease up, so that a standby takes it at once. Stop acting first. After lease_resign,
+ * lease_is_held may still be asked; lease_stop resigns too, and frees it. */
+void lease_resign(struct lease *lease);
+void lease_stop(struct lease *lease);
+
+/* Cheap and safe from any thread: ask before every action. */
+bool lease_is_held(struct lease *lease);
