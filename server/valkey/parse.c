@@ -1,0 +1,298 @@
+#include "server/valkey/parse.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+    ID_LENGTH = 40
+};
+
+struct report report_blank(void)
+{
+    return (struct report){.reason = "",
+                           .problem = "",
+                           .ended_run_id = "",
+                           .container = "",
+                           .run_id = "",
+                           .primary_ip = "",
+                           .replication_id = "",
+                           .availability_zone = ""};
+}
+
+static const char *copy(struct arena *arena, struct span text)
+{
+    return arena_strndup(arena, text.at, text.length);
+}
+
+static bool is_id(struct span text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!(text.at[i] >= '0' && text.at[i] <= '9') && !(text.at[i] >= 'a' && text.at[i] <= 'f'))
+            return false;
+    return text.length == ID_LENGTH;
+}
+
+static bool to_int(struct span text, int most, int *value)
+{
+    int64_t number = 0;
+    bool valid = span_to_int(text, 0, most, &number);
+    *value = (int)number;
+    return valid;
+}
+
+/* "N" or "N-M" */
+static bool add_range(struct arena *arena, struct span text, struct slots *slots)
+{
+    bool single = !memchr(text.at, '-', text.length);
+    struct span start = span_cut(&text, '-');
+    int first, last;
+    if (!to_int(start, SLOT_COUNT - 1, &first) || !to_int(single ? start : text, SLOT_COUNT - 1, &last) ||
+        first > last)
+        return false;
+    slots_add(arena, slots, first, last);
+    return true;
+}
+
+/* "ip:port@bus[,more]". An IPv6 address has no brackets, and a lone node has no IP at all. */
+static bool read_address(struct arena *arena, struct span text, struct peer *peer)
+{
+    struct span bus = span_cut(&text, ',');
+    struct span address = span_cut(&bus, '@');
+    const char *colon = memrchr(address.at, ':', address.length);
+    if (!colon)
+        return false;
+    size_t ip_length = (size_t)(colon - address.at);
+    peer->ip = arena_strndup(arena, address.at, ip_length);
+    return to_int((struct span){colon + 1, address.length - ip_length - 1}, 65535, &peer->port) &&
+           to_int(bus, 65535, &peer->bus_port);
+}
+
+static unsigned read_flags(struct span text)
+{
+    static const struct {
+        const char *name;
+        enum peer_flag flag;
+    } known[] = {
+        {"myself", PEER_MYSELF},     {"master", PEER_PRIMARY},
+        {"primary", PEER_PRIMARY},   {"slave", PEER_REPLICA},
+        {"replica", PEER_REPLICA},   {"fail?", PEER_SUSPECTED},
+        {"fail", PEER_FAILED},       {"handshake", PEER_HANDSHAKE},
+        {"noaddr", PEER_NO_ADDRESS}, {"nofailover", PEER_NO_FAILOVER},
+    };
+    unsigned flags = 0;
+    while (text.length) {
+        struct span name = span_cut(&text, ',');
+        for (size_t i = 0; i < COUNT_OF(known); i++)
+            flags |= span_is(name, known[i].name) ? known[i].flag : 0;
+    }
+    return flags;
+}
+
+/* "N->-id]" or "N-<-id]" */
+static bool add_open_slot(struct arena *arena, struct span text, struct report *report)
+{
+    struct open_slot open = {0};
+    if (!to_int(span_cut(&text, '-'), SLOT_COUNT - 1, &open.slot))
+        return false;
+    open.importing = span_skip(&text, "<-");
+    if (!open.importing && !span_skip(&text, ">-"))
+        return false;
+    struct span id = span_cut(&text, ']');
+    open.peer_id = copy(arena, id);
+    *ARENA_PUSH(arena, report->open_slots, report->open_slot_count) = open;
+    return is_id(id);
+}
+
+static bool read_peer(struct arena *arena, struct span line, struct peer *peer, struct report *report)
+{
+    struct span id = span_cut(&line, ' ');
+    if (!is_id(id) || !read_address(arena, span_cut(&line, ' '), peer))
+        return false;
+    peer->id = copy(arena, id);
+    peer->flags = read_flags(span_cut(&line, ' '));
+    struct span primary = span_cut(&line, ' ');
+    if (!is_id(primary) && !span_is(primary, "-"))
+        return false;
+    peer->primary_id = is_id(primary) ? copy(arena, primary) : "";
+    (void)span_cut(&line, ' '); /* ping sent */
+    (void)span_cut(&line, ' '); /* pong received */
+    if (!span_to_int(span_cut(&line, ' '), 0, INT64_MAX, &peer->epoch) || line.length == 0)
+        return false;
+    peer->connected = span_is(span_cut(&line, ' '), "connected");
+    while (line.length) {
+        struct span word = span_cut(&line, ' ');
+        if (!(span_skip(&word, "[") ? add_open_slot(arena, word, report)
+                                    : add_range(arena, word, &peer->slots)))
+            return false;
+    }
+    return true;
+}
+
+bool parse_cluster_nodes(struct arena *arena, struct span text, struct report *report, struct error *error)
+{
+    for (size_t number = 1; text.length; number++) {
+        struct span line = span_trim(span_cut(&text, '\n'));
+        if (line.length &&
+            !read_peer(arena, line, ARENA_PUSH(arena, report->peers, report->peer_count), report))
+            return error_set(error, "a CLUSTER NODES whose line %zu is malformed", number);
+    }
+    for (size_t i = 0; i < report->peer_count; i++) {
+        if (!(report->peers[i].flags & PEER_MYSELF))
+            continue;
+        if (report->self)
+            return error_set(error, "a CLUSTER NODES with two lines for itself");
+        report->self = &report->peers[i];
+        report->bus_port = report->self->bus_port;
+    }
+    return report->self || error_set(error, "a CLUSTER NODES with no line for itself");
+}
+
+enum info_field {
+    RUN_ID,
+    UPTIME,
+    USED_MEMORY,
+    MAX_MEMORY,
+    LOADING,
+    ASYNC_LOADING,
+    AOF,
+    ROLE,
+    PRIMARY_HOST,
+    PRIMARY_PORT,
+    LINK,
+    SYNCING,
+    LINK_DOWN,
+    REPLICATION_ID,
+    OFFSET,
+    CLUSTER_ENABLED,
+    FIELD_COUNT
+};
+
+static const char *const INFO_FIELDS[FIELD_COUNT] = {
+    [RUN_ID] = "run_id",
+    [UPTIME] = "uptime_in_seconds",
+    [USED_MEMORY] = "used_memory",
+    [MAX_MEMORY] = "maxmemory",
+
+    [LOADING] = "loading",
+    [ASYNC_LOADING] = "async_loading",
+    [AOF] = "aof_enabled",
+    [ROLE] = "role",
+    [PRIMARY_HOST] = "master_host",
+    [PRIMARY_PORT] = "master_port",
+    [LINK] = "master_link_status",
+    [SYNCING] = "master_sync_in_progress",
+    [LINK_DOWN] = "master_link_down_since_seconds",
+    [REPLICATION_ID] = "master_replid",
+    /* Also on a replica, where slave_repl_offset reads 1 when there is nothing to resume from. */
+    [OFFSET] = "master_repl_offset",
+    [CLUSTER_ENABLED] = "cluster_enabled",
+};
+
+static int64_t number_or(struct span text, int64_t otherwise)
+{
+    (void)span_to_int(text, -1, INT64_MAX, &otherwise);
+    return otherwise;
+}
+
+/* "keys=N,expires=..." */
+static bool add_keys(struct span value, int64_t *total)
+{
+    int64_t keys;
+    return span_skip(&value, "keys=") && span_to_int(span_cut(&value, ','), 0, INT64_MAX, &keys) &&
+           !__builtin_add_overflow(*total, keys, total);
+}
+
+bool parse_info(struct arena *arena, struct span text, struct report *report, struct error *error)
+{
+    struct span fields[FIELD_COUNT];
+    for (size_t i = 0; i < FIELD_COUNT; i++)
+        fields[i] = span_of("");
+    bool in_keyspace = false, saw_keyspace = false;
+    while (text.length) {
+        struct span value = span_trim(span_cut(&text, '\n'));
+        if (span_skip(&value, "# ")) {
+            in_keyspace = span_is(value, "Keyspace");
+            saw_keyspace |= in_keyspace;
+            continue;
+        }
+        struct span name = span_cut(&value, ':');
+        if (in_keyspace && span_skip(&name, "db") && !add_keys(value, &report->keys))
+            return error_set(error, "an INFO whose count of keys is malformed");
+        for (size_t i = 0; name.length && i < FIELD_COUNT; i++)
+            if (name.at[0] == INFO_FIELDS[i][0] && span_is(name, INFO_FIELDS[i]))
+                fields[i] = value;
+    }
+    /* A missing count must never pass for an empty node. */
+    report->replica = span_is(fields[ROLE], "slave") || span_is(fields[ROLE], "replica");
+    if (!is_id(fields[RUN_ID]) || !fields[ROLE].length || !saw_keyspace)
+        return error_set(error, "an INFO without a run_id, a role or a keyspace, as a sentinel gives");
+
+    bool loading = span_is(fields[LOADING], "1") || span_is(fields[ASYNC_LOADING], "1");
+    report->reach = loading ? REACH_LOADING : REACH_UP;
+    report->run_id = copy(arena, fields[RUN_ID]);
+    report->uptime_s = number_or(fields[UPTIME], 0);
+    report->cluster_enabled = span_is(fields[CLUSTER_ENABLED], "1");
+    report->aof = span_is(fields[AOF], "1");
+    report->used_memory = number_or(fields[USED_MEMORY], 0);
+    report->max_memory = number_or(fields[MAX_MEMORY], 0);
+
+    report->replication_id = copy(arena, fields[REPLICATION_ID]);
+    report->offset = number_or(fields[OFFSET], 0);
+    if (report->replica) {
+        report->primary_ip = copy(arena, fields[PRIMARY_HOST]);
+        report->primary_port = (int)(uint16_t)number_or(fields[PRIMARY_PORT], 0);
+        report->link_up = span_is(fields[LINK], "up");
+        report->syncing = span_is(fields[SYNCING], "1");
+        report->link_down_s = report->link_up ? 0 : number_or(fields[LINK_DOWN], -1);
+        report->never_synced = report->link_down_s < 0;
+    }
+    return true;
+}
+
+static const char *field_copy(struct arena *arena, const struct reply *map, const char *key)
+{
+    const char *text = reply_field(map, key);
+    return arena_strdup(arena, text ? text : "");
+}
+
+static bool read_job(struct arena *arena, const struct reply *entry, struct slot_job *job)
+{
+    const char *state = reply_field(entry, "state");
+    const char *operation = reply_field(entry, "operation");
+    if (!state || !operation)
+        return false;
+    *job = (struct slot_job){
+        .target_id = field_copy(arena, entry, "target_node"), /* a replica's copy of an import has none */
+        .message = field_copy(arena, entry, "message"),
+        .importing = text_equal(operation, "IMPORT"),
+        .state = text_equal(state, "success")     ? JOB_SUCCEEDED
+                 : text_equal(state, "failed")    ? JOB_FAILED
+                 : text_equal(state, "cancelled") ? JOB_CANCELLED
+                                                  : JOB_RUNNING,
+    };
+
+    return true;
+}
+
+bool parse_slot_jobs(struct arena *arena, const struct reply *reply, struct report *report,
+                     struct error *error)
+{
+    if (reply->kind != REPLY_ARRAY)
+        return error_set(error, "a CLUSTER GETSLOTMIGRATIONS that is not a list");
+    report->has_slot_jobs = true;
+    for (size_t i = 0; i < reply->item_count; i++)
+        if (!read_job(arena, &reply->items[i], ARENA_PUSH(arena, report->jobs, report->job_count)))
+            return error_set(error, "a CLUSTER GETSLOTMIGRATIONS whose entry %zu is malformed", i + 1);
+    return true;
+}
+
+void parse_cluster_info(struct span text, struct report *report)
+{
+    while (text.length) {
+        struct span line = span_trim(span_cut(&text, '\n'));
+        report->state_ok |= span_is(line, "cluster_state:ok");
+        if (span_skip(&line, "cluster_current_epoch:"))
+            span_to_int(line, 0, INT64_MAX, &report->current_epoch);
+    }
+}

@@ -1,0 +1,175 @@
+#include "server/valkey/probe.h"
+
+#include <string.h>
+
+#include "policy/access/fault.h"
+#include "server/valkey/parse.h"
+
+enum step {
+    JOBS,
+    NODES,
+    STATE,
+    CONFIG,
+    INFO,
+    STEP_COUNT
+};
+
+enum {
+    MAX_WORDS = 7,
+    PROBES_BETWEEN_RETRIES = 30 /* of a refused command, since an ACL can change */
+};
+
+/* The order matters. A job that has ended is in the slots read after it, and INFO comes last so that its
+ * count of keys and its role are no older than the slots. The master* names alone work on every version. */
+static const struct {
+    const char *words[MAX_WORDS];
+    const char *acl; /* for a command that the probe cannot do without */
+} STEPS[STEP_COUNT] = {
+    [JOBS] = {{"CLUSTER", "GETSLOTMIGRATIONS"}, NULL},
+    [NODES] = {{"CLUSTER", "NODES"}, "cluster|nodes"},
+    [STATE] = {{"CLUSTER", "INFO"}, "cluster|info"},
+    [CONFIG] = {{"CONFIG", "GET", "cluster-allow-replica-migration", "cluster-node-timeout",
+                 "availability-zone", "masterauth"},
+                NULL},
+    [INFO] = {{"INFO", "server", "memory", "persistence", "replication", "cluster", "keyspace"}, "info"},
+};
+
+static bool is_skipped(const struct probe_memory *memory, enum step step)
+{
+    return memory->skipped & 1U << step;
+}
+
+size_t probe_encode(struct buf *out, struct probe_memory *memory)
+{
+    if (++memory->probes % PROBES_BETWEEN_RETRIES == 0)
+        memory->skipped = 0;
+    size_t sent = 0;
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (is_skipped(memory, step))
+            continue;
+        struct span words[MAX_WORDS];
+        size_t count = 0;
+        for (; count < MAX_WORDS && STEPS[step].words[count]; count++)
+            words[count] = span_of(STEPS[step].words[count]);
+        command_encode(out, words, count);
+        sent++;
+    }
+    return sent;
+}
+
+static void fail(struct report *report, const char *problem, const char *reason)
+{
+    *report = report_blank();
+    report->problem = problem;
+    report->reason = reason;
+}
+
+static void read_config(struct arena *arena, const struct reply *reply, const char *password,
+                        struct report *report)
+{
+    report->config_readable = reply->kind == REPLY_ARRAY;
+    const char *zone = reply_field(reply, "availability-zone"), *auth = reply_field(reply, "masterauth");
+    const char *timeout = reply_field(reply, "cluster-node-timeout");
+    report->replica_migration = text_equal(reply_field(reply, "cluster-allow-replica-migration"), "yes");
+    report->has_availability_zone = zone != NULL;
+    report->availability_zone = arena_strdup(arena, zone ? zone : "");
+    if (timeout)
+        (void)span_to_int(span_of(timeout), 0, INT64_MAX, &report->node_timeout_ms);
+    if (auth && *password)
+        report->primary_auth = !*auth                       ? PRIMARY_AUTH_UNSET
+                               : text_equal(auth, password) ? PRIMARY_AUTH_OURS
+                                                            : PRIMARY_AUTH_OTHER;
+}
+
+/* A replica that is given another primary goes on counting from when its old link broke, as if it had the
+ * new primary's data. Its replication id changes only once it has synced. */
+static void track_sync(struct probe_memory *memory, struct report *report)
+{
+    if (!report->replica || !report->self)
+        return;
+    if (report->link_up) {
+        text_copy(memory->synced_primary, sizeof memory->synced_primary, span_of(report->self->primary_id));
+        text_copy(memory->synced_replication, sizeof memory->synced_replication,
+                  span_of(report->replication_id));
+    } else if (*memory->synced_primary && *report->self->primary_id) {
+        report->never_synced |= !text_equal(memory->synced_primary, report->self->primary_id) &&
+                                text_equal(memory->synced_replication, report->replication_id);
+    }
+}
+
+static bool was_refused(struct arena *arena, const struct reply *const *replies, const char *user,
+                        struct report *report)
+{
+    const char *denied = "";
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (reply_is_error(replies[step], "NOAUTH")) {
+            fail(report, FAULT_NO_PASSWORD, "it asks for a password");
+            return true;
+        }
+        if (reply_is_error(replies[step], "BUSY")) {
+            fail(report, "", "it is busy running a script");
+            return true;
+        }
+        if (STEPS[step].acl && reply_is_error(replies[step], "NOPERM"))
+            denied = arena_printf(arena, "%s +%s", denied, STEPS[step].acl);
+    }
+    if (*denied)
+        fail(report, FAULT_COMMAND_DENIED,
+             arena_printf(arena,
+                          "the ACL denies user %s what shardwarden reads; grant it%s, or set "
+                          "shardwarden.io/auth-user and shardwarden.io/auth-secret to a user that has them",
+                          *user ? user : "default", denied));
+    return *denied;
+}
+
+static bool read_cluster(struct arena *arena, const struct reply *const *replies, struct report *report,
+                         struct error *error)
+{
+    if (!report->cluster_enabled)
+        return true;
+    if (replies[NODES]->kind != REPLY_TEXT)
+        return report->reach == REACH_LOADING || error_set(error, "an error to CLUSTER NODES");
+    if (replies[STATE]->kind == REPLY_TEXT)
+        parse_cluster_info(replies[STATE]->text, report);
+    return parse_cluster_nodes(arena, replies[NODES]->text, report, error) &&
+           (replies[JOBS]->kind != REPLY_ARRAY || parse_slot_jobs(arena, replies[JOBS], report, error));
+}
+
+void probe_read(struct arena *arena, const struct reply *replies, struct probe_login login,
+                struct probe_memory *memory, struct report *report)
+{
+    static const struct reply none = {.text = {"", 0}};
+    const struct reply *by_step[STEP_COUNT];
+    bool loading = false;
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        by_step[step] = is_skipped(memory, step) ? &none : replies++;
+        loading |= reply_is_error(by_step[step], "LOADING");
+    }
+    if (was_refused(arena, by_step, login.user, report))
+        return;
+
+    struct error error;
+    *report = report_blank();
+    bool sound = by_step[INFO]->kind == REPLY_TEXT ? parse_info(arena, by_step[INFO]->text, report, &error)
+                                                   : error_set(&error, "no INFO");
+    if (loading)
+        report->reach = REACH_LOADING;
+    if (!sound || !read_cluster(arena, by_step, report, &error)) {
+        fail(
+            report, FAULT_NOT_VALKEY,
+            arena_printf(arena,
+                         "it answers with %s; if that is not Valkey 7.2+ or Redis 7.0+ with INFO and CLUSTER "
+                         "under their own names, set shardwarden.io/container and shardwarden.io/port",
+                         error.text));
+        return;
+    }
+    if (report->reach == REACH_LOADING)
+        report->reason = "it is loading its data";
+    report->default_user = !*login.user || text_equal(login.user, "default");
+    read_config(arena, by_step[CONFIG], login.password, report);
+    track_sync(memory, report);
+    for (enum step step = 0; step < STEP_COUNT; step++)
+        if ((!STEPS[step].acl || (step != INFO && !report->cluster_enabled)) &&
+            (reply_is_error(by_step[step], "ERR") || reply_is_error(by_step[step], "NOPERM")))
+            memory->skipped |= 1U << step;
+}
