@@ -1,0 +1,23 @@
+/* Building Valkey commands, word by word, into a batch for pool_call. */
+#pragma once
+
+#include "policy/cluster/topology.h"
+#include "server/valkey/pool.h"
+
+struct batch {
+    struct arena *arena;
+    struct pool_call *calls;
+    size_t count;
+    struct span *words; /* of the last call */
+};
+
+/* Starts a command to a node. The formatted text is split at spaces, so it must not quote outside text. */
+void batch_command(struct batch *batch, const struct node *node, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Adds to the last command. */
+void batch_word(struct batch *batch, struct span word);
+void batch_ranges(struct batch *batch, struct slots slots);
+
+/* Why a call failed, naming its command but no argument, as one may be a password. NULL if it did not. */
+const char *batch_failure(const struct batch *batch, size_t index);
