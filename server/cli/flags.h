@@ -1,0 +1,50 @@
+/* The command line: one table of commands and one of flags, from which parsing and --help both come. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+enum command {
+    COMMAND_NONE = 0,
+    COMMAND_SERVE = 1,
+    COMMAND_CHECK = 2,
+    COMMAND_STATUS = 4,
+    COMMAND_WAIT_FOR_ZONE = 8
+};
+
+/* A flag that is not given has its default from the table, or else is NULL, 0 or false. */
+struct options {
+    enum command command;
+    const char **operands;
+    size_t operand_count;
+    bool help, version;
+
+    const char *kubeconfig, *context, *namespace;
+    const char *output; /* "text" or "json" */
+
+    /* status */
+    bool all_namespaces, watch, wait;
+    int64_t timeout_ms;
+
+    /* serve */
+    const char *bind, *name, *webhook_config, *controller_id, *watch_namespaces, *image;
+    const char *tls_cert_file, *tls_key_file, *client_ca, *log_format, *log_level;
+    int port, health_port;
+    int64_t cert_lifetime_ms, ca_lifetime_ms, shutdown_delay_ms;
+    bool standalone;
+};
+
+/* Reads argv as kubectl would: flags before or after the command and its operands, as --flag=value, --flag
+ * value, -n value or -nvalue, until "--". On failure `options->command` is still set, if there was one. */
+bool flags_parse(struct arena *arena, int argc, char *const *argv, struct options *options,
+                 struct error *error);
+
+/* "" for COMMAND_NONE. */
+const char *flags_command_name(enum command command);
+
+/* `program` is what the user typed to get here: "shardwarden" or "kubectl shardwarden". */
+void flags_help(struct buf *out, const char *program, enum command command);

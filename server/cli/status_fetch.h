@@ -1,0 +1,26 @@
+/* Reads the records that `shardwarden status` shows, and what tells whether they are fresh. */
+#pragma once
+
+#include "server/cli/status_view.h"
+#include "server/kube/client.h"
+
+/* Zero all but the first four fields. It remembers Leases from one fetch to the next, in `arena`. */
+struct status_query {
+    struct kube *kube;
+    const char *namespace, *cluster; /* NULL for all */
+    bool check_workloads;
+
+    struct arena arena;
+    struct known_lease *leases;
+    size_t lease_count;
+    unsigned fetches;
+};
+
+struct status_result {
+    struct view *views; /* in the API's order: by namespace and name */
+    size_t count;
+    struct kube_answer failure;
+};
+
+/* A cluster that does not exist gives no view, and is no failure. */
+bool status_fetch(struct status_query *query, struct arena *arena, struct status_result *result);

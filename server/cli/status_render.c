@@ -1,0 +1,241 @@
+#include "server/cli/status_render.h"
+
+#include <string.h>
+
+#include "base/json_write.h"
+
+enum {
+    INDENT = 2,
+    GAP = 2,
+    LIST_GAP = 3,     /* as kubectl has, unless a line would wrap */
+    MOST_LOSSES = 12, /* of one kind; past that, those that are survived share a line */
+    WIDEST_LABEL = 24
+};
+
+enum column {
+    NAMESPACE,
+    NAME,
+    PHASE,
+    SHARDS,
+    UP,
+    SURVIVES,
+    NOTES,
+    COLUMN_COUNT
+};
+
+static enum ink phase_ink(const struct view *view)
+{
+    const char *phase = view->record->status.phase;
+    if (view->freshness == FRESHNESS_STALE || *view->record->unreadable || text_equal(phase, "Down"))
+        return INK_BAD;
+    return view_is_healthy(view) ? INK_GOOD : INK_WARNING;
+}
+
+static const char *phase_of(struct arena *arena, const struct view *view)
+{
+    const char *phase = *view->record->unreadable ? "Unreadable" : view->record->status.phase;
+    if (view->freshness == FRESHNESS_CURRENT || *view->record->unreadable)
+        return phase;
+    return view->freshness == FRESHNESS_UNKNOWN
+               ? arena_printf(arena, "%s?", phase)
+               : arena_printf(arena, "%s (%s)", phase, freshness_name(view->freshness));
+}
+
+static void fill_row(struct arena *arena, const struct view *view, const char **row)
+{
+    static const char *const survives[2][2] = {{"neither", "zone"}, {"node", "node,zone"}};
+    const struct status *status = &view->record->status;
+    size_t up = 0;
+    for (size_t i = 0; i < status->member_count; i++)
+        up += text_equal(status->members[i].state, "up");
+    row[NAMESPACE] = view->record->namespace;
+    row[NAME] = view->record->cluster;
+    row[PHASE] = phase_of(arena, view);
+    row[SHARDS] = arena_printf(arena, "%zu", status->shard_count);
+    row[UP] = arena_printf(arena, "%zu/%zu", up, status->member_count);
+    row[SURVIVES] = survives[status->survives_node_loss][status->survives_zone_loss];
+    row[NOTES] = arena_printf(arena, "%zu", status->note_count);
+}
+
+void status_render_list(struct page *page, const struct view *views, size_t count, bool with_namespace)
+{
+    static const char *const headings[COLUMN_COUNT] = {"NAMESPACE", "NAME",     "PHASE", "SHARDS",
+                                                       "UP",        "SURVIVES", "NOTES"};
+    const char **cells = ARENA_NEW(page->arena, const char *, (count + 1) * COLUMN_COUNT);
+    memcpy(cells, headings, sizeof headings);
+    for (size_t i = 0; i < count; i++)
+        fill_row(page->arena, &views[i], &cells[(i + 1) * COLUMN_COUNT]);
+    size_t widths[COLUMN_COUNT] = {0};
+    for (size_t i = 0; i < (count + 1) * COLUMN_COUNT; i++)
+        if (page_measure(cells[i]) > widths[i % COLUMN_COUNT])
+            widths[i % COLUMN_COUNT] = page_measure(cells[i]);
+    enum column first = with_namespace ? NAMESPACE : NAME;
+    size_t total = 0;
+    for (enum column column = first; column < COLUMN_COUNT; column++)
+        total += widths[column];
+    size_t gap = LIST_GAP;
+    while (gap > 1 && total + gap * (COLUMN_COUNT - first - 1) > page->width)
+        gap--;
+    for (size_t row = 0; row <= count; row++) {
+        size_t start = 0;
+        for (enum column column = first; column < COLUMN_COUNT; column++) {
+            page_tab(page, start);
+            page_put(page, row && column == PHASE ? phase_ink(&views[row - 1]) : INK_PLAIN,
+                     cells[row * COLUMN_COUNT + column]);
+            start += widths[column] + gap;
+        }
+        page_end_line(page);
+    }
+}
+
+static void put_title(struct page *page, const char *title)
+{
+    page_end_line(page);
+    page_wrap(page, INK_BOLD, 0, title);
+}
+
+/* The text starts beside the label, or under it if the label runs past `column`. */
+static void put_entry(struct page *page, enum ink ink, const char *label, size_t column, const char *text)
+{
+    page_tab(page, INDENT);
+    page_put(page, ink, label);
+    if (page->column + GAP > column)
+        page_end_line(page);
+    page_wrap(page, INK_PLAIN, column, text);
+}
+
+static const char *describe_member(struct arena *arena, const struct status_member *member)
+{
+    const char *name = arena_join(arena, member->role, " ", *member->pod ? member->pod : member->member);
+    if (!text_equal(member->state, "up"))
+        return arena_printf(arena, "%s (%s)", name, member->state);
+    if (text_equal(member->link, "down"))
+        return arena_printf(arena, "%s (link down)", name);
+    return text_equal(member->link, "syncing") ? arena_printf(arena, "%s (syncing)", name) : name;
+}
+
+static void put_shards(struct page *page, const struct status *status)
+{
+    struct arena *arena = page->arena;
+    if (status->shard_count)
+        put_title(page, "Shards");
+    for (size_t i = 0; i < status->shard_count; i++) {
+        const struct status_shard *shard = &status->shards[i];
+        const char *zones = "", *members = "";
+        for (size_t j = 0; j < shard->zone_count; j++)
+            zones = arena_join(arena, zones, ", ", shard->zones[j]);
+        for (size_t j = 0; j < status->member_count; j++) {
+            const struct status_member *member = &status->members[j];
+            if (member->shard != shard->index)
+                continue;
+            const char *text = describe_member(arena, member);
+            bool leads = text_equal(member->role, "primary") && *members;
+            members = leads ? arena_join(arena, text, ", ", members) : arena_join(arena, members, ", ", text);
+        }
+        const char *label = arena_printf(arena, "%d", shard->index);
+        const char *where = *zones ? arena_printf(arena, " in %s", zones) : "";
+        put_entry(page, INK_PLAIN, label, INDENT + strlen("999") + GAP,
+                  arena_printf(arena, "%d slots%s: %s", shard->slot_count, where,
+                               *members ? members : "no members"));
+    }
+}
+
+static void put_losses(struct page *page, const struct status *status, const char *kind)
+{
+    size_t count = 0, survived = 0, column = 0;
+    for (size_t i = 0; i < status->loss_count; i++) {
+        const struct status_loss *loss = &status->losses[i];
+        if (!text_equal(loss->kind, kind))
+            continue;
+        size_t length = page_measure(loss->name);
+        count++;
+        survived += loss->survives;
+        column = length > column && length <= WIDEST_LABEL ? length : column;
+    }
+    if (count == 0)
+        return;
+    put_title(page, arena_printf(page->arena, "If a %s is lost", kind));
+    for (size_t i = 0; i < status->loss_count; i++) {
+        const struct status_loss *loss = &status->losses[i];
+        if (text_equal(loss->kind, kind) && (!loss->survives || count <= MOST_LOSSES))
+            put_entry(page, loss->survives ? INK_GOOD : INK_BAD, loss->name, INDENT + column + GAP,
+                      loss->outcome);
+    }
+    if (count > MOST_LOSSES && survived)
+        page_wrap(
+            page, INK_GOOD, INDENT,
+            arena_printf(page->arena,
+                         "The cluster survives the loss of any one of the %s%zu %ss (-o json has each).",
+                         survived < count ? "other " : "", survived, kind));
+}
+
+static bool is_in_a_note(const struct status *status, const char *name, const char *text)
+{
+    for (size_t i = 0; i < status->note_count; i++)
+        if (strstr(status->notes[i].message, name) && strstr(status->notes[i].message, text))
+            return true;
+    return false;
+}
+
+static void put_notes(struct page *page, const struct status *status)
+{
+    const size_t column = INDENT + strlen("warning") + GAP;
+    put_title(page, "What shardwarden is doing");
+    size_t start = page->out->length;
+    if (status->slots_to_move)
+        put_entry(page, INK_PLAIN, "moving", column,
+                  arena_printf(page->arena, "%d slots are still to move.", status->slots_to_move));
+    for (size_t i = 0; i < status->note_count; i++) {
+        const struct status_note *note = &status->notes[i];
+        put_entry(page, text_equal(note->kind, "doing") ? INK_PLAIN : INK_WARNING, note->kind, column,
+                  arena_printf(page->arena, "%s [%s]", note->message, note->id));
+    }
+    for (size_t i = 0; i < status->member_count; i++) {
+        const struct status_member *member = &status->members[i];
+        const char *name = *member->pod ? member->pod : member->member;
+        if (*member->hold && !is_in_a_note(status, name, member->hold))
+            put_entry(page, INK_WARNING, "holding", column,
+                      arena_printf(page->arena, "%s: %s", name, member->hold));
+        if (*member->detail && !is_in_a_note(status, name, member->detail))
+            put_entry(page, INK_WARNING, member->state, column,
+                      arena_printf(page->arena, "%s: %s", name, member->detail));
+    }
+    if (page->out->length == start)
+        page_wrap(page, INK_PLAIN, INDENT, "Nothing needs doing.");
+}
+
+void status_render_cluster(struct page *page, const struct view *view)
+{
+    const struct record *record = view->record;
+    page_put(page, INK_BOLD, arena_printf(page->arena, "%s/%s:", record->namespace, record->cluster));
+    page_wrap(page, phase_ink(view), 0, phase_of(page->arena, view));
+    if (*view->doubt)
+        page_wrap(page, view->freshness == FRESHNESS_STALE ? INK_BAD : INK_WARNING, 0, view->doubt);
+    if (*record->unreadable)
+        return;
+    page_wrap(page, INK_PLAIN, 0, record->status.summary);
+    page_wrap(page, INK_FAINT, 0,
+              arena_printf(page->arena, "layout %s, manage %s, controller %s", record->layout, record->manage,
+                           *record->owner.controller ? record->owner.controller : "none"));
+    page_end_line(page);
+    status_render_grid(page, &record->status);
+    put_shards(page, &record->status);
+    put_losses(page, &record->status, "node");
+    put_losses(page, &record->status, "zone");
+    put_notes(page, &record->status);
+}
+
+void status_render_json(struct buf *out, const struct view *view)
+{
+    json_open_object(out, NULL);
+    json_put_text(out, "namespace", view->record->namespace);
+    json_put_text(out, "name", view->record->cluster);
+    json_put_bool(out, "healthy", view_is_healthy(view));
+    json_put_text(out, "freshness", freshness_name(view->freshness));
+    json_put_text(out, "doubt", view->doubt);
+    struct buf record = BUF_INIT(out->max);
+    record_encode(&record, view->record);
+    out->overflowed |= record.overflowed;
+    buf_printf(out, ",%s", buf_text(&record) + strlen("{"));
+    buf_free(&record);
+}

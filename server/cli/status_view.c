@@ -1,0 +1,85 @@
+#include "server/cli/status_view.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+void lease_watch_update(struct lease_watch *watch, int status, json_object *lease, struct moment now)
+{
+    watch->status = status;
+    if (!lease)
+        return;
+    const char *holder = json_text(lease, "spec.holderIdentity");
+    int64_t renewed_ms = timestamp_parse(json_text(lease, "spec.renewTime"));
+    bool same_holder = text_equal(holder, watch->holder);
+    if (!same_holder || renewed_ms != watch->renewed_ms) {
+        watch->seen_renewing = same_holder && watch->renewed_ms;
+        watch->changed_ms = now.steady_ms;
+    }
+    text_copy(watch->holder, sizeof watch->holder, span_of(holder));
+    watch->renewed_ms = renewed_ms;
+    watch->duration_ms = (int32_t)json_int(lease, "spec.leaseDurationSeconds", 0) * INT64_C(1000);
+}
+
+static const char *why_stale(struct arena *arena, const struct record_owner *owner,
+                             const struct lease_watch *lease, struct moment now)
+{
+    if (!*owner->controller || !*owner->lease_name)
+        return "no installation owns it";
+    const char *name = arena_printf(arena, "Lease %s/%s", owner->lease_namespace, owner->lease_name);
+    if (lease->status == 404)
+        return arena_printf(arena, "%s does not exist", name);
+    if (lease->status != 200)
+        return NULL;
+    if (!*lease->holder)
+        return arena_printf(arena, "nobody holds %s", name);
+    bool expired = now.steady_ms - lease->changed_ms > lease->duration_ms ||
+                   (!lease->seen_renewing && llabs(now.wall_ms - lease->renewed_ms) > lease->duration_ms);
+    return expired ? arena_printf(arena, "%s was last renewed at %s", name,
+                                  timestamp_format(lease->renewed_ms, 0).text)
+                   : NULL;
+}
+
+struct view view_judge(struct arena *arena, const struct record *record, const struct lease_watch *lease,
+                       struct workload_tally workloads, struct moment now)
+{
+    struct view view = {.record = record, .doubt = ""};
+    if (*record->unreadable) {
+        view.freshness = FRESHNESS_UNKNOWN;
+        view.doubt = arena_printf(arena, "The record cannot be read: %s.", record->unreadable);
+        return view;
+    }
+    const char *stale = why_stale(arena, &record->owner, lease, now);
+    view.provisional =
+        lease->status == 200 ? *lease->holder && !lease->seen_renewing : !stale && lease->status != 403;
+    if (stale) {
+        view.freshness = FRESHNESS_STALE;
+        view.doubt = arena_printf(arena,
+                                  "No reconciler is keeping this record fresh: %s. It shows how things last "
+                                  "stood, and nothing is being healed.",
+                                  stale);
+    } else if (workloads.generation > record->status.generation ||
+               (workloads.complete && workloads.generation != record->status.generation)) {
+        view.freshness = FRESHNESS_BEHIND;
+        view.doubt = "The workloads have changed, and the record does not show that yet.";
+    } else if (lease->status != 200) {
+        view.freshness = FRESHNESS_UNKNOWN;
+        view.doubt =
+            arena_printf(arena, "Cannot tell whether a reconciler keeps this record fresh: %s Lease %s/%s.",
+                         lease->status == 403 ? "you may not read" : "could not read",
+                         record->owner.lease_namespace, record->owner.lease_name);
+    }
+    return view;
+}
+
+bool view_is_healthy(const struct view *view)
+{
+    return text_equal(view->record->status.phase, "Healthy") &&
+           (view->freshness == FRESHNESS_CURRENT || view->freshness == FRESHNESS_UNKNOWN);
+}
+
+const char *freshness_name(enum freshness freshness)
+{
+    static const char *const names[] = {"current", "behind", "stale", "unknown"};
+    return names[freshness];
+}
