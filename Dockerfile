@@ -1,0 +1,18 @@
+ARG BASE=debian:12-slim
+
+FROM ${BASE} AS build
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev cmake ninja-build pkg-config \
+        libmicrohttpd-dev libssl-dev libjson-c-dev libcurl4-openssl-dev libhiredis-dev libyaml-dev libgnutls28-dev
+WORKDIR /src
+COPY . .
+# The root of the image is the program and the libraries that it loads, and nothing else.
+RUN cmake -S . -B build -G Ninja && cmake --build build --target shardwarden \
+    && install -Ds build/shardwarden /image/usr/local/bin/shardwarden \
+    && ldd build/shardwarden | grep -o '/[^ ]*' | xargs cp -L --parents -t /image
+
+FROM scratch
+COPY --from=build /image /
+USER 65532:65532
+EXPOSE 8443 8080
+ENTRYPOINT ["/usr/local/bin/shardwarden"]
+CMD ["serve"]

@@ -1,0 +1,40 @@
+{{/* docs/security.md gives the reason for each permission. */}}
+
+{{- define "rules.clusters" }}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [statefulsets, deployments], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [""], resources: [secrets, persistentvolumeclaims], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+{{- end }}
+
+{{- define "rules.own" }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ .Release.Name }}]
+  verbs: [get, list, watch, update]
+{{- if eq .Values.certificates.mode "self" }}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}-ca], verbs: [get, update]}
+{{- end }}
+{{- end }}
+
+{{- define "rules.webhooks" }}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ .Release.Name }}]
+  verbs: [get, list, watch, patch]
+{{- end }}
+
+{{- define "rules.nodes" }}
+- {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [get]}
+{{- end }}
+
+{{- define "rules.heartbeats" }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+{{- end }}
+
+{{- define "rules.status" }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}], verbs: [get]}
+{{- end }}

@@ -1,0 +1,135 @@
+{{- $values := .Values -}}
+{{- $certificates := $values.certificates -}}
+{{- $files := ne $certificates.mode "self" -}}
+{{- $image := print $values.image.repository ":" ($values.image.tag | default .Chart.AppVersion) -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "shardwarden.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ $values.replicas }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "shardwarden.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "shardwarden.selector" . | nindent 8 }}
+        {{- with $values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- $annotations := deepCopy $values.podAnnotations }}
+      {{- with $values.webhook.clientCA }}
+      {{- $_ := set $annotations "checksum/client-ca" (sha256sum .) }}
+      {{- end }}
+      {{- with $annotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ .Release.Name }}
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- with get $values $key }}
+      {{ $key }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      {{- if not $values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: {{ . }}
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels:
+                    {{- include "shardwarden.selector" $ | nindent 20 }}
+            {{- end }}
+      {{- end }}
+      containers:
+        - name: shardwarden
+          image: {{ quote $image }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args:
+            - serve
+            - --name={{ .Release.Name }}
+            - --image={{ $image }}
+            - --controller-id={{ $values.controllerId }}
+            - --log-format={{ $values.log.format }}
+            - --log-level={{ $values.log.level }}
+            {{- with $values.watchNamespaces }}
+            - --watch-namespaces={{ join "," . }}
+            {{- end }}
+            {{- if $files }}
+            - --tls-cert-file=/etc/shardwarden/tls/tls.crt
+            - --tls-key-file=/etc/shardwarden/tls/tls.key
+            {{- else }}
+            {{- with $certificates.lifetime }}
+            - --cert-lifetime={{ . }}
+            {{- end }}
+            {{- with $certificates.caLifetime }}
+            - --ca-lifetime={{ . }}
+            {{- end }}
+            {{- end }}
+            {{- if $values.webhook.clientCA }}
+            - --client-ca=/etc/shardwarden/client-ca/ca.crt
+            {{- end }}
+            {{- range $values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: 8443}
+            - {name: metrics, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml $values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- if or $files $values.webhook.clientCA }}
+          volumeMounts:
+            {{- if $files }}
+            - {name: tls, mountPath: /etc/shardwarden/tls, readOnly: true}
+            {{- end }}
+            {{- if $values.webhook.clientCA }}
+            - {name: client-ca, mountPath: /etc/shardwarden/client-ca, readOnly: true}
+            {{- end }}
+      volumes:
+        {{- if eq $certificates.mode "cert-manager" }}
+        - name: tls
+          secret: {secretName: {{ .Release.Name }}-tls}
+        {{- else if $files }}
+        - name: tls
+          secret: {secretName: {{ required "certificates.secretName is needed in mode secret" $certificates.secretName }}}
+        {{- end }}
+        {{- if $values.webhook.clientCA }}
+        - name: client-ca
+          configMap: {name: {{ .Release.Name }}}
+        {{- end }}
+      {{- end }}
+{{- with $values.webhook.clientCA }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "shardwarden.metadata" $ | nindent 2 }}
+data:
+  ca.crt: {{ quote . }}
+{{- end }}

@@ -1,0 +1,69 @@
+# Build the image with scripts/image, and push it where your nodes can pull it.
+image:
+  repository: shardwarden
+  # Empty: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# This installation owns the clusters whose `shardwarden.io/controller` has this value.
+controllerId: default
+# Confines the installation to these namespaces, with a Role in each. Empty: all but its own.
+watchNamespaces: []
+
+webhook:
+  # What happens to an opted-in pod while shardwarden is down: Fail keeps it from being created, and Ignore lets it
+  # start without its placement rule.
+  podFailurePolicy: Fail
+  # The PEM certificate of the CA that signed the API server's client certificate. If set, no one else gets in.
+  clientCA: ""
+
+certificates:
+  # self: shardwarden keeps its own CA. cert-manager: the chart asks for a Certificate.
+  # secret: it serves `secretName`, and the API server trusts `caBundle`.
+  mode: self
+  # For mode self, as a duration such as 2160h. Empty: the program's defaults.
+  lifetime: ""
+  caLifetime: ""
+  # For mode cert-manager, such as {kind: ClusterIssuer, name: internal}. Empty: the chart makes a CA and an Issuer.
+  issuerRef: {}
+  # For mode secret: a kubernetes.io/tls Secret, and the PEM certificate of its CA.
+  secretName: ""
+  caBundle: ""
+
+rbac:
+  # Reading nodes, their Leases and volumes gives zones, and one kind of proof that a primary is gone.
+  readNodes: true
+  # Lets every user read shardwarden's Lease, so that `shardwarden status` can tell whether a record is fresh.
+  publicLease: true
+
+log:
+  format: text
+  level: info
+extraArgs: []
+
+metrics:
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+
+podDisruptionBudget:
+  enabled: true
+
+resources:
+  requests: {cpu: 20m, memory: 32Mi}
+  limits: {memory: 256Mi}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+# Empty: the replicas keep to different nodes, and to different zones, where they can.
+affinity: {}
+topologySpreadConstraints: []

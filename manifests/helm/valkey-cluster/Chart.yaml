@@ -1,0 +1,7 @@
+apiVersion: v2
+name: valkey-cluster
+description: A small, plain Valkey Cluster that shardwarden places, forms and heals
+type: application
+version: 0.1.0
+appVersion: "9.1.0"
+kubeVersion: ">=1.30.0-0"

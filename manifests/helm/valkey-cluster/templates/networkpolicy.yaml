@@ -1,0 +1,28 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "valkey.metadata" . | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "valkey.selector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: 6379}, {port: 16379}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "valkey.selector" . | nindent 14 }}
+    - ports: [{port: 6379}]
+      {{- with .Values.networkPolicy.clients }}
+      from:
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: {{ quote $.Values.networkPolicy.shardwardenNamespace }}
+          podSelector:
+            matchLabels:
+              app.kubernetes.io/name: shardwarden
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+{{- end }}

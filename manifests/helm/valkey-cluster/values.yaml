@@ -1,0 +1,57 @@
+# The StatefulSet has shards × (1 + replicasPerShard) pods. Changing `shards` restarts none of them.
+shards: 3
+replicasPerShard: 1
+
+# Any image with a shell, awk, and the server and CLI of Valkey 7.2+ or Redis 7.0+.
+image:
+  repository: valkey/valkey
+  tag: "9.1.0"
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+auth:
+  # Either a password, which the chart puts in a Secret, or the name of a Secret with the key `password`.
+  password: ""
+  existingSecret: ""
+
+persistence:
+  enabled: true
+  size: 1Gi
+  storageClass: ""
+# The append-only file. Left unset, it is on exactly when there is persistence.
+appendOnly:
+
+# Lines added to the end of valkey.conf.
+extraConfig: ""
+
+# Parallel or OrderedReady.
+podManagementPolicy: Parallel
+# none, tcp, ping, or cluster (needs cluster_state:ok, and so Parallel).
+readinessProbe: ping
+
+# false leaves out the two annotations that opt in to shardwarden.
+shardwarden: true
+# On the pod template, such as `shardwarden.io/zone-spread: required`. A change restarts the pods.
+podAnnotations: {}
+podLabels: {}
+# On the StatefulSet, for live settings such as `shardwarden.io/manage: observe`. A change restarts nothing.
+annotations: {}
+
+# shardwarden already holds an eviction until the pod can go. A budget also covers the times when it is down.
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+networkPolicy:
+  # Closes the cluster bus to all but this cluster's pods. The bus has no password, and one MEET merges two clusters.
+  enabled: true
+  # Who may reach the client port, as NetworkPolicy peers, besides the pods themselves and shardwarden. Empty: all.
+  clients: []
+  shardwardenNamespace: shardwarden
+
+resources:
+  requests: {cpu: 10m, memory: 32Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
