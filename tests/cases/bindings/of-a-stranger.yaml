@@ -1,0 +1,6 @@
+# A pod that did not opt in.
+review: binding
+nodeLabels: {topology.kubernetes.io/zone: zone-a}
+expect:
+  allowed: true
+  patch: []

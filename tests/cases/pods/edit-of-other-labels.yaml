@@ -1,0 +1,4 @@
+# Other labels are free.
+review: pod-update
+workload: {}
+expect: {allowed: true}

@@ -1,0 +1,8 @@
+# It has another owner.
+review: pod-create
+object:
+  metadata:
+    annotations: {shardwarden.io/controller: blue}
+expect:
+  allowed: true
+  patch: []

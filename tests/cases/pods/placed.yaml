@@ -1,0 +1,5 @@
+# The rule is still there.
+review: pod-placed
+expect:
+  allowed: true
+  patch: []

@@ -1,0 +1,18 @@
+# The count follows `shards`, where that is set.
+review: scale
+old:
+  spec: {replicas: 8}
+object:
+  spec: {replicas: 6}
+workload:
+  metadata:
+    annotations: {shardwarden.io/shards: '4'}
+record:
+  shards:
+    - [cache-0, cache-1]
+    - [cache-2, cache-3]
+    - [cache-4, cache-5]
+    - [cache-6, cache-7]
+expect:
+  allowed: false
+  refusals: [shard-count]

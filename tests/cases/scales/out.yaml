@@ -1,0 +1,13 @@
+# A shard is added.
+review: scale
+old:
+  spec: {replicas: 6}
+object:
+  spec: {replicas: 8}
+workload: {}
+record:
+  shards:
+    - [cache-0, cache-1]
+    - [cache-2, cache-3]
+    - [cache-4, cache-5]
+expect: {allowed: true}

@@ -1,0 +1,17 @@
+# A shard would be left short.
+review: scale
+old:
+  spec: {replicas: 8}
+object:
+  spec: {replicas: 7}
+workload: {}
+record:
+  shards:
+    - [cache-0, cache-1]
+    - [cache-2, cache-3]
+    - [cache-4, cache-5]
+    - [cache-6, cache-7]
+expect:
+  allowed: false
+  refusals: [partial-shard]
+  says: [set spec.replicas to 6 or 8]

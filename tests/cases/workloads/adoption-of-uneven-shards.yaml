@@ -1,0 +1,19 @@
+# Shards that are uneven already are no fault of the update.
+review: statefulset-update
+both:
+  metadata:
+    annotations: {shardwarden.io/cluster: cache}
+  spec: {replicas: 7}
+old:
+  spec:
+    template:
+      metadata:
+        annotations: {shardwarden.io/cluster: null, shardwarden.io/replicas-per-shard: null}
+record:
+  shards:
+    - [cache-0, cache-4, cache-6]
+    - [cache-1, cache-5]
+    - [cache-2, cache-3]
+expect:
+  allowed: true
+  warnings: [uneven-shard]

@@ -1,0 +1,11 @@
+# One Deployment for each member.
+review: deployment-create
+others:
+  - metadata: {name: cache-1-1}
+    spec:
+      selector:
+        matchLabels: {member: cache-1-1}
+      template:
+        metadata:
+          labels: {member: cache-1-1}
+expect: {allowed: true}

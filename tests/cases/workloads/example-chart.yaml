@@ -1,0 +1,3 @@
+# The example chart passes without a word.
+review: statefulset-create
+expect: {allowed: true}

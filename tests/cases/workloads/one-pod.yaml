@@ -1,0 +1,8 @@
+# With nothing below, two counts above are offered.
+review: statefulset-create
+object:
+  spec: {replicas: 1}
+expect:
+  allowed: false
+  refusals: [partial-shard]
+  says: [to 2 or 4]

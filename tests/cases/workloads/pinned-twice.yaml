@@ -1,0 +1,16 @@
+# Two StatefulSets pin one position.
+review: statefulset-create
+both:
+  spec:
+    template:
+      metadata:
+        annotations: {valkey.io/shard-index: '0', shardwarden.io/manage: observe}
+others:
+  - metadata: {name: primary}
+    spec: {replicas: 1}
+object:
+  metadata: {name: replica}
+  spec: {replicas: 1}
+expect:
+  allowed: false
+  refusals: [position-taken]

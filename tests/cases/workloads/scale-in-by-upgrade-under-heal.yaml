@@ -1,0 +1,16 @@
+# Under heal nobody would move its slots.
+review: statefulset-update
+both:
+  metadata:
+    annotations: {shardwarden.io/manage: heal}
+old:
+  spec: {replicas: 8}
+record:
+  shards:
+    - [cache-0, cache-1]
+    - [cache-2, cache-3]
+    - [cache-4, cache-5]
+    - [cache-6, cache-7]
+expect:
+  allowed: false
+  refusals: [slots-dropped]

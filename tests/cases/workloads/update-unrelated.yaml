@@ -1,0 +1,3 @@
+# An update that changes nothing of ours.
+review: statefulset-update
+expect: {allowed: true}

@@ -1,0 +1,19 @@
+/* `shardwarden check`, from YAML to both of its reports. */
+#include "base/yaml.h"
+#include "server/cli/check_report.h"
+#include "tests/fuzz/fuzz.h"
+
+static void exercise(struct arena *arena, struct span input)
+{
+    struct audit audit = {.arena = arena, .namespace = "default"};
+    struct error error;
+    struct span unused;
+    json_object *documents = yaml_read(arena, input, &error);
+    if (!documents || !audit_documents(&audit, "input", documents, &error))
+        return;
+    struct buf *text = buf_new(arena, SIZE_MAX / 2), *json = buf_new(arena, SIZE_MAX / 2);
+    check_report_text(text, &audit);
+    REQUIRE(is_plain_text(text));
+    check_report_json(json, &audit);
+    REQUIRE(json_find(buf_span(json), "", &unused, &error));
+}

@@ -1,0 +1,23 @@
+file(GLOB model CONFIGURE_DEPENDS *.c)
+list(FILTER model EXCLUDE REGEX "/main\\.c$")
+
+# The model on the planner as it ships, under whatever sanitizers the build has.
+add_library(sim_model STATIC ${model})
+target_link_libraries(sim_model PUBLIC policy)
+if(SHARDWARDEN_SANITIZE)
+  add_executable(sim_sanitized main.c)
+  target_link_libraries(sim_sanitized PRIVATE sim_model)
+  add_test(NAME sim_sanitized COMMAND sim_sanitized run 20001 100)
+  set_tests_properties(sim_sanitized PROPERTIES LABELS unit)
+  return()
+endif()
+
+# The simulator proper has its own copy of the planner, whose guards can be removed.
+file(GLOB planner CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/cluster/*.c)
+add_executable(sim main.c ${model} ${planner})
+target_compile_definitions(sim PRIVATE SHARDWARDEN_REMOVABLE_GUARDS)
+target_link_libraries(sim PRIVATE policy)
+
+add_test(NAME sim_schedules COMMAND sim run 1 10000)
+add_test(NAME sim_without_guards COMMAND sim unguard 1 10000)
+set_tests_properties(sim_schedules sim_without_guards PROPERTIES LABELS sim)

@@ -1,0 +1,231 @@
+/* What can happen to a cluster. */
+#include "base/memory.h"
+#include "tests/sim/world.h"
+
+static struct sim_pod *any_pod(struct world *world)
+{
+    return &world->pods[world_random(world, world->replicas)];
+}
+
+static const char *name_of(const struct world *world, const struct sim_pod *pod)
+{
+    return world_pod_name((int)(pod - world->pods));
+}
+
+static void kill_container(struct world *world)
+{
+    struct sim_pod *pod = any_pod(world);
+    struct process *process = world_process_in(world, pod);
+    world_tell(world, "FAULT: the container of %s is killed", name_of(world, pod));
+    if (process)
+        kube_kill(world, process);
+}
+
+static void delete_pod(struct world *world)
+{
+    struct sim_pod *pod = any_pod(world);
+    world_tell(world, "FAULT: %s is deleted", name_of(world, pod));
+    pod->terminating = pod->uid && pod->host >= 0;
+}
+
+static void force_delete_pod(struct world *world)
+{
+    struct sim_pod *pod = any_pod(world);
+    world_tell(world, "FAULT: %s is force-deleted", name_of(world, pod));
+    kube_remove_pod(world, pod);
+}
+
+static void delete_all_pods(struct world *world)
+{
+    world_tell(world, "FAULT: every pod is deleted");
+    EACH_POD (pod, world)
+        pod->terminating = pod->uid && pod->host >= 0;
+}
+
+static void lose_volume(struct world *world)
+{
+    struct sim_pod *pod = any_pod(world);
+    struct process *process = world_process_in(world, pod);
+    if (pod->host < 0 || world->hosts[pod->host].cut || world->hosts[pod->host].off)
+        return;
+    world_tell(world, "FAULT: %s is deleted with its volume", name_of(world, pod));
+    if (process)
+        kube_kill(world, process);
+    world->disks[pod - world->pods] = (struct disk){.host = -1};
+    kube_remove_pod(world, pod);
+}
+
+static void toggle_power(struct world *world)
+{
+    int host = world_random(world, world->host_count);
+    world_tell(world, "FAULT: h%d is powered %s", host + 1, world->hosts[host].off ? "on" : "off");
+    if (world->hosts[host].off)
+        world->hosts[host].off = false;
+    else
+        kube_power_off(world, host);
+}
+
+static void toggle_partition(struct world *world)
+{
+    int host = world_random(world, world->host_count);
+    world->hosts[host].cut = !world->hosts[host].cut;
+    world_tell(world, "FAULT: h%d is %s", host + 1, world->hosts[host].cut ? "cut off" : "connected again");
+}
+
+static void cut_off_and_force_delete(struct world *world)
+{
+    int host = world_random(world, world->host_count);
+    world_tell(world, "FAULT: h%d is cut off, and its pods are force-deleted", host + 1);
+    world->hosts[host].cut = true;
+    EACH_POD (pod, world)
+        if (pod->uid && pod->host == host)
+            kube_remove_pod(world, pod);
+}
+
+static void toggle_freeze(struct world *world)
+{
+    struct sim_pod *pod = any_pod(world);
+    struct process *process = world_process_in(world, pod);
+    if (!process)
+        return;
+    process->frozen = !process->frozen;
+    world_tell(world, "FAULT: %s %s", name_of(world, pod), process->frozen ? "hangs" : "runs again");
+}
+
+/* A node of another cluster, with all slots and one peer, gets an address that the API still shows on our
+ * pod. */
+static void intrude(struct world *world)
+{
+    EACH_POD (pod, world) {
+        int address = pod->reported.address;
+        bool in_use =
+            !pod->uid || !address || world_process_at(world, address) || world->last_id > MAX_IDS - 4;
+        EACH_POD (other, world)
+            in_use |= other->uid && other->actual.address == address;
+        struct process *process =
+            in_use ? NULL : kube_spawn(world, (pod->host + 1) % world->host_count, address);
+        if (!process)
+            continue;
+        world_tell(world, "FAULT: a node of another cluster gets a%d", address);
+        process->foreign = true;
+        process->config = (struct config){.id = ++world->last_id, .epoch = 99};
+        process->config.contacts[++world->last_id] =
+            (struct contact){.known = true, .address = MAX_ADDRESSES + 1};
+        for (int slot = 0; slot < SLOTS; slot++)
+            process->config.owners[slot] = process->config.id;
+        return;
+    }
+}
+
+static void power_off_and_intrude(struct world *world)
+{
+    toggle_power(world);
+    intrude(world);
+}
+
+static void misattach_replica(struct world *world)
+{
+    struct process *replica = world_process_in(world, any_pod(world));
+    struct process *primary = data_serving(world, world_random(world, SLOTS));
+    if (!replica || !primary || !replica->linked_run || !replica->config.contacts[primary->config.id].known ||
+        replica->config.parent == primary->config.id)
+        return;
+    world_tell(world, "FAULT: %s is attached to %s", world_pod_name(replica->ordinal),
+               world_pod_name(primary->ordinal));
+    gossip_follow(world, replica, primary->config.id);
+}
+
+static void restart_reconciler(struct world *world)
+{
+    world->reconciler_back_ms = world->now_ms + (world_chance(world, 50) ? 0 : world_random(world, 15000));
+    world_tell(world, "FAULT: shardwarden restarts, for %d ms",
+               (int)(world->reconciler_back_ms - world->now_ms));
+    history_free(&world->history);
+    EACH_POD (pod, world)
+        pod->connected_run = pod->ended_run = 0;
+}
+
+static void toggle_drain(struct world *world)
+{
+    int host = world_random(world, world->host_count);
+    world->hosts[host].cordoned = !world->hosts[host].cordoned;
+    world_tell(world, "h%d is %s", host + 1, world->hosts[host].cordoned ? "drained" : "uncordoned");
+}
+
+static void roll(struct world *world)
+{
+    world_tell(world, "a rollout starts");
+    world->revision++;
+}
+
+static void scale(struct world *world)
+{
+    int replicas = world->replicas + (world_chance(world, 50) ? 1 : -1) * world->members_per_shard;
+    if (replicas < world->members_per_shard || replicas > 10)
+        return;
+    /* Admission refuses a count that would leave a shard short. */
+    for (int kept = 0; kept < replicas; kept++)
+        for (int going = replicas; going < MAX_PODS; going++) {
+            const struct record_member *a = record_find_member(world->record, world_pod_name(kept));
+            const struct record_member *b = record_find_member(world->record, world_pod_name(going));
+            if (a && b && a->shard == b->shard)
+                return;
+        }
+    world_tell(world, "the StatefulSet is scaled to %d", replicas);
+    world->replicas = replicas;
+    world->most_replicas = replicas > world->most_replicas ? replicas : world->most_replicas;
+}
+
+enum {
+    STORM = 1 << WEATHER_STORM,
+    SHOWERS = 1 << WEATHER_SHOWERS,
+    PLANNED = 1 << WEATHER_PLANNED
+};
+
+static const struct {
+    void (*happen)(struct world *world);
+    unsigned weathers;
+    int weight;
+} faults[] = {
+    {kill_container, STORM | SHOWERS, 6},
+    {delete_pod, STORM | SHOWERS, 6},
+    {lose_volume, STORM | SHOWERS, 2},
+    {force_delete_pod, STORM, 2},
+    {delete_all_pods, STORM, 1},
+    {toggle_power, STORM, 3},
+    {toggle_partition, STORM, 3},
+    {cut_off_and_force_delete, STORM, 2},
+    {toggle_freeze, STORM, 2},
+    {power_off_and_intrude, STORM, 2},
+    {misattach_replica, SHOWERS, 2},
+    {restart_reconciler, STORM | PLANNED, 3},
+    {toggle_drain, STORM | PLANNED, 3},
+    {roll, STORM | PLANNED, 1},
+    {scale, STORM | PLANNED, 3},
+};
+
+void faults_inject(struct world *world)
+{
+    for (;;) {
+        size_t pick = (size_t)world_random(world, COUNT_OF(faults));
+        if (faults[pick].weathers >> world->weather & 1 && world_random(world, 6) < faults[pick].weight) {
+            faults[pick].happen(world);
+            return;
+        }
+    }
+}
+
+void faults_lift(struct world *world)
+{
+    world_tell(world, "the faults stop");
+    world->unreliable = false;
+    /* A scale-in whose pods were deleted before they were empty needs a person to bring them back. */
+    world->replicas =
+        world->weather == WEATHER_STORM && world->volumes ? world->most_replicas : world->replicas;
+    for (int i = 0; i < world->host_count; i++)
+        world->hosts[i] = (struct sim_host){.heartbeat_ms = world->hosts[i].heartbeat_ms};
+    EACH_PROCESS (process, world) {
+        process->frozen = false;
+        process->run = process->foreign ? 0 : process->run;
+    }
+}

@@ -1,0 +1,238 @@
+/* A StatefulSet controller, a drain, a scheduler and kubelets. Deletes and evictions go through the real
+ * hold. */
+#include <string.h>
+
+#include "policy/admission/position.h"
+#include "tests/sim/world.h"
+
+enum {
+    HEARTBEAT_MS = 10000,
+    LOADING_MS = 1500
+};
+
+static bool is_online(const struct sim_host *host)
+{
+    return !host->off && !host->cut;
+}
+
+static int ordinal_of(const struct world *world, const struct sim_pod *pod)
+{
+    return (int)(pod - world->pods);
+}
+
+/* An address is free once nothing runs on it, whatever the API still says. The lowest ones are reused soon.
+ */
+int kube_free_address(struct world *world)
+{
+    int address =
+        world->weather == WEATHER_STORM && world_chance(world, 40) ? 0 : world_random(world, MAX_ADDRESSES);
+    for (;;) {
+        address = address % MAX_ADDRESSES + 1;
+        bool taken = world_process_at(world, address) != NULL;
+        EACH_POD (pod, world)
+            taken |= pod->uid && pod->actual.address == address;
+        if (!taken)
+            return address;
+    }
+}
+
+struct process *kube_spawn(struct world *world, int host, int address)
+{
+    EACH_PROCESS (process, world) {
+        if (process->run || world->last_id == MAX_IDS - 1)
+            continue;
+        *process = (struct process){
+            .run = ++world->last_number, .host = host, .address = address, .started_ms = world->now_ms};
+        process->stream = process->run;
+        return process;
+    }
+    return NULL;
+}
+
+static void start_container(struct world *world, struct sim_pod *pod)
+{
+    const struct disk *disk = &world->disks[ordinal_of(world, pod)];
+    struct process *process = kube_spawn(world, pod->host, pod->actual.address);
+    if (!process)
+        return;
+    process->ordinal = ordinal_of(world, pod);
+    process->pod_uid = pod->uid;
+    process->config = disk->config.id ? disk->config : (struct config){.id = ++world->last_id};
+    memcpy(process->writes, disk->writes, sizeof process->writes);
+    for (int id = 1; id <= world->last_id; id++) {
+        process->config.contacts[id].heard_ms = world->now_ms;
+        process->config.contacts[id].banned_until_ms = 0;
+    }
+    process->primary_address = process->config.contacts[process->config.parent].address;
+    process->link_lost_ms = -1;
+    if (data_key_count(process) && world_chance(world, 30))
+        process->loading_until_ms = world->now_ms + LOADING_MS;
+    pod->actual.running = true;
+    pod->actual.container = process->run;
+    world_tell(world, "%s starts as i%d at a%d on h%d", world_pod_name(process->ordinal), process->config.id,
+               process->address, pod->host + 1);
+}
+
+void kube_kill(struct world *world, struct process *process)
+{
+    struct sim_pod *pod = &world->pods[process->ordinal];
+    if (!process->foreign && pod->uid == process->pod_uid) {
+        pod->actual.running = false;
+        pod->actual.ended_container = pod->actual.container;
+        pod->restart_ms = world->now_ms + world_random(world, 4000);
+        if (pod->connected_run == process->run && is_online(&world->hosts[process->host]))
+            pod->ended_run = process->run;
+    }
+    if (!process->foreign && (pod->uid == process->pod_uid || world->volumes)) {
+        struct disk *disk = &world->disks[process->ordinal];
+        disk->config = process->config;
+        if (world->volumes)
+            memcpy(disk->writes, process->writes, sizeof disk->writes);
+    }
+    EACH_PROCESS (replica, world) {
+        if (replica->linked_run == process->run) {
+            replica->linked_run = 0;
+            replica->link_lost_ms = world->now_ms;
+        }
+    }
+    process->run = 0;
+}
+
+void kube_power_off(struct world *world, int host)
+{
+    world->hosts[host].off = true;
+    EACH_PROCESS (process, world)
+        if (process->run && process->host == host)
+            kube_kill(world, process);
+    EACH_POD (pod, world)
+        if (pod->host == host)
+            pod->actual.address = 0;
+}
+
+void kube_remove_pod(struct world *world, struct sim_pod *pod)
+{
+    world_tell(world, "pod %s is gone", world_pod_name(ordinal_of(world, pod)));
+    if (!world->volumes)
+        world->disks[ordinal_of(world, pod)] = (struct disk){.host = -1};
+    *pod = (struct sim_pod){0};
+}
+
+static void create_pod(struct world *world, struct arena *arena, struct sim_pod *pod)
+{
+    const struct workload *workload = observe_objects(world, arena)->workloads[0];
+    struct lineup lineup = lineup_of_workload(workload);
+    int ordinal = ordinal_of(world, pod);
+    struct position position = position_lineup(arena, &lineup, world->record, ordinal + 1)[ordinal];
+    *pod = (struct sim_pod){.uid = ++world->last_number,
+                            .host = -1,
+                            .shard = position.shard,
+                            .node_index = position.node_index,
+                            .revision = world->revision};
+}
+
+static void schedule(struct world *world, struct sim_pod *pod)
+{
+    struct disk *disk = &world->disks[ordinal_of(world, pod)];
+    int host = disk->host >= 0 ? disk->host : world_random(world, world->host_count);
+    if (!is_online(&world->hosts[host]) || world->hosts[host].cordoned)
+        return;
+    /* Volumes that a reshuffle has left on one node get a rule that is only preferred. */
+    EACH_POD (other, world)
+        if (other->uid && other->host == host && other->shard == pod->shard && disk->host < 0)
+            return;
+    pod->host = host;
+    disk->host = world->volumes ? host : -1;
+}
+
+static void run_kubelet(struct world *world, struct sim_pod *pod)
+{
+    const struct sim_host *host = &world->hosts[pod->host];
+    struct process *process = world_process_in(world, pod);
+    if (host->off)
+        return;
+    if (pod->terminating && !host->cut) {
+        if (process) {
+            kube_kill(world, process);
+        } else if (world_chance(world, 60)) {
+            kube_remove_pod(world, pod);
+            return;
+        }
+    } else if (!process && world->now_ms >= pod->restart_ms && world_chance(world, 70)) {
+        pod->actual.address = pod->actual.address ? pod->actual.address : kube_free_address(world);
+        start_container(world, pod);
+    }
+    if (!host->cut && world_chance(world, 70))
+        pod->reported = pod->actual;
+}
+
+static void ask_to_leave(struct world *world, struct arena *arena, struct sim_pod *pod, bool eviction)
+{
+    const struct cluster_objects *objects = observe_objects(world, arena);
+    struct hold_case request = {NULL,  objects->workloads[0], objects, "default", eviction,
+                                false, world->now_ms};
+    for (size_t i = 0; i < objects->pod_count; i++)
+        if (world_number(objects->pods[i]->meta.uid) == pod->uid)
+            request.pod = objects->pods[i];
+    enum leave_kind kind;
+    if (!hold_decide(arena, &request, &kind).denial) {
+        world_tell(world, "%s is let go", world_pod_name(ordinal_of(world, pod)));
+        pod->terminating = true;
+        if (pod->host < 0)
+            kube_remove_pod(world, pod);
+    } else if (pod->wish.kind != kind || world->now_ms - pod->wish.made_ms >= WISH_REFRESH_MS) {
+        pod->wish = (struct leave_wish){kind, world->now_ms};
+    }
+}
+
+static void run_controllers(struct world *world, struct arena *arena)
+{
+    /* With no readiness probe, a rollout moves on as soon as the last pod runs. */
+    bool rollout_waits = false;
+    for (int ordinal = MAX_PODS - 1; ordinal >= 0; ordinal--) {
+        struct sim_pod *pod = &world->pods[ordinal];
+        if (!pod->uid && ordinal < world->replicas)
+            create_pod(world, arena, pod);
+        if (pod->uid && !pod->terminating) {
+            bool outdated = pod->revision != world->revision && !rollout_waits;
+            rollout_waits |= outdated;
+            if (ordinal >= world->replicas || outdated)
+                ask_to_leave(world, arena, pod, false);
+            else if (pod->host >= 0 && world->hosts[pod->host].cordoned && world_chance(world, 50))
+                ask_to_leave(world, arena, pod, true);
+        }
+        rollout_waits |= ordinal < world->replicas && (pod->terminating || !pod->reported.running);
+    }
+}
+
+void kube_step(struct world *world)
+{
+    struct arena arena = {0};
+    for (int i = 0; i < world->host_count; i++)
+        if (is_online(&world->hosts[i]) && world->now_ms - world->hosts[i].heartbeat_ms >= HEARTBEAT_MS)
+            world->hosts[i].heartbeat_ms = world->now_ms;
+    /* A kubelet that is in touch kills what a force-delete has left running. */
+    EACH_PROCESS (process, world)
+        if (process->run && !process->foreign && world->pods[process->ordinal].uid != process->pod_uid &&
+            is_online(&world->hosts[process->host]))
+            kube_kill(world, process);
+    run_controllers(world, &arena);
+    EACH_POD (pod, world) {
+        if (pod->uid && pod->host < 0)
+            schedule(world, pod);
+        else if (pod->uid)
+            run_kubelet(world, pod);
+    }
+    arena_free(&arena);
+}
+
+bool kube_is_settled(const struct world *world)
+{
+    for (int ordinal = 0; ordinal < MAX_PODS; ordinal++) {
+        const struct sim_pod *pod = &world->pods[ordinal];
+        if (ordinal < world->replicas
+                ? !pod->actual.running || pod->terminating || pod->revision != world->revision
+                : pod->uid != 0)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,17 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# Each test_*.c is a program; support/*.c is shared by all of them.
+file(GLOB programs CONFIGURE_DEPENDS test_*.c)
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(unit_support STATIC ${support})
+target_link_libraries(unit_support PUBLIC server PkgConfig::cmocka)
+target_compile_definitions(unit_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+foreach(program ${programs})
+  get_filename_component(name ${program} NAME_WE)
+  add_executable(${name} ${program})
+  target_link_libraries(${name} PRIVATE unit_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit)
+endforeach()
+target_link_libraries(test_planner PRIVATE sim_model)

@@ -1,0 +1,173 @@
+/* `shardwarden check`, from text to report. */
+#include <glob.h>
+#include <string.h>
+
+#include "base/yaml.h"
+#include "server/cli/check_report.h"
+#include "tests/unit/support/unit.h"
+
+/* Its annotations start on line 10. */
+#define SET(name, replicas, annotations)                                                   \
+    "apiVersion: apps/v1\nkind: StatefulSet\nmetadata: {name: " name "}\nspec:\n"          \
+    "  replicas: " replicas "\n  volumeClaimTemplates: [{}]\n  template:\n    metadata:\n" \
+    "      annotations:\n" annotations
+#define SETTING(text) "        shardwarden.io/" text "\n"
+#define CACHE SETTING("cluster: cache")
+
+static const char *run(struct arena *arena, const char *text,
+                       void (*report)(struct buf *, const struct audit *))
+{
+    struct audit audit = {.arena = arena, .namespace = "default"};
+    struct buf *out = buf_new(arena, 1 << 20);
+    struct error error;
+    json_object *documents = yaml_read(arena, span_of(text), &error);
+    if (!documents || !audit_documents(&audit, "in.yaml", documents, &error))
+        return arena_printf(arena, "unreadable: %s", error.text);
+    report(out, &audit);
+    return buf_text(out);
+}
+
+static const char *check(struct arena *arena, const char *text)
+{
+    return run(arena, text, check_report_text);
+}
+
+static void the_report_has_lines_and_positions(void **state)
+{
+    assert_string_equal(
+        check(*state, "Pulled: example.com/chart:1\nDigest: sha256:0\n---\n" SET("cache", "2", CACHE)),
+        "in.yaml:8: warning: StatefulSet cache: spec.replicas: with 1 shard Valkey has no majority to fail "
+        "over by "
+        "itself; use 3 shards or more [few-shards]\n\n"
+        "Cluster default/cache: 1 shard, layout grouped, manage full\n"
+        "  MEMBER   SHARD  NODE INDEX\n"
+        "  cache-0  0      0\n"
+        "  cache-1  0      1\n\n"
+        "1 accepted, 0 refused, 1 warning.\n");
+}
+
+static void json_has_the_same_findings(void **state)
+{
+    struct error error;
+    const char *text = run(*state, SET("cache", "7", CACHE), check_report_json);
+    json_object *report = json_parse(*state, span_of(text), NULL, &error);
+    json_object *finding = json_item(json_member(report, "findings"), 0);
+    assert_false(json_is_true(report, "accepted"));
+    assert_string_equal(json_text(finding, "id"), "partial-shard");
+    assert_string_equal(json_text(finding, "fix"), "set spec.replicas to 6 or 8");
+    assert_int_equal(json_int(finding, "line", 0), 5);
+}
+
+static void unquoted_values_are_told_to_be_quoted(void **state)
+{
+    const char *report =
+        check(*state, SET("cache", "6", CACHE SETTING("replicas-per-shard: 1") SETTING("zone-spread: off")));
+    assert_contains(report, "in.yaml:11: refused: ");
+    assert_contains(report, "it is a number; quote it [not-a-string]");
+    assert_contains(report, "it is a boolean; quote it [not-a-string]");
+    assert_null(strstr(report, "bad-value"));
+    report = check(*state, SET("cache", "'6'", CACHE));
+    assert_contains(report, "without quotes [wrong-type]");
+    assert_null(strstr(report, "partial-shard"));
+}
+
+static void it_says_when_nothing_opted_in(void **state)
+{
+    assert_contains(check(*state, "apiVersion: v1\nkind: Service\n"), "Nothing opted in: among 1 object,");
+    const char *report = check(*state, SET("cache", "6", SETTING("clustr: cache") SETTING("shards: '3'")));
+    assert_contains(report, "did you mean shardwarden.io/cluster?");
+    assert_contains(report, "[not-opted-in]");
+    assert_contains(report, "Nothing opted in");
+}
+
+static void lists_are_opened_and_other_kinds_skipped(void **state)
+{
+    static const char item[] = "metadata: {name: c}, spec: {replicas: 6, template: {metadata: {labels: "
+                               "{shardwarden.io/cluster: c}}}}";
+    assert_contains(
+        check(*state,
+              arena_printf(*state, "{apiVersion: apps/v1, kind: StatefulSetList, items: [{%s}]}", item)),
+        "c-5");
+    assert_contains(
+        check(*state, arena_printf(*state,
+                                   "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: List, items: "
+                                   "[{apiVersion: apps/v1, kind: StatefulSet, %s}]}]}",
+                                   item)),
+        "c-5");
+    assert_contains(
+        check(*state, arena_printf(*state, "{apiVersion: example.com/v1, kind: StatefulSet, %s}", item)),
+        "Nothing opted in");
+}
+
+static void what_is_no_object_is_unreadable(void **state)
+{
+    assert_contains(check(*state, "# values\nreplicas: 3\n"),
+                    "unreadable: line 2: this is not a Kubernetes object");
+    assert_contains(check(*state, "just some text"), "unreadable: line 1");
+    assert_contains(check(*state, "- apiVersion: v1\n  kind: Pod\n"), "unreadable: line 1");
+}
+
+static void a_record_in_the_input_is_honoured(void **state)
+{
+    const char *report = check(
+        *state, SET("cache", "6",
+                    CACHE) "---\napiVersion: v1\nkind: ConfigMap\n"
+                           "metadata: {name: shardwarden-cache, labels: {shardwarden.io/record: cache}}\n"
+                           "data: {record.json: '{\"format\": 1, \"formed\": true, \"members\": "
+                           "[{\"name\": \"cache-0\", \"shard\": 2, \"nodeIndex\": 1}]}'}\n");
+    assert_contains(report, "cache-0  2      1");
+    assert_contains(report, "cache-5  2      0");
+}
+
+static void a_missing_workload_is_pointed_out(void **state)
+{
+    assert_contains(check(*state, SET("c-leader", "3", CACHE SETTING("layout: leader-follower"))),
+                    "Shard 0 has 1 of its 2 members in this input.");
+}
+
+static void values_stay_text(void **state)
+{
+    const char *report = check(*state, SET("\"a\\e[2J\"", "6", CACHE SETTING("layout: \"\\e[31m\\nx\"")));
+    assert_null(strchr(report, '\x1b'));
+    assert_contains(report, "\\x1b[31m\\x0ax");
+}
+
+static void the_examples_pass_without_a_warning(void **state)
+{
+    glob_t files;
+    assert_int_equal(glob(SOURCE_DIR "/manifests/examples/*.yaml", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        const char *report = check(*state, unit_read(*state, files.gl_pathv[i] + strlen(SOURCE_DIR "/")));
+        assert_contains(report, " accepted, 0 refused, 0 warnings.");
+        assert_null(strstr(report, "in this input"));
+    }
+    globfree(&files);
+}
+
+static void the_reference_lists_the_table(void **state)
+{
+    const char *rows[2] = {"|---|---|\n", "|---|---|\n"};
+    for (const struct check *row = check_table; row < check_table + CHECK_COUNT; row++)
+        rows[row->refuses] =
+            arena_printf(*state, "%s| `%s` | %s |\n", rows[row->refuses], row->id, row->summary);
+    for (size_t i = 0; i < 2; i++)
+        assert_contains(unit_read(*state, "docs/checks.md"), arena_printf(*state, "%s\n", rows[i]));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(the_report_has_lines_and_positions),
+        ARENA_TEST(json_has_the_same_findings),
+        ARENA_TEST(unquoted_values_are_told_to_be_quoted),
+        ARENA_TEST(it_says_when_nothing_opted_in),
+        ARENA_TEST(lists_are_opened_and_other_kinds_skipped),
+        ARENA_TEST(what_is_no_object_is_unreadable),
+        ARENA_TEST(a_record_in_the_input_is_honoured),
+        ARENA_TEST(a_missing_workload_is_pointed_out),
+        ARENA_TEST(values_stay_text),
+        ARENA_TEST(the_examples_pass_without_a_warning),
+        ARENA_TEST(the_reference_lists_the_table),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

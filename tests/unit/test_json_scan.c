@@ -1,0 +1,192 @@
+#include <string.h>
+
+#include "base/base64.h"
+#include "base/buf.h"
+#include "base/json_scan.h"
+#include "base/memory.h"
+#include "tests/unit/support/unit.h"
+
+/* What is kept, as plain JSON; or the error. */
+static const char *kept(struct arena *arena, const char *text, const struct json_shape *shape)
+{
+    struct error error;
+    json_object *value = json_parse(arena, span_of(text), shape, &error);
+    return value ? json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN)
+                 : arena_strdup(arena, error.text);
+}
+
+static const char *repeated(struct arena *arena, const char *head, const char *part, size_t times,
+                            const char *tail)
+{
+    struct buf *text = buf_new(arena, 8 << 20);
+    buf_puts(text, head);
+    while (times--)
+        buf_puts(text, part);
+    buf_puts(text, tail);
+    return buf_text(text);
+}
+
+static const struct json_shape nothing[] = {{0}};
+static const struct json_shape only_b[] = {{"b", NULL}, {0}};
+static const struct json_shape a_b[] = {{"a", only_b}, {"whole", NULL}, {0}};
+
+static void keeps_only_what_the_shape_names(void **state)
+{
+    assert_string_equal(
+        kept(*state,
+             " {\"x\":[1,{}], \"a\":[{\"b\":1,\"c\":2},null,3],\n\"whole\":{\"c\":[true,false,-1.5e3]}} ",
+             a_b),
+        "{\"a\":[{\"b\":1},null,3],\"whole\":{\"c\":[true,false,-1.5e3]}}");
+}
+
+static void an_element_can_be_replaced_by_one_member(void **state)
+{
+    static const struct json_shape names[] = {{"name", json_in_place}, {0}};
+    assert_string_equal(
+        kept(*state, "[{\"x\":[1],\"name\":\"a\"},{},{\"name\":\"b\",\"n\\u0061me\":\"c\"},4]", names),
+        "[\"a\",null,\"c\",4]");
+    assert_string_equal(kept(*state, "{\"name\":[]}", names), "{\"name\":[]}");
+    assert_contains(kept(*state, "[{\"name\":\"a\",}]", names), "not valid JSON");
+}
+
+static void refuses_what_is_not_json_whether_kept_or_skipped(void **state)
+{
+    static const char *const values[] = {
+        "",
+        "NaN",
+        "Infinity",
+        "01",
+        "1.",
+        ".5",
+        "+1",
+        "-",
+        "1e",
+        "0x1",
+        "tru",
+        "True",
+        "nul",
+        "'a'",
+        "[1,]",
+        "[,1]",
+        "[1 2]",
+        "{\"a\":1,}",
+        "{a:1}",
+        "{\"a\" 1}",
+        "{\"a\":}",
+        "[1}",
+        "/**/1",
+        "\"\\x\"",
+        "\"\\u12g4\"",
+        "\"\\u12\"",
+        "\"a",
+        "\"a long string with a \t tab\"",
+        "\"\xc0\xaf\"",
+        "\"\xed\xa0\x80\"",
+        "\"\xf4\x90\x80\x80\"",
+        "\"12345678\xff\"",
+        "\v1",
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        const char *text = arena_printf(*state, "{\"b\":%s}", values[i]);
+        assert_contains(kept(*state, text, NULL), "not valid JSON");
+        assert_contains(kept(*state, text, nothing), "not valid JSON");
+    }
+    struct error error;
+    assert_null(json_parse(*state, (struct span){"{}\0x", 4}, NULL, &error));
+    assert_string_equal(error.text, "not valid JSON: more follows the document, at byte 2");
+    assert_contains(kept(*state, "{\"a\":[1", NULL), "ends too soon");
+    assert_contains(kept(*state, "null", NULL), "null");
+}
+
+static void escaped_and_duplicate_keys_cannot_smuggle_a_value(void **state)
+{
+    assert_string_equal(kept(*state, "{\"\\u0062\":1}", only_b), "{\"b\":1}");
+    assert_string_equal(kept(*state, "{\"b\":1,\"\\u0062\":2}", only_b), "{\"b\":2}");
+    assert_string_equal(kept(*state, "{\"b\":1,\"b\\u0000x\":2,\"\":3}", only_b), "{\"b\":1}");
+    assert_string_equal(kept(*state, "{\"b\":1,\"b\\u0000x\":2}", NULL), "{\"b\":1}");
+    assert_string_equal(kept(*state, "{\"\\u0061\":{\"\\u0062\":\"\\u0063\"}}", NULL),
+                        "{\"a\":{\"b\":\"c\"}}");
+}
+
+static void decodes_strings_and_numbers(void **state)
+{
+    struct error error;
+    json_object *array =
+        json_parse(*state,
+                   span_of("[\"\\u00e9\\u20ac\\ud83d\\ude00\\n\\/\", \"\\ud83dx\\ude00\", \"a\\u0000b\","
+                           " 9223372036854775807, 9223372036854775808, 1.0]"),
+                   NULL, &error);
+    assert_string_equal(json_text(json_item(array, 0), ""), "é€😀\n/");
+    assert_string_equal(json_text(json_item(array, 1), ""), "\xef\xbf\xbdx\xef\xbf\xbd");
+    assert_null(json_text(json_item(array, 2), ""));
+    assert_true(json_int(json_item(array, 3), "", 0) == INT64_MAX);
+    assert_int_equal(json_int(json_item(array, 4), "", 7), 7);
+    assert_int_equal(json_int(json_item(array, 5), "", 7), 7);
+}
+
+static void limits_nesting(void **state)
+{
+    const char *deepest =
+        repeated(*state, "", "[", JSON_MAX_DEPTH, repeated(*state, "", "]", JSON_MAX_DEPTH, ""));
+    assert_string_equal(kept(*state, deepest, NULL), deepest);
+    assert_contains(kept(*state, arena_printf(*state, "[%s]", deepest), NULL), "limit of 100 levels");
+    assert_contains(kept(*state, repeated(*state, "", "{\"x\":", 1000000, ""), nothing),
+                    "limit of 100 levels");
+}
+
+static void limits_what_it_keeps_but_not_what_it_skips(void **state)
+{
+    const char *text = repeated(*state, "{\"b\":[", "{},", 1000000, "{}]}");
+    assert_contains(kept(*state, text, only_b), "limit of 6 MiB");
+    assert_string_equal(kept(*state, text, nothing), "{}");
+    assert_int_equal(json_parse_cost(span_of(text)), JSON_MAX_KEPT + strlen(text));
+    assert_in_range(json_parse_cost(span_of(repeated(*state, "[", "{},", 100, "{}]"))), 100 * 832,
+                    200 * 1024);
+}
+
+static void finds_members_and_elements_as_text(void **state)
+{
+    (void)state;
+    struct span items, item;
+    struct error error;
+    assert_true(json_find(span_of("{\"x\":{\"items\":0},\"it\\u0065ms\" : [ {\"a\":\"],\"} , 2 ] }"), "items",
+                          &items, &error));
+    assert_true(json_next_element(&items, &item) && span_is(item, "{\"a\":\"],\"}"));
+    assert_true(json_next_element(&items, &item) && span_is(item, "2"));
+    assert_false(json_next_element(&items, &item));
+    assert_true(json_find(span_of("{}"), "items", &items, &error) && items.length == 0);
+    assert_false(json_next_element(&(struct span){"[]", 2}, &item));
+    assert_false(json_find(span_of("{\"items\":[],"), "items", &items, &error));
+    assert_false(json_find(span_of("[]"), "items", &items, &error));
+}
+
+static void base64_goes_both_ways(void **state)
+{
+    static const char *const pairs[][2] = {
+        {"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foo", "Zm9v"}, {"\xff\xfe\xfd!", "//79IQ=="}};
+    static const char *const bad[] = {"Zg", "Z===", "Zg=a", "Z g=", "Zm9v="};
+    struct span bytes;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        assert_string_equal(base64_encode(*state, span_of(pairs[i][0])), pairs[i][1]);
+        assert_true(base64_decode(*state, span_of(pairs[i][1]), &bytes) && span_is(bytes, pairs[i][0]));
+    }
+    assert_true(base64_decode(*state, span_of("Zm\r\n9v\n"), &bytes) && span_is(bytes, "foo"));
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(base64_decode(*state, span_of(bad[i]), &bytes));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(keeps_only_what_the_shape_names),
+        ARENA_TEST(an_element_can_be_replaced_by_one_member),
+        ARENA_TEST(refuses_what_is_not_json_whether_kept_or_skipped),
+        ARENA_TEST(escaped_and_duplicate_keys_cannot_smuggle_a_value),
+        ARENA_TEST(decodes_strings_and_numbers),
+        ARENA_TEST(limits_nesting),
+        ARENA_TEST(limits_what_it_keeps_but_not_what_it_skips),
+        ARENA_TEST(finds_members_and_elements_as_text),
+        ARENA_TEST(base64_goes_both_ways),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,155 @@
+#include "base/memory.h"
+#include "policy/admission/position.h"
+#include "policy/admission/roster.h"
+#include "tests/unit/support/unit.h"
+
+static struct workload *stateful_set(struct arena *arena, const char *name, int replicas, enum layout layout,
+                                     int replicas_per_shard, int shards)
+{
+    struct workload *workload = workload_decode(arena, WORKLOAD_STATEFULSET, NULL);
+    workload->meta.name = name;
+    workload->replicas = replicas;
+    workload->settings.manage = MANAGE_FULL;
+    workload->settings.layout = layout;
+    workload->settings.replicas_per_shard = replicas_per_shard;
+    workload->settings.shards = workload->settings.template_shards = shards;
+    return workload;
+}
+
+static const struct position *line_up(struct arena *arena, const struct workload *workload,
+                                      const struct record *record)
+{
+    struct lineup lineup = lineup_of_workload(workload);
+    return position_lineup(arena, &lineup, record, workload->replicas);
+}
+
+/* Each member's shard, as one digit. */
+static const char *shards_of(struct arena *arena, const struct workload *workload,
+                             const struct record *record)
+{
+    const struct position *positions = line_up(arena, workload, record);
+    const char *digits = "";
+    for (int i = 0; i < workload->replicas; i++)
+        digits = arena_printf(arena, "%s%d", digits, positions[i].shard);
+    return digits;
+}
+
+/* A formed record of the members whose bit is set. */
+static struct record *record_of(struct arena *arena, const struct workload *workload,
+                                const struct record *earlier, unsigned members)
+{
+    struct record *record = ARENA_NEW(arena, struct record, 1);
+    struct lineup lineup = lineup_of_workload(workload);
+    const struct position *positions = line_up(arena, workload, earlier);
+    record->formed = true;
+    for (int i = 0; i < workload->replicas; i++)
+        if (members >> i & 1)
+            *ARENA_PUSH(arena, record->members, record->member_count) =
+                (struct record_member){.name = lineup_member(arena, &lineup, i),
+                                       .shard = positions[i].shard,
+                                       .node_index = positions[i].node_index};
+    return record;
+}
+
+static void each_layout_has_its_formula(void **state)
+{
+    static const struct {
+        const char *name;
+        int replicas;
+        enum layout layout;
+        int replicas_per_shard, shards;
+        const char *expected;
+    } rows[] = {
+        {"c", 6, LAYOUT_GROUPED, 1, 0, "001122"},
+        {"c", 3, LAYOUT_GROUPED, 0, 0, "012"},
+        {"c", 6, LAYOUT_VALKEY_CLI, 1, 3, "012201"},
+        {"c", 9, LAYOUT_VALKEY_CLI, 2, 3, "012200112"},
+        {"c", 3, LAYOUT_VALKEY_CLI, 0, 3, "012"},
+        {"a-follower-leader", 3, LAYOUT_LEADER_FOLLOWER, 1, 0, "012"},
+        {"a-leader-follower", 6, LAYOUT_LEADER_FOLLOWER, 2, 3, "012012"},
+        {"c-7-2-1", 1, LAYOUT_BY_NAME, 1, 0, "2"},
+        {"c-1", 1, LAYOUT_BY_NAME, 1, 0, "-1"},
+        {"c-99999-1", 1, LAYOUT_BY_NAME, 1, 0, "-1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const struct workload *workload = stateful_set(*state, rows[i].name, rows[i].replicas, rows[i].layout,
+                                                       rows[i].replicas_per_shard, rows[i].shards);
+        assert_string_equal(shards_of(*state, workload, NULL), rows[i].expected);
+    }
+}
+
+static const char *grow(struct arena *arena, const struct record **record, enum layout layout, int shards,
+                        int members)
+{
+    const struct workload *workload = stateful_set(arena, "c", shards * members, layout, members - 1, shards);
+    *record = record_of(arena, workload, *record, ~0U);
+    return shards_of(arena, workload, *record);
+}
+
+static void growth_keeps_every_member_where_it_is(void **state)
+{
+    const struct record *record = NULL;
+    assert_string_equal(grow(*state, &record, LAYOUT_GROUPED, 3, 2), "001122");
+    assert_string_equal(grow(*state, &record, LAYOUT_GROUPED, 4, 2), "00112233");
+    assert_string_equal(grow(*state, &record, LAYOUT_GROUPED, 4, 3), "001122330123");
+    record = NULL;
+    grow(*state, &record, LAYOUT_GROUPED, 3, 2);
+    assert_string_equal(grow(*state, &record, LAYOUT_GROUPED, 3, 3), "001122012");
+    assert_string_equal(grow(*state, &record, LAYOUT_GROUPED, 4, 3), "001122012333");
+    record = NULL;
+    grow(*state, &record, LAYOUT_VALKEY_CLI, 3, 2);
+    assert_string_equal(grow(*state, &record, LAYOUT_VALKEY_CLI, 4, 2), "01220133");
+}
+
+/* Replicas of shardwarden see different versions of the record, and must agree all the same. */
+static void recording_some_positions_changes_no_other(void **state)
+{
+    const struct record *first = NULL;
+    grow(*state, &first, LAYOUT_VALKEY_CLI, 3, 2);
+    const struct workload *workload = stateful_set(*state, "c", 15, LAYOUT_GROUPED, 2, 0);
+    const struct position *expected = line_up(*state, workload, first);
+    for (unsigned later = 0; later < 1U << 9; later++) {
+        struct arena arena = {0};
+        const struct record *record = record_of(&arena, workload, first, later << 6 | 0x3f);
+        assert_memory_equal(line_up(&arena, workload, record), expected, 15 * sizeof *expected);
+        for (int i = 0; i < 15; i++) {
+            struct pod pod = {.meta.owner_kind = "StatefulSet",
+                              .member = arena_printf(&arena, "c-%d", i),
+                              .settings = workload->settings};
+            struct position position = position_of_pod(&arena, &pod, 0, record);
+            assert_memory_equal(&position, &expected[i], sizeof position);
+        }
+        arena_free(&arena);
+    }
+}
+
+static void a_roster_is_as_cautious_as_its_workloads(void **state)
+{
+    struct workload *followers = stateful_set(*state, "c-follower", 3, LAYOUT_LEADER_FOLLOWER, 1, 0);
+    struct workload *leaders = stateful_set(*state, "c-leader", 4, LAYOUT_LEADER_FOLLOWER, 1, 0);
+    struct cluster_objects objects = {.workloads = (const struct workload *[]){followers, leaders},
+                                      .workload_count = 2};
+    const struct roster *roster = roster_build(*state, &objects);
+    assert_int_equal(roster->seat_count, 7);
+    assert_int_equal(roster->shard_count, 4);
+    assert_string_equal(roster->disagreement, "");
+
+    leaders->settings.manage = MANAGE_HEAL;
+    roster = roster_build(*state, &objects);
+    assert_int_equal(roster->settings.manage, MANAGE_HEAL);
+    assert_contains(roster->disagreement, "disagree on shardwarden.io/manage");
+
+    leaders->meta.deleting = true;
+    assert_int_equal(roster_build(*state, &objects)->seat_count, 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(each_layout_has_its_formula),
+        ARENA_TEST(growth_keeps_every_member_where_it_is),
+        ARENA_TEST(recording_some_positions_changes_no_other),
+        ARENA_TEST(a_roster_is_as_cautious_as_its_workloads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,29 @@
+#include "tests/unit/support/unit.h"
+
+#include "policy/cluster/plan.h"
+#include "policy/cluster/problem.h"
+
+static void the_docs_list_the_rules_in_their_order(void **state)
+{
+    const char *rows = "|---|---|---|\n";
+    for (size_t i = 0; i < rule_count; i++)
+        rows = arena_printf(*state, "%s| `%s` | %s | %s |\n", rows, rules[i].id, rules[i].sentence,
+                            rules[i].needs == MANAGE_FULL ? "full" : "full, heal");
+    assert_contains(unit_read(*state, "docs/failures.md"), arena_printf(*state, "%s\n", rows));
+}
+
+static void the_docs_list_the_problems(void **state)
+{
+    const char *rows = "|---|---|---|\n";
+    for (size_t i = 0; i < PROBLEM_COUNT; i++)
+        rows = arena_printf(*state, "%s| `%s` | %s | %s |\n", rows, problems[i].id, problems[i].meaning,
+                            problems[i].warning ? "Warning" : "Normal");
+    assert_contains(unit_read(*state, "docs/failures.md"), arena_printf(*state, "%s\n", rows));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {ARENA_TEST(the_docs_list_the_rules_in_their_order),
+                                       ARENA_TEST(the_docs_list_the_problems)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

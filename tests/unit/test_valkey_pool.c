@@ -1,0 +1,331 @@
+/* The pool against scripted peers on loopback, with Kubernetes replaced by two pods in memory. */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "server/valkey/directory.h"
+#include "server/valkey/pool.h"
+#include "tests/unit/support/peer.h"
+#include "tests/unit/support/unit.h"
+
+#define RUN_A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define PASSWORD "hunter2-first"
+
+enum {
+    PODS = 2,
+    GIVE_UP_MS = 20000
+};
+
+static struct world {
+    struct arena arena;
+    struct pool *pool;
+    struct fake_peer peers[PODS];
+    struct pod pods[PODS];
+    struct settings settings[PODS];
+    struct report reports[PODS];
+
+    _Atomic(const char *) secret;
+    atomic_bool api_hangs, pod_replaced;
+    atomic_int api_calls, heartbeat;
+} * world;
+
+static bool look_up(const void *context, struct arena *arena, const char *namespace, const char *name,
+                    struct identity_facts *facts, struct error *error)
+{
+    (void)context, (void)arena, (void)namespace, (void)error;
+    static const struct host host = {.presence = HOST_PRESENT, .ready = true, .boot_id = "boot"};
+    world->api_calls++;
+    while (world->api_hangs)
+        (void)poll(NULL, 0, 2);
+    facts->pod = world->pod_replaced ? NULL : &world->pods[text_equal(name, "pod-1")];
+    facts->host = &host;
+    return true;
+}
+
+static void read_secret(const void *context, struct arena *arena, const char *namespace, const char *name,
+                        struct secret *secret)
+{
+    (void)context, (void)namespace, (void)name;
+    world->api_calls++;
+    *ARENA_PUSH(arena, secret->data.items, secret->data.count) = (struct pair){"password", world->secret};
+}
+
+static int64_t heartbeat(const void *context, const char *node)
+{
+    (void)context, (void)node;
+    return world->heartbeat;
+}
+
+static int set_up(void **state)
+{
+    static struct env_var password = {"VALKEY_PASSWORD", "", "auth", "password"};
+    static struct container container = {
+        .name = "valkey", .image = "valkey", .env = &password, .env_count = 1, .id = "c1", .running = true};
+    const char *ip = *state ? *state : "127.0.0.1";
+    world = memory_alloc(sizeof *world);
+    world->secret = PASSWORD;
+    world->heartbeat = 1;
+    for (int i = 0; i < PODS; i++) {
+        const char *name = i ? "pod-1" : "pod-0";
+        world->peers[i].password = PASSWORD;
+        fake_peer_start(&world->peers[i], ip);
+        world->pods[i] =
+            (struct pod){.meta = {.namespace = "test", .name = name, .uid = name},
+                         .spec = {.node_name = "node", .containers = &container, .container_count = 1},
+                         .ip = ip};
+        world->settings[i] = (struct settings){.container = "",
+                                               .auth_secret = "",
+                                               .auth_user = "",
+                                               .tls_secret = "",
+                                               .tls_server_name = "",
+                                               .port = world->peers[i].port};
+    }
+    world->pool = pool_open(&(struct directory){NULL, look_up, read_secret, heartbeat});
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    world->api_hangs = false;
+    pool_free(world->pool);
+    for (int i = 0; i < PODS; i++)
+        fake_peer_stop(&world->peers[i]);
+    arena_free(&world->arena);
+    free(world);
+    return 0;
+}
+
+static void observe(void)
+{
+    const struct pool_target targets[PODS] = {{&world->pods[0], &world->settings[0]},
+                                              {&world->pods[1], &world->settings[1]}};
+    pool_observe(world->pool, &world->arena, targets, PODS, world->reports);
+    assert_null(strstr(world->reports[0].reason, "hunter2"));
+}
+
+#define FIRST (world->reports[0])
+#define SECOND (world->reports[1])
+#define OBSERVE_UNTIL(condition)                                                     \
+    for (int64_t limit_ms = clock_steady_ms() + GIVE_UP_MS; observe(), !(condition); \
+         pool_wait(world->pool, -1, 20))                                             \
+        if (clock_steady_ms() > limit_ms)                                            \
+    fail_msg("never: %s; last: %s", #condition, FIRST.reason)
+#define BOTH_UP (FIRST.reach == REACH_UP && SECOND.reach == REACH_UP)
+
+static struct reply call(const char *command, const char *argument, int timeout_ms)
+{
+    const struct span words[] = {span_of(command), span_of(argument)};
+    struct pool_call one = {.pod_uid = "pod-0", .words = words, .word_count = 2};
+    pool_call(world->pool, &world->arena, &one, 1, timeout_ms);
+    return one.reply;
+}
+
+static void a_connection_is_kept_and_costs_no_api_call(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(FIRST.run_id, RUN_A);
+    assert_int_equal(FIRST.bus_port, 7000);
+    assert_int_equal(FIRST.primary_auth, PRIMARY_AUTH_OURS);
+    assert_int_equal(world->api_calls, PODS + 1);
+    for (int i = 0; i < 5; i++)
+        OBSERVE_UNTIL(BOTH_UP);
+    assert_int_equal(world->api_calls, PODS + 1);
+    assert_int_equal(world->peers[0].connections, 1);
+}
+
+static void calls_keep_their_order_and_errors_show_no_password(void **state)
+{
+    (void)state;
+    assert_int_equal(call("ECHO", "early", GIVE_UP_MS).kind, REPLY_NONE);
+    OBSERVE_UNTIL(BOTH_UP);
+    struct pool_call calls[2000];
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        struct span *words = ARENA_NEW(&world->arena, struct span, 2);
+        words[0] = span_of("ECHO");
+        words[1] = span_of(arena_printf(&world->arena, "%01000zu", i));
+        calls[i] = (struct pool_call){.pod_uid = i % 3 ? "pod-0" : "pod-1", .words = words, .word_count = 2};
+    }
+    pool_call(world->pool, &world->arena, calls, COUNT_OF(calls), GIVE_UP_MS);
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        assert_string_equal(calls[i].reply.text.at, calls[i].words[1].at);
+    assert_string_equal(call("MIGRATE", PASSWORD, GIVE_UP_MS).text.at, "ERR syntax error near '[password]");
+    assert_string_equal(call("CONFIG", PASSWORD, GIVE_UP_MS).text.at, "ERR unknown command 'CONFIG'");
+}
+
+static void a_close_and_a_refusal_prove_the_end_without_the_api(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->api_hangs = true;
+    fake_peer_stop(&world->peers[0]);
+    pool_wait(world->pool, -1, 100 * GIVE_UP_MS);
+    observe();
+    assert_int_equal(FIRST.reach, REACH_REFUSED);
+    assert_string_equal(FIRST.ended_run_id, RUN_A);
+
+    fake_peer_start(&world->peers[0], "127.0.0.1");
+    OBSERVE_UNTIL(FIRST.reach == REACH_UNKNOWN && SECOND.reach == REACH_UP && world->api_calls > PODS + 1);
+    world->api_hangs = false;
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(FIRST.ended_run_id, RUN_A);
+}
+
+static void a_terminating_pod_that_exits_on_a_probe_has_ended(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->pods[0].meta.deleting = true;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].mood = MOOD_EXITING;
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    assert_string_equal(FIRST.ended_run_id, RUN_A);
+}
+
+static void a_close_proves_the_end_only_with_another_run_id(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].kick = true;
+    OBSERVE_UNTIL(BOTH_UP && world->peers[0].connections == 2);
+    assert_string_equal(FIRST.ended_run_id, "");
+    fake_peer_stop(&world->peers[0]);
+    world->peers[0].run_id = 'b';
+    fake_peer_start(&world->peers[0], "127.0.0.1");
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(FIRST.ended_run_id, RUN_A);
+}
+
+static void a_hung_node_keeps_its_connection_and_a_reset_after_silence_proves_nothing(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].mood = MOOD_HUNG;
+    OBSERVE_UNTIL(FIRST.reach == REACH_UNKNOWN && SECOND.reach == REACH_UP);
+    assert_string_equal(FIRST.reason, "it does not answer");
+    assert_int_equal(call("ECHO", "x", GIVE_UP_MS).kind, REPLY_NONE);
+    world->peers[0].mood = MOOD_SOUND;
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_int_equal(world->peers[0].connections, 1);
+
+    world->peers[0].mood = MOOD_HUNG;
+    OBSERVE_UNTIL(FIRST.reach == REACH_UNKNOWN);
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    assert_string_equal(FIRST.ended_run_id, "");
+}
+
+static void after_silence_a_login_waits_for_the_nodes_heartbeat(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].mood = MOOD_HUNG;
+    assert_int_equal(call("ECHO", "x", 20).kind, REPLY_NONE);
+    world->peers[0].mood = MOOD_SOUND;
+    OBSERVE_UNTIL(strstr(FIRST.reason, "no heartbeat since"));
+    assert_int_equal(world->peers[0].passwords_heard, 1);
+    world->heartbeat++;
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(FIRST.ended_run_id, "");
+}
+
+static void a_stale_cache_gets_no_password_sent(void **state)
+{
+    (void)state;
+    world->pod_replaced = true;
+    OBSERVE_UNTIL(text_equal(FIRST.reason, "not logged in: the pod is gone"));
+    assert_int_equal(world->peers[0].passwords_heard, 0);
+}
+
+static void a_rotated_password_is_picked_up(void **state)
+{
+    (void)state;
+    world->peers[0].password = "hunter2-second\n";
+    OBSERVE_UNTIL(text_equal(FIRST.problem, FAULT_WRONG_PASSWORD) && SECOND.reach == REACH_UP);
+    assert_contains(FIRST.reason, "key password of Secret auth");
+    world->secret = "hunter2-second\n";
+    OBSERVE_UNTIL(BOTH_UP);
+
+    /* One that has not restarted still takes the old one, and is followed when it changes in place. */
+    world->peers[1].kick = true;
+    OBSERVE_UNTIL(BOTH_UP && world->peers[1].connections == 2);
+    assert_string_equal(pool_login(world->pool, "pod-1").password.at, PASSWORD);
+    world->peers[1].password = "hunter2-second";
+    OBSERVE_UNTIL(SECOND.primary_auth == PRIMARY_AUTH_OURS &&
+                  span_is(pool_login(world->pool, "pod-1").password, "hunter2-second"));
+    assert_int_equal(world->peers[1].connections, 2);
+}
+
+static void a_server_without_a_password_needs_none(void **state)
+{
+    (void)state;
+    world->peers[0].password = NULL;
+    world->secret = "";
+    OBSERVE_UNTIL(FIRST.reach == REACH_UP && text_equal(SECOND.problem, FAULT_NO_PASSWORD));
+    assert_contains(SECOND.reason, "shardwarden.io/auth-secret");
+    world->secret = PASSWORD;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].kick = true;
+    OBSERVE_UNTIL(BOTH_UP && world->peers[0].passwords_heard);
+    assert_int_equal(pool_login(world->pool, "pod-0").password.length, 0);
+}
+
+static void garbage_is_refused_and_gets_no_password(void **state)
+{
+    (void)state;
+    static const struct {
+        enum peer_mood mood;
+        const char *raw, *problem, *reason;
+    } cases[] = {
+        {MOOD_RAW, "HTTP/1.1 400 Bad Request\r\n\r\n", FAULT_NOT_VALKEY, "not Valkey's protocol"},
+        {MOOD_RAW, "*2147483647\r\n", FAULT_NOT_VALKEY, "more than 65536 items"},
+        {MOOD_RAW, "+OK\r\n+OK\r\n", FAULT_NOT_VALKEY, "not asked for"},
+        {MOOD_RAW, "-DENIED Running in protected mode\r\n", FAULT_PROTECTED_MODE, "protected-mode no"},
+        {MOOD_RAW, "-ERR max number of clients reached\r\n", "", "maxclients"},
+        {MOOD_ENDLESS, "$400000000\r\n", FAULT_NOT_VALKEY, "more than 4 KiB"},
+        {MOOD_HANG_UP, "", FAULT_TLS_REQUIRED, "shardwarden.io/tls-secret"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        pool_observe(world->pool, &world->arena, NULL, 0, NULL);
+        world->peers[0].raw = cases[i].raw;
+        world->peers[0].mood = cases[i].mood;
+        OBSERVE_UNTIL(strstr(FIRST.reason, cases[i].reason) && SECOND.reach == REACH_UP);
+        assert_string_equal(FIRST.problem, cases[i].problem);
+    }
+    assert_int_equal(world->peers[0].passwords_heard, 0);
+}
+
+static void an_endless_answer_to_a_probe_is_cut_off(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->peers[0].raw = "+";
+    world->peers[0].mood = MOOD_ENDLESS;
+    OBSERVE_UNTIL(strstr(FIRST.reason, "more than 1024 KiB") && SECOND.reach == REACH_UP);
+    assert_string_equal(FIRST.ended_run_id, "");
+}
+
+#define POOL_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        POOL_TEST(a_connection_is_kept_and_costs_no_api_call),
+        {"over_ipv6", a_connection_is_kept_and_costs_no_api_call, set_up, tear_down, "::1"},
+        POOL_TEST(calls_keep_their_order_and_errors_show_no_password),
+        POOL_TEST(a_close_and_a_refusal_prove_the_end_without_the_api),
+        POOL_TEST(a_terminating_pod_that_exits_on_a_probe_has_ended),
+        POOL_TEST(a_close_proves_the_end_only_with_another_run_id),
+        POOL_TEST(a_hung_node_keeps_its_connection_and_a_reset_after_silence_proves_nothing),
+        POOL_TEST(after_silence_a_login_waits_for_the_nodes_heartbeat),
+        POOL_TEST(a_stale_cache_gets_no_password_sent),
+        POOL_TEST(a_rotated_password_is_picked_up),
+        POOL_TEST(a_server_without_a_password_needs_none),
+        POOL_TEST(garbage_is_refused_and_gets_no_password),
+        POOL_TEST(an_endless_answer_to_a_probe_is_cut_off),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,210 @@
+/* Replies as Valkey 9.1 and Redis 7.0 give them, and as nothing should. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "policy/access/fault.h"
+#include "server/valkey/parse.h"
+#include "server/valkey/probe.h"
+#include "tests/unit/support/unit.h"
+
+#define A "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"
+#define B "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb"
+#define C "cccccccccccccccccccccccccccccccccccccccc"
+#define MYSELF A " 10.0.0.1:6379@16379 myself,master - 0 0 1 connected"
+#define INFO_HEAD "# Server\r\nrun_id:" A "\r\nuptime_in_seconds:8\r\n\r\n# Cluster\r\ncluster_enabled:1\r\n"
+#define PRIMARY_INFO INFO_HEAD "role:master\r\n# Keyspace\r\n"
+#define TEXT(literal) ((struct reply){.kind = REPLY_TEXT, .text = span_of(literal)})
+#define ERROR(literal) ((struct reply){.kind = REPLY_ERROR, .text = span_of(literal)})
+
+static void release_stream(void *stream)
+{
+    arena_free(&((struct reply_stream *)stream)->arena);
+}
+
+/* A byte at a time, as the network may deliver it. NULL if it is refused. */
+static const struct reply *decode(struct arena *arena, const char *bytes)
+{
+    struct reply_stream *stream = ARENA_NEW(arena, struct reply_stream, 1);
+    arena_defer(arena, release_stream, stream);
+    struct error error;
+    for (const char *at = bytes; *at; at++) {
+        if (!reply_stream_feed(stream, (struct span){at, 1}, 1024, &error))
+            return NULL;
+        assert_int_equal(stream->partial, at[1] != '\0');
+    }
+    assert_int_equal(stream->count, 1);
+    return stream->replies;
+}
+
+static void the_codec_reads_resp2_within_limits(void **state)
+{
+    const struct reply *reply = decode(*state, "*4\r\n:-7\r\n$-1\r\n$2\r\n\r\n\r\n*1\r\n-ERR no\r\n");
+    assert_int_equal(reply->items[0].integer, -7);
+    assert_int_equal(reply->items[1].kind, REPLY_NIL);
+    assert_string_equal(reply->items[2].text.at, "\r\n");
+    assert_true(reply_is_error(&reply->items[3].items[0], "ERR"));
+    static const char *const refused[] = {
+        "*2147483647\r\n", "*60000\r\n*60000\r\n",           "*-2\r\n",     "$x\r\n",
+        "#t\r\n",          "*1\r\n*1\r\n*1\r\n*1\r\n*1\r\n", "\x15\x03\x01"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_null(decode(*state, refused[i]));
+}
+
+static void cluster_nodes_has_odd_lines(void **state)
+{
+    struct report report = report_blank();
+    struct error error;
+    assert_true(parse_cluster_nodes(
+        *state,
+        span_of(B " fd00::2:6380@16379,cache-1.cache,shard-id=x slave,fail?,novel " A
+                  " 0 17 3 disconnected\r\n" A
+                  " :6379@7000, myself,master - 0 0 3 connected 9 0-8 100 [5->-" B "] [77-<-" C "]\n" C
+                  " :0@0 master,fail,noaddr - 1 2 9000000000 disconnected 16000-16383\n" C
+                  " 10.0.0.4:6379@16379 slave,nofailover - 0 0 0 connected\n" C
+                  " 10.0.0.5:6379@16379 handshake - 0 0 0 connected\n\n"),
+        &report, &error));
+    assert_int_equal(report.peer_count, 5);
+    const struct peer *peers = report.peers;
+    assert_string_equal(peers[0].ip, "fd00::2");
+    assert_int_equal(peers[0].port, 6380);
+    assert_int_equal(peers[0].flags, PEER_REPLICA | PEER_SUSPECTED);
+    assert_string_equal(peers[0].primary_id, A);
+    assert_false(peers[0].connected);
+    assert_ptr_equal(report.self, &peers[1]);
+    assert_string_equal(report.self->ip, "");
+    assert_int_equal(report.bus_port, 7000);
+    assert_string_equal(slots_format(*state, report.self->slots), "0-9,100");
+    assert_int_equal(report.open_slot_count, 2);
+    assert_false(report.open_slots[0].importing);
+    assert_true(report.open_slots[1].importing && report.open_slots[1].slot == 77);
+    assert_string_equal(report.open_slots[1].peer_id, C);
+    assert_int_equal(peers[2].flags, PEER_PRIMARY | PEER_FAILED | PEER_NO_ADDRESS);
+    assert_int_equal(peers[2].epoch, 9000000000);
+    assert_int_equal(slots_size(peers[2].slots), 384);
+    assert_string_equal(peers[3].primary_id, "");
+    assert_int_equal(peers[4].flags, PEER_HANDSHAKE);
+}
+
+static void half_a_view_is_no_view(void **state)
+{
+    static const char *const texts[] = {"",
+                                        MYSELF "\n" MYSELF,
+                                        MYSELF " 16384",
+                                        MYSELF " 9-3",
+                                        MYSELF " 5-",
+                                        MYSELF " [5->-short]",
+                                        MYSELF "\n" B " 10.0.0.2:6379@16379 master - 0 0 1",
+                                        "short 10.0.0.1:6379@16379 myself - 0 0 1 connected",
+                                        A " 10.0.0.1:70000@1 myself - 0 0 1 connected",
+                                        B " 10.0.0.2:6379@16379 master - 0 0 1 connected"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct report report = report_blank();
+        struct error error;
+        assert_false(parse_cluster_nodes(*state, span_of(texts[i]), &report, &error));
+    }
+}
+
+static void info_counts_every_database_and_never_guesses_zero(void **state)
+{
+    struct report report = report_blank();
+    struct error error;
+    assert_true(parse_info(
+        *state,
+        span_of("used_memory:30\r\nused_memory_rss:99\r\nmaxmemory:50\r\nmaxmemory_policy:allkeys-lru\r\n"
+                "aof_enabled:1\r\nasync_loading:1\r\n" PRIMARY_INFO
+                "db0:keys=2,expires=0\r\ndb11:keys=40,expires=0,avg_ttl=0\r\n"),
+        &report, &error));
+    assert_int_equal(report.keys, 42);
+    assert_int_equal(report.reach, REACH_LOADING);
+    assert_true(report.used_memory == 30 && report.max_memory == 50 && report.aof);
+    assert_false(report.replica || report.never_synced);
+    static const char *const refused[] = {INFO_HEAD "role:master\r\n", PRIMARY_INFO "db0:keys=many\r\n",
+                                          PRIMARY_INFO "db0:keys=9223372036854775807\r\ndb1:keys=1\r\n",
+                                          "role:master\r\n# Keyspace\r\n"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        report = report_blank();
+        assert_false(parse_info(*state, span_of(refused[i]), &report, &error));
+    }
+}
+
+static void an_unknown_job_state_is_still_running(void **state)
+{
+    const struct reply *jobs =
+        decode(*state, "*2\r\n*8\r\n+operation\r\n+IMPORT\r\n+slot_ranges\r\n+1-5 "
+                       "9-9\r\n+cow_size\r\n:0\r\n+state\r\n+waiting-for-paused\r\n"
+                       "*10\r\n+operation\r\n+EXPORT\r\n+slot_ranges\r\n+7-7\r\n+target_node\r\n+" B
+                       "\r\n+state\r\n+failed\r\n+message\r\n+OOM\r\n");
+    struct report report = report_blank();
+    struct error error;
+    assert_true(parse_slot_jobs(*state, jobs, &report, &error));
+    assert_true(report.jobs[0].importing && report.jobs[0].state == JOB_RUNNING);
+    assert_string_equal(report.jobs[0].target_id, "");
+    assert_int_equal(report.jobs[1].state, JOB_FAILED);
+    assert_string_equal(report.jobs[1].target_id, B);
+    assert_false(parse_slot_jobs(*state, decode(*state, "*1\r\n:1\r\n"), &report, &error));
+}
+
+static struct report probe(struct arena *arena, struct probe_memory *memory, struct reply others,
+                           struct reply nodes, struct reply info)
+{
+    struct report report;
+    memory->skipped = 0;
+    const struct reply replies[] = {others, nodes, TEXT("cluster_state:ok\r\n"), others, info};
+    probe_read(arena, replies, (struct probe_login){"warden", "secret"}, memory, &report);
+    return report;
+}
+
+static void refusals_say_what_kind_they_are(void **state)
+{
+    struct probe_memory memory = {0};
+    struct reply loading = ERROR("LOADING Redis is loading"), busy = ERROR("BUSY running a script"),
+                 denied = ERROR("NOPERM no");
+    struct report report = probe(*state, &memory, loading, loading, TEXT(PRIMARY_INFO));
+    assert_true(report.reach == REACH_LOADING && !report.self && report.uptime_s == 8 && memory.skipped == 0);
+    report = probe(*state, &memory, busy, busy, busy);
+    assert_true(report.reach == REACH_UNKNOWN && !*report.problem);
+    report = probe(*state, &memory, denied, denied, denied);
+    assert_string_equal(report.problem, FAULT_COMMAND_DENIED);
+    assert_contains(report.reason, "grant it +cluster|nodes +info,");
+
+    report = probe(*state, &memory, ERROR("ERR unknown command"), TEXT(MYSELF), TEXT(PRIMARY_INFO));
+    assert_true(report.reach == REACH_UP && report.state_ok && !report.config_readable &&
+                !report.has_slot_jobs);
+    assert_int_equal(probe_encode(buf_new(*state, 4096), &memory), 3);
+}
+
+static bool never_synced(struct arena *arena, struct probe_memory *memory, const char *primary,
+                         const char *replication, const char *link)
+{
+    const char *nodes = arena_printf(arena, A " :1@2 myself,slave %s 0 0 1 connected", primary);
+    const char *info = arena_printf(arena, INFO_HEAD "role:slave\r\nmaster_replid:%s\r\n%s\r\n# Keyspace\r\n",
+                                    replication, link);
+    struct report report = probe(arena, memory, ERROR("ERR"), TEXT(nodes), TEXT(info));
+    assert_int_equal(report.reach, REACH_UP);
+    return report.never_synced;
+}
+
+static void a_replica_is_synced_only_with_the_primary_that_it_linked_to(void **state)
+{
+    struct probe_memory memory = {0};
+    assert_true(never_synced(*state, &memory, B, A, "master_link_down_since_seconds:-1"));
+    assert_false(never_synced(*state, &memory, B, B, "master_link_status:up"));
+    assert_false(never_synced(*state, &memory, B, B, "master_link_down_since_seconds:0"));
+    assert_true(never_synced(*state, &memory, C, B, "master_link_down_since_seconds:1"));
+    assert_false(
+        never_synced(*state, &memory, C, C, "master_link_down_since_seconds:0")); /* between probes */
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(the_codec_reads_resp2_within_limits),
+        ARENA_TEST(cluster_nodes_has_odd_lines),
+        ARENA_TEST(half_a_view_is_no_view),
+        ARENA_TEST(info_counts_every_database_and_never_guesses_zero),
+        ARENA_TEST(an_unknown_job_state_is_still_running),
+        ARENA_TEST(refusals_say_what_kind_they_are),
+        ARENA_TEST(a_replica_is_synced_only_with_the_primary_that_it_linked_to),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
