@@ -1,0 +1,3 @@
+# The program itself, but for admit_review: the linker takes ours, and leaves the library's out.
+add_executable(constant_server constant_server.c ${PROJECT_SOURCE_DIR}/server/cli/main.c)
+target_link_libraries(constant_server PRIVATE server)

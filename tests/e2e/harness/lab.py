@@ -1,0 +1,130 @@
+"""Faults that only the lab can cause. Nodes go by their Kubernetes names, such as "node2"."""
+
+import os
+import signal
+from contextlib import ExitStack, contextmanager, suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+from .kube import api, is_ready, run
+from .wait import in_parallel, wait_until
+
+ROOT = Path(__file__).resolve().parents[3]
+
+
+def command(*arguments):
+    return run(ROOT / "scripts/lab", *arguments)
+
+
+def state():
+    return Path(os.environ["SHARDWARDEN_LAB_STATE"])
+
+
+def nodes():
+    return [node["metadata"]["name"] for node in api.list("nodes")]
+
+
+def power_off(node):
+    command("stop-node", node.removeprefix("node"))
+
+
+def power_on(node):
+    """Boots the node, or adds it, and waits until it is Ready."""
+    known = api.find("nodes", node)
+    old_boot = known and known["status"]["nodeInfo"]["bootID"]
+    command("start-node", node.removeprefix("node"))
+
+    def has_booted():
+        now = api.get("nodes", node)
+        return now["status"]["nodeInfo"]["bootID"] != old_boot and is_ready(now) and not _is_tainted_down(now)
+
+    wait_until(has_booted, f"{node} has booted")
+
+
+def _is_tainted_down(node):
+    return any(taint["key"].endswith(("not-ready", "unreachable")) for taint in node["spec"].get("taints", []))
+
+
+def wait_ready(node):
+    wait_until(lambda: is_ready(now := api.get("nodes", node)) and not _is_tainted_down(now), f"{node} is Ready")
+
+
+def _drop_webhook_connections():
+    """The API server keeps idle connections to a webhook pod that has died, and the next test would time out on one."""
+    run("ss", "--kill", "--tcp", "dst", "10.192.0.0/11", "dport", "=", "8443")
+
+
+@contextmanager
+def powered_off(*names):
+    in_parallel(power_off, names)
+    try:
+        yield
+    finally:
+        in_parallel(power_on, names)
+        _drop_webhook_connections()
+
+
+@contextmanager
+def extra_node(node):
+    power_on(node)
+    try:
+        command("add-volumes")
+        yield
+    finally:
+        command("remove-node", node.removeprefix("node"))
+
+
+@contextmanager
+def partitioned(*targets):
+    """Cuts off nodes, or pod IPs. Cutting off a pod disturbs no other test."""
+    with ExitStack() as undo:
+        for target in targets:
+            if target.startswith("node"):
+                undo.callback(wait_ready, target)
+            command("partition", target.removeprefix("node"))
+            undo.callback(command, "reconnect", target.removeprefix("node"))
+        yield
+
+
+@contextmanager
+def api_server_stopped():
+    command("stop-api")
+    try:
+        yield
+    finally:
+        command("start-api")
+
+
+def set_next_ip(node, ip):
+    """Makes the node give this address to its next pod."""
+    folder = state() / "nodes" / node.removeprefix("node") / "lib/cni/networks/lab"
+    wait_until(lambda: not (folder / ip).exists(), f"{ip} is free")
+    (folder / "last_reserved_ip.0").write_text(str(ip_address(ip) - 1))
+
+
+def container_pids(pod, container=None):
+    """The machine's process ids for a container of the pod; by default its first."""
+    name = container or pod["spec"]["containers"][0]["name"]
+    status = {s["name"]: s for s in pod["status"]["containerStatuses"]}[name]
+    hierarchy = (state() / "cgroups").read_text().split()[1]
+    cgroup = Path(hierarchy, pod["spec"]["nodeName"], "k8s.io", status["containerID"].split("//")[1])
+    return sorted(int(pid) for pid in (cgroup / "cgroup.procs").read_text().split())
+
+
+def signal_container(pod, number=signal.SIGKILL, container=None):
+    pids = container_pids(pod, container)
+    assert pids, f"the container of {pod['metadata']['name']} is not running"
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+@contextmanager
+def frozen(pod):
+    """The pod's container hangs: it accepts connections, and answers none."""
+    signal_container(pod, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):  # it was killed meanwhile
+            signal_container(pod, signal.SIGCONT)

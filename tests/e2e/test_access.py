@@ -1,0 +1,265 @@
+"""Getting into Valkey without being told how, in the shapes that the public charts render."""
+
+import base64
+import json
+import re
+import secrets
+import ssl
+
+import pytest
+
+from harness import REDIS, ROOT, VALKEY, eventually, lab, run, variation, wait_until
+from local_server import process_status
+
+GUIDE = (ROOT / "docs/access.md").read_text()
+SERVER = 'exec "$(command -v valkey-server || command -v redis-server)" --cluster-enabled yes --appendonly yes'
+EXPORTER = {
+    "name": "metrics",
+    "image": "lab.test/pause:1",
+    "command": ["sh", "-c", "while :; do echo 'HTTP/1.1 400 Bad Request' | nc -l -p 9121; done"],
+    "ports": [{"name": "http-metrics", "containerPort": 9121}],
+}
+
+
+def image_name(image):
+    return f"{image['repository']}:{image['tag']}"
+
+
+def secret(name, data):
+    encoded = {key: base64.b64encode(value.encode()).decode() for key, value in data.items()}
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": encoded}
+
+
+def secret_volume(name, **options):
+    return {"name": name, "secret": {"secretName": name, **options}}
+
+
+def statefulset(namespace, containers, volumes, init_containers=(), persistence=False, **settings):
+    """One shard of two. The last container is the server, and gets the data volume."""
+    workload = namespace.render(shards=1, persistence=persistence)["StatefulSet"]
+    workload["metadata"]["annotations"] = {"shardwarden.io/" + k.replace("_", "-"): v for k, v in settings.items()}
+    spec = workload["spec"]["template"]["spec"]
+    containers[-1].setdefault("volumeMounts", []).append({"name": "data", "mountPath": "/data"})
+    containers[-1]["workingDir"] = "/data"
+    spec |= {"containers": containers, "initContainers": list(init_containers), "terminationGracePeriodSeconds": 2}
+    spec["volumes"] = [volume for volume in spec["volumes"] if volume["name"] == "data"] + volumes
+    return workload
+
+
+def issue(folder):
+    """A new CA and a certificate of its, with a wildcard name only. Returns a Secret's data, and a client's context."""
+    folder.mkdir()
+    new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "1"]
+    ca, ca_key, certificate, key = (folder / name for name in ("ca.crt", "ca.key", "tls.crt", "tls.key"))
+    run(*new, "-subj", f"/CN={folder.name}", "-out", ca, "-keyout", ca_key)
+    names = "subjectAltName=DNS:*.cache.test"
+    run(*new, "-subj", "/CN=leaf", "-CA", ca, "-CAkey", ca_key, "-addext", names, "-out", certificate, "-keyout", key)
+    context = ssl.create_default_context(cafile=ca)
+    context.check_hostname = False
+    context.load_cert_chain(certificate, key)
+    return {path.name: path.read_text() for path in (ca, certificate, key)}, context
+
+
+def assert_fault(cluster, problem, *words, **settings):
+    """With these live settings and no others, the status and an Event name the fault, and the guide has it."""
+    names = ("container", "port", "auth_secret", "auth_user", "tls_secret", "tls_server_name")
+    cluster.annotate(**dict.fromkeys(names) | settings)
+
+    def says_what_to_set():
+        message = cluster.wait_note(problem, timeout=0)
+        assert all(word in message for word in words), message
+
+    eventually(says_what_to_set)
+    assert cluster.namespace.wait_event(problem)["type"] == "Warning"
+    assert f"| `{problem}` |" in GUIDE
+
+
+def assert_never_shown(shardwarden, cluster, *hidden):
+    shown = [shardwarden.logs(), json.dumps(cluster.record()), json.dumps(cluster.namespace.events())]
+    shown += [shardwarden.metrics_text(pod) for pod in shardwarden.pods()]
+    assert all(cluster.namespace.name in text for text in (shown[0], shown[2], "".join(shown[3:])))
+    for text in hidden:
+        assert text not in "".join(shown)
+        assert base64.b64encode(text.encode()).decode()[:-4] not in "".join(shown)
+
+
+def test_mutual_tls_with_a_password_file_and_their_rotation(namespace, shardwarden, tmp_path):
+    """Bitnami's password file, and CloudPirates' ports: the flags are in a script that the pod's spec does not show."""
+    script = f"""{SERVER} --port 0 --tls-port 6380 --cluster-port 16379 --tls-cluster yes --tls-replication yes \
+        --tls-cert-file /certs/tls.crt --tls-key-file /certs/tls.key --tls-ca-cert-file /certs/ca.crt \
+        --requirepass "$(cat $VALKEY_PASSWORD_FILE)" """
+    server = {
+        "name": "cache-server",
+        "image": image_name(VALKEY),
+        "command": ["sh", "/start/start.sh"],
+        "env": [{"name": "VALKEY_PASSWORD_FILE", "value": "/auth/password"}],
+        "ports": [{"name": "cluster", "containerPort": 16379}, {"name": "tcp-redis", "containerPort": 6380}],
+        "volumeMounts": [{"name": name, "mountPath": f"/{name}/"} for name in ("start", "auth", "certs")],
+    }
+    volumes = [{"name": "start", "configMap": {"name": "start"}}, *map(secret_volume, ("auth", "certs", "ca", "other"))]
+    passwords = [secrets.token_hex(12), secrets.token_hex(12)]
+    (first, first_client), (second, second_client) = issue(tmp_path / "first"), issue(tmp_path / "second")
+    namespace.create("configmaps", {"metadata": {"name": "start"}, "data": {"start.sh": script}})
+    namespace.apply(
+        [
+            secret("auth", {"password": passwords[0] + "\n"}),
+            secret("certs", first),
+            secret("ca", {"ca.crt": first["ca.crt"]}),
+            secret("other", second),
+            statefulset(namespace, [EXPORTER, server], volumes, persistence=True),
+        ]
+    )
+    cluster = namespace.cluster("cache", 1, 1, port=6380, password=passwords[0], tls=first_client)
+    [shard] = cluster.wait_healthy().shards
+    cluster.write_keys(200)
+
+    # With one shard Valkey cannot fail over by itself, so this one is shardwarden's.
+    cluster.delete_pod(shard.primary.name)
+    cluster.wait_promoted(shard)
+    cluster.wait_healthy()
+
+    assert_fault(cluster, "TlsNameMismatch", "other.test", "tls-server-name", tls_server_name="other.test")
+    assert_fault(cluster, "TlsRequired", "tls-secret", tls_secret="none")
+    assert_fault(cluster, "TlsHandshakeFailed", "does not verify", tls_secret="other")
+    assert_fault(cluster, "TlsSecretInvalid", "Secret auth", tls_secret="auth")
+    assert_fault(cluster, "ClientCertificateRefused", "tls-secret", tls_secret="ca", tls_server_name="a.cache.test")
+    cluster.annotate(tls_secret=None, tls_server_name=None)
+    cluster.wait_healthy()
+
+    namespace.apply([secret("auth", {"password": passwords[1] + "\n"}), secret("certs", second)])
+    # The servers still have the old ones, so a new connection needs what last worked.
+    for name in cluster.pods():
+        cluster.call(name, "CLIENT", "KILL", "TYPE", "normal")
+    cluster.call("cache-0", "CONFIG", "SET", "cluster-allow-replica-migration", "yes")
+    wait_until(
+        lambda: cluster.call("cache-0", "CONFIG", "GET", "cluster-allow-replica-migration")[1] == "no",
+        "shardwarden is back in",
+    )
+    namespace.kubectl("delete", "pods", "--all")
+    cluster.access |= {"password": passwords[1], "tls": second_client}
+    cluster.wait_healthy()
+    cluster.assert_no_key_lost()
+    assert_never_shown(shardwarden, cluster, *passwords, first["tls.key"].splitlines()[1])
+
+
+def test_the_acl_grants_just_the_cluster_commands_that_are_sent():
+    """Some are sent only in rare repairs, which the next test does not stage."""
+    sources = [*(ROOT / "server/reconcile").glob("*.c"), ROOT / "server/valkey/probe.c"]
+    sent = {word for path in sources for word in re.findall(r'"CLUSTER(?: |", ")([A-Z-]+)', path.read_text())}
+    assert {word.upper() for word in re.findall(r"\+cluster\|([a-z-]+)", GUIDE)} == sent
+
+
+@pytest.mark.parametrize("image", [VALKEY, variation(REDIS)], ids=["valkey", "redis"])
+def test_the_smallest_acl_forms_scales_and_fails_over(namespace, shardwarden, image):
+    """As in the official chart, only an init container mounts the users' Secret. The ACL is the guide's."""
+    common, since_valkey_9 = re.findall(r"```text\n(.*?)```", GUIDE, re.DOTALL)
+    rule = " ".join((common + (since_valkey_9 if image == VALKEY else "")).split())
+    ours, admins = secrets.token_hex(12), secrets.token_hex(12)
+    setup = {
+        "name": "setup",
+        "image": image_name(image),
+        "command": [
+            "sh",
+            "-c",
+            'echo "$0" | sed "s/PASSWORD/$(cat /users/shardwarden)/; s/ADMINS/$(cat /users/default)/g" >/data/conf',
+        ],
+        "args": [f"{rule}\nrequirepass ADMINS\nmasterauth ADMINS\ncluster-enabled yes\nappendonly yes"],
+        "volumeMounts": [{"name": "users", "mountPath": "/users"}, {"name": "data", "mountPath": "/data"}],
+    }
+    server = {
+        "name": "cache-valkey",
+        "image": image_name(image),
+        "command": ["valkey-server" if image == VALKEY else "redis-server", "/data/conf"],
+        "ports": [{"name": "tcp", "containerPort": 6379}],
+    }
+    workload = statefulset(namespace, [server], [secret_volume("users")], [setup], auth_user="shardwarden")
+    namespace.apply([secret("users", {"shardwarden": ours, "default": admins}), workload])
+    cluster = namespace.cluster("cache", 1, 1, password=admins)
+
+    def assert_nothing_denied():
+        assert {name: cluster.call(name, "ACL", "LOG") for name in cluster.pods()} == dict.fromkeys(cluster.pods(), [])
+
+    cluster.wait_healthy()
+    cluster.write_keys(300)
+    cluster.scale(2)
+    cluster.wait_healthy()
+    assert_nothing_denied()
+    cluster.scale(1)
+    [shard] = cluster.wait_healthy().shards
+    assert_nothing_denied()
+    cluster.delete_pod(shard.primary.name)
+    cluster.wait_promoted(shard)
+    cluster.wait_healthy()
+    cluster.assert_no_key_lost()
+    assert_nothing_denied()
+
+    cluster.call("cache-0", "ACL", "SETUSER", "shardwarden", "-cluster|nodes")
+    assert_fault(cluster, "CommandDenied", "cache-0", "+cluster|nodes", auth_user="shardwarden")
+    assert_never_shown(shardwarden, cluster, ours, admins)
+
+
+def test_each_fault_says_what_to_set(namespace, shardwarden):
+    """The password comes through envFrom, under a name that gives no hint, and CONFIG is disabled."""
+    password, wrong = secrets.token_hex(12), secrets.token_hex(12)
+    write_config = 'printf "requirepass %s\\nmasterauth %s\\n" $WORD $WORD >conf'
+    server = {
+        "name": "db",
+        "image": image_name(REDIS),
+        "command": ["sh", "-c", f'{write_config}; {SERVER} --include conf --rename-command CONFIG ""'],
+        "envFrom": [{"secretRef": {"name": "auth"}}],
+    }
+    volumes = [secret_volume("absent", optional=True)]
+    workload = statefulset(namespace, [EXPORTER, server], volumes, port="6400")
+    namespace.apply(
+        [secret("auth", {"WORD": password, "wrong": wrong}), secret("foreign", {"key": password}), workload]
+    )
+    cluster = namespace.cluster("cache", 1, 1, password=password)
+
+    ip = wait_until(lambda: cluster.pod("cache-0")["status"].get("podIP"), "cache-0 has an IP")
+    with lab.partitioned(ip):
+        assert_fault(cluster, "PortBlocked", "cache-0", "NetworkPolicy")
+    assert_fault(cluster, "PasswordNotFound", "shardwarden.io/auth-secret")
+    assert_fault(cluster, "WrongPassword", "key wrong of Secret auth", auth_secret="auth/wrong")
+    assert_fault(cluster, "SecretNotReferenced", "Secret foreign", auth_secret="foreign/key")
+    assert_fault(cluster, "SecretUnreadable", "Secret absent", "does not exist", auth_secret="absent/key")
+    assert_fault(cluster, "ContainerNotFound", "metrics, db", container="valkey")
+    assert_fault(cluster, "NotValkey", "shardwarden.io/port", port="9121")
+    assert all(cluster.member(name).node.slot_count == 0 for name in cluster.pods())
+
+    namespace.apply(secret("auth", {"WORD": password, "REDIS_PASSWORD": password}))
+    cluster.annotate(port=None)
+    cluster.wait_healthy()
+    assert "cluster-allow-replica-migration" in cluster.wait_note("ConfigDisabled")
+    assert_never_shown(shardwarden, cluster, password, wrong)
+
+
+def test_peers_that_answer_garbage_or_without_end(namespace, new_installation):
+    """shardwarden runs under the chart's memory limit here."""
+    floods = [
+        "cat /dev/urandom",
+        "printf '$999999999\\r\\n'; cat /dev/zero",
+        "yes '*1\r'",
+        "printf '*999999999\\r\\n'; yes ':1\r'",
+    ]
+    warden = new_installation(namespace, replicas=1)
+    cases = "".join(f"*-{index}) {flood} ;; " for index, flood in enumerate(floods))
+    server = {
+        "name": "valkey",
+        "image": "lab.test/pause:1",
+        "command": ["nc", "-ll", "-p", "6379", "-e", "sh", "-c", f"case $HOSTNAME in {cases} esac"],
+    }
+    workload = statefulset(namespace, [server], [], manage="observe")
+    workload["spec"]["replicas"] = len(floods)
+    workload["spec"]["template"]["metadata"]["annotations"]["shardwarden.io/controller"] = warden.name
+    eventually(lambda: namespace.apply(workload))
+    flooding = namespace.cluster("cache")
+
+    def each_is_named():
+        named = [note["message"].partition(":")[0] for note in flooding.status()["notes"] if note["id"] == "NotValkey"]
+        assert named == [f"cache-{index}" for index in range(len(floods))], flooding.status()
+
+    eventually(each_is_named)
+    namespace.install("sound", shards=1, **warden.as_owner()).wait_healthy()
+    [pod] = warden.pods()
+    assert pod["status"]["containerStatuses"][0]["restartCount"] == 0
+    assert process_status(lab.container_pids(pod)[0], "VmHWM") < 64 * 1024

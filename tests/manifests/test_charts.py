@@ -1,0 +1,136 @@
+"""What the charts render. tests/e2e runs them."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from harness import ROOT, CommandError, helm, run
+
+CHARTS = ROOT / "manifests/helm"
+
+
+def render(chart="shardwarden", **values):
+    text = helm("template", "sw", CHARTS / chart, "--namespace", "home", "-f", "-", stdin=json.dumps(values))
+    return [document for document in yaml.safe_load_all(text) if document]
+
+
+def of_kind(objects, *kinds):
+    return [each for each in objects if each["kind"] in kinds]
+
+
+def hooks(objects):
+    return {hook["name"].split(".")[0]: hook for each in objects for hook in each.get("webhooks", [])}
+
+
+def pod_spec(objects):
+    [workload] = of_kind(objects, "Deployment", "StatefulSet")
+    return workload["spec"]["template"]["spec"]
+
+
+def test_install_yaml_is_in_step_with_the_chart(tmp_path):
+    run(ROOT / "scripts/render-install", tmp_path / "install.yaml")
+    fresh, kept = (folder.joinpath("install.yaml").read_text() for folder in (tmp_path, ROOT / "manifests"))
+    assert kept == fresh, "run scripts/render-install"
+
+
+def test_the_chart_has_the_version_of_the_program():
+    [version] = re.findall(r"project\(shardwarden VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    assert yaml.safe_load((CHARTS / "shardwarden/Chart.yaml").read_text())["appVersion"] == version
+
+
+def test_only_hooks_for_opted_in_objects_fail_closed():
+    closed = {name: hook for name, hook in hooks(render()).items() if hook["failurePolicy"] == "Fail"}
+    assert set(closed) == {"place", "pod", "workload", "delete"}
+    for hook in closed.values():
+        assert "opted-in" in [condition["name"] for condition in hook["matchConditions"]]
+        assert hook["namespaceSelector"]["matchExpressions"] == [
+            {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["home"]}
+        ]
+    relaxed = hooks(render(webhook={"podFailurePolicy": "Ignore"}))
+    assert {name for name, hook in relaxed.items() if hook["failurePolicy"] == "Fail"} == {"workload", "delete"}
+
+
+def test_secrets_and_nodes_are_never_listed():
+    rules = [rule for role in of_kind(render(), "Role", "ClusterRole") for rule in role["rules"]]
+    guarded = [rule for rule in rules if {"secrets", "nodes"} & set(rule["resources"])]
+    assert guarded
+    assert not any({"list", "watch", "*"} & set(rule["verbs"]) for rule in guarded)
+
+
+def test_a_confined_installation_with_cert_manager_has_roles_only():
+    objects = render(watchNamespaces=["a", "b"], certificates={"mode": "cert-manager"}, rbac={"readNodes": False})
+    assert of_kind(objects, "ClusterRole", "ClusterRoleBinding") == []
+    assert {role["metadata"]["namespace"] for role in of_kind(objects, "Role")} == {"home", "a", "b"}
+
+
+def test_cert_manager_owns_the_certificate_and_the_bundle():
+    objects = render(certificates={"mode": "cert-manager", "issuerRef": {"kind": "ClusterIssuer", "name": "ours"}})
+    [certificate] = of_kind(objects, "Certificate", "Issuer")
+    assert certificate["spec"]["dnsNames"] == ["sw.home.svc"]
+    assert certificate["spec"]["issuerRef"] == {"kind": "ClusterIssuer", "name": "ours"}
+    assert pod_spec(objects)["volumes"][0]["secret"]["secretName"] == certificate["spec"]["secretName"]
+    for configuration in of_kind(objects, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
+        assert configuration["metadata"]["annotations"] == {"cert-manager.io/inject-ca-from": "home/sw"}
+    assert not any("caBundle" in hook["clientConfig"] for hook in hooks(objects).values())
+
+
+def test_cert_manager_without_an_issuer_gets_a_chain_of_its_own():
+    objects = render(certificates={"mode": "cert-manager"})
+    issuers = {issuer["metadata"]["name"] for issuer in of_kind(objects, "Issuer")}
+    assert {each["spec"]["issuerRef"]["name"] for each in of_kind(objects, "Certificate")} == issuers != set()
+
+
+def test_monitoring_objects_carry_their_labels_and_the_rules():
+    wanted = {"enabled": True, "labels": {"release": "prometheus"}}
+    objects = render(metrics={"serviceMonitor": wanted, "prometheusRule": wanted})
+    [monitor], [rules], [service] = (of_kind(objects, k) for k in ("ServiceMonitor", "PrometheusRule", "Service"))
+    assert monitor["metadata"]["labels"]["release"] == rules["metadata"]["labels"]["release"] == "prometheus"
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["spec"]["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
+    assert rules["spec"] == yaml.safe_load((CHARTS / "shardwarden/files/alerts.yaml").read_text())
+
+
+def test_alerts_fire_when_they_should():
+    assert "SUCCESS" in run("promtool", "test", "rules", ROOT / "tests/manifests/alerts_test.yaml")
+
+
+def test_scheduling_knobs_reach_the_pod():
+    knobs = {
+        "imagePullSecrets": [{"name": "pull"}],
+        "priorityClassName": "high",
+        "nodeSelector": {"pool": "system"},
+        "tolerations": [{"operator": "Exists"}],
+        "affinity": {"nodeAffinity": {}},
+    }
+    spec = pod_spec(render(**knobs))
+    assert {key: spec[key] for key in knobs} == knobs
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"replica": 2}, "replica"),
+        ({"controllerId": "it's"}, "controllerId"),
+        ({"webhook": {"podFailurePolicy": "Open"}}, "podFailurePolicy"),
+        ({"watchNamespaces": ["home"]}, "its own namespace"),
+        ({"certificates": {"mode": "secret", "secretName": "tls"}}, "certificates.caBundle"),
+    ],
+)
+def test_bad_values_are_refused_by_name(values, cause):
+    with pytest.raises(CommandError, match=cause):
+        render(**values)
+
+
+def test_the_example_chart_closes_its_bus_to_other_clusters():
+    objects = render("valkey-cluster")
+    [policy], [workload] = of_kind(objects, "NetworkPolicy"), of_kind(objects, "StatefulSet")
+    [bus] = [rule for rule in policy["spec"]["ingress"] if {"port": 16379} in rule["ports"]]
+    assert bus["from"] == [{"podSelector": workload["spec"]["selector"]}]
+
+
+def test_scaling_the_example_chart_restarts_no_pod():
+    [three], [four] = (of_kind(render("valkey-cluster", shards=shards), "StatefulSet") for shards in (3, 4))
+    assert (three["spec"]["replicas"], four["spec"]["replicas"]) == (6, 8)
+    assert three["spec"]["template"] == four["spec"]["template"]
