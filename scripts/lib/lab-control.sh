@@ -4,6 +4,7 @@
 CONTROL_IP=10.90.0.1
 
 inside() { ip netns exec "$NETNS" "$@"; }
+is_older_than() { dpkg --compare-versions "$KUBERNETES" lt "$1"; }
 
 # A process id together with its start time, so that a reused id is never mistaken for ours.
 identity() { awk '$3 != "Z" {print $1, $22}' "/proc/$1/stat" 2>/dev/null; }
@@ -95,6 +96,9 @@ start_api_server() {
 }
 
 start_control_plane() {
+    local controllers='*,-endpointslice-mirroring-controller'
+    # Before 1.34 the API server finds a webhook's pods through Endpoints.
+    is_older_than 1.34 || controllers+=,-endpoints-controller
     make_credentials
     start_control_daemon etcd etcd --data-dir="$STATE/etcd" --unsafe-no-fsync
     start_api_server
@@ -104,7 +108,7 @@ start_control_plane() {
         --secure-port=0 --root-ca-file="$STATE/ca.crt" --service-account-private-key-file="$STATE/accounts.key" \
         --use-service-account-credentials --flex-volume-plugin-dir="$STATE/flex" --kube-api-qps=100 \
         --kube-api-burst=200 --node-monitor-grace-period=20s --node-monitor-period=2s \
-        --controllers='*,-endpoints-controller,-endpointslice-mirroring-controller'
+        --controllers="$controllers"
     cat >"$STATE/Corefile" <<END
 .:53 {
     bind $CONTROL_IP

@@ -42,7 +42,6 @@ cgroupDriver: cgroupfs
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false
-failCgroupV1: false
 makeIPTablesUtilChains: false
 localStorageCapacityIsolation: false
 imageGCHighThresholdPercent: 100
@@ -55,6 +54,9 @@ nodeLeaseDurationSeconds: 16
 # The Events of starting containers would be a good part of the API server's work.
 eventRecordQPS: 1
 eventBurst: 2
+END
+    is_older_than 1.32 || cat >>"$dir/kubelet.yaml" <<END
+failCgroupV1: false
 # Tests kill one container many times in a row, and the usual back-off grows to five minutes.
 featureGates: {KubeletCrashLoopBackOffMax: true}
 crashLoopBackOff: {maxContainerRestartPeriod: 1s}
@@ -94,7 +96,7 @@ enter_node() { # N
 
 # Runs as PID 1 of the node's own namespaces.
 boot_node() { # N
-    local dir=$STATE/nodes/$1 tunable archive
+    local dir=$STATE/nodes/$1 tunable archive gates=()
     hostname "node$1"
     mount --make-rshared /
     mount -t tmpfs tmpfs /run
@@ -112,7 +114,8 @@ boot_node() { # N
     for archive in "$STATE"/images/*.tar; do import_image "$1" "$archive"; done
     kubelet --config="$dir/kubelet.yaml" --kubeconfig="$KUBECONFIG" --node-ip="10.90.0.1$1" \
         --node-labels="topology.kubernetes.io/zone=${ZONES[$1 % 3]}" --housekeeping-interval=60s &
-    kube-proxy --kubeconfig="$KUBECONFIG" --proxy-mode=nftables --cluster-cidr="$POD_CIDR" \
+    ! is_older_than 1.31 || gates=(--feature-gates=NFTablesProxyMode=true)
+    kube-proxy --kubeconfig="$KUBECONFIG" --proxy-mode=nftables "${gates[@]}" --cluster-cidr="$POD_CIDR" \
         --conntrack-max-per-core=0 --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 &
     wait
 }

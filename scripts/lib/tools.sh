@@ -17,9 +17,10 @@ declare -A UNPACKED=(
     [redis]="redis-tools libjemalloc2 liblzf1"
     [promtool]="promtool|prometheus"
 )
+KUBERNETES=${SHARDWARDEN_KUBERNETES:-1.34.3}
 declare -A CONDA=(
-    [lab]="kubernetes-server=1.34.3 kubernetes-node=1.34.3 coredns=1.8.4"
-    [clients]="kubernetes-client=1.34.3 kubernetes-helm=4.2.0"
+    [lab]="kubernetes-server=$KUBERNETES kubernetes-node=$KUBERNETES coredns=1.8.4"
+    [clients]="kubernetes-client=$KUBERNETES kubernetes-helm=${SHARDWARDEN_HELM:-4.2.0}"
     [valkey]="valkey-server=9.1.0"
     [lint]="ruff=0.16.9"
     [go]="go-nocgo=1.26.3"
@@ -96,6 +97,7 @@ use() { # GROUP...
         [[ -z ${CONDA[$group]:-} ]] || PATH=$(conda_dir "$group")/bin:$PATH
         [[ -z ${UNPACKED[$group]:-} ]] || PATH=$(unpacked_dir "$group")/usr/bin:$(unpacked_dir "$group")/usr/sbin:$PATH
     done
+    [[ -z ${SHARDWARDEN_VALKEY_DIR:-} ]] || PATH=$SHARDWARDEN_VALKEY_DIR:$PATH
 }
 
 # shellcheck disable=SC2086 # the tables hold lists of words
