@@ -230,8 +230,6 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       affinity:
         podAntiAffinity:
@@ -239,7 +237,6 @@ spec:
             - weight: 100
               podAffinityTerm:
                 topologyKey: kubernetes.io/hostname
-                matchLabelKeys: [pod-template-hash]
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: shardwarden
@@ -247,7 +244,6 @@ spec:
             - weight: 100
               podAffinityTerm:
                 topologyKey: topology.kubernetes.io/zone
-                matchLabelKeys: [pod-template-hash]
                 labelSelector:
                   matchLabels:
                     app.kubernetes.io/name: shardwarden
@@ -260,6 +256,8 @@ spec:
             - serve
             - --name=shardwarden
             - --image=shardwarden:0.1.0
+            - --port=8443
+            - --health-port=8080
             - --controller-id=default
             - --log-format=text
             - --log-level=info

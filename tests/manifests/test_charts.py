@@ -108,6 +108,19 @@ def test_scheduling_knobs_reach_the_pod():
     assert {key: spec[key] for key in knobs} == knobs
 
 
+def test_ports_move_together_with_their_flags():
+    spec = pod_spec(render(hostNetwork=True, webhook={"port": 10250}, metrics={"port": 9090}))
+    [container] = spec["containers"]
+    assert spec["hostNetwork"]
+    assert {"--port=10250", "--health-port=9090"} <= set(container["args"])
+    assert {port["name"]: port["containerPort"] for port in container["ports"]} == {"webhook": 10250, "metrics": 9090}
+
+
+def test_the_platform_can_choose_the_user():
+    for objects in (render(), render("valkey-cluster", userId=None)):
+        assert pod_spec(objects)["securityContext"].keys() == {"runAsNonRoot", "seccompProfile"}
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [

@@ -14,6 +14,8 @@ controllerId: default
 watchNamespaces: []
 
 webhook:
+  # The API server must reach this port of the pods. Private GKE clusters allow 10250 by default.
+  port: 8443
   # What happens to an opted-in pod while shardwarden is down: Fail keeps it from being created, and Ignore lets it
   # start without its placement rule.
   podFailurePolicy: Fail
@@ -45,6 +47,8 @@ log:
 extraArgs: []
 
 metrics:
+  # Also serves the health checks.
+  port: 8080
   serviceMonitor:
     enabled: false
     interval: 30s
@@ -59,6 +63,8 @@ podDisruptionBudget:
 resources:
   requests: {cpu: 20m, memory: 32Mi}
   limits: {memory: 256Mi}
+# For a control plane that cannot reach pod addresses, such as EKS with an overlay network.
+hostNetwork: false
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""

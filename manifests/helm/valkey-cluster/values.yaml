@@ -49,6 +49,9 @@ networkPolicy:
   clients: []
   shardwardenNamespace: shardwarden
 
+# The user and the group of the server and its files. Set it to null on OpenShift, which assigns them.
+userId: 999
+
 resources:
   requests: {cpu: 10m, memory: 32Mi}
 nodeSelector: {}

@@ -9,7 +9,8 @@ metadata:
 spec:
   replicas: {{ $values.replicas }}
   strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- /* With the host's ports taken on every node, a further pod would never be scheduled. */}}
+    rollingUpdate: {maxUnavailable: {{ ternary 1 0 $values.hostNetwork }}, maxSurge: 1}
   selector:
     matchLabels:
       {{- include "shardwarden.selector" . | nindent 6 }}
@@ -31,10 +32,12 @@ spec:
     spec:
       serviceAccountName: {{ .Release.Name }}
       enableServiceLinks: false
+      {{- if $values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      {{- /* The image names its user. OpenShift refuses a pod that insists on one. */}}
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $values $key }}
@@ -50,7 +53,10 @@ spec:
             - weight: 100
               podAffinityTerm:
                 topologyKey: {{ . }}
+                {{- /* Kubernetes 1.30 drops this field, which GitOps tools would report as drift. */}}
+                {{- if semverCompare ">=1.31-0" $.Capabilities.KubeVersion.Version }}
                 matchLabelKeys: [pod-template-hash]
+                {{- end }}
                 labelSelector:
                   matchLabels:
                     {{- include "shardwarden.selector" $ | nindent 20 }}
@@ -64,6 +70,8 @@ spec:
             - serve
             - --name={{ .Release.Name }}
             - --image={{ $image }}
+            - --port={{ $values.webhook.port }}
+            - --health-port={{ $values.metrics.port }}
             - --controller-id={{ $values.controllerId }}
             - --log-format={{ $values.log.format }}
             - --log-level={{ $values.log.level }}
@@ -88,8 +96,8 @@ spec:
             - {{ quote . }}
             {{- end }}
           ports:
-            - {name: webhook, containerPort: 8443}
-            - {name: metrics, containerPort: 8080}
+            - {name: webhook, containerPort: {{ $values.webhook.port }}}
+            - {name: metrics, containerPort: {{ $values.metrics.port }}}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2

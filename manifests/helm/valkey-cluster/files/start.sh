@@ -13,12 +13,17 @@ former_replicas() {
     awk -v me="$me" '$4 == me && split($2, address, ",") > 1 && address[2] != "" {print address[2]}' nodes.conf
 }
 
+# With snapshots off, the file is only what an earlier sync left behind.
+has_snapshot() { [ -f dump.rdb ] && ! grep -qx 'save ""' /etc/valkey/valkey.conf; }
+
 may_start() {
     at_risk=no
     for host in $(former_replicas); do
         case $(timeout 2 "$cli" -h "$host" info persistence replication keyspace 2>/dev/null) in
         *loading:1*) at_risk=yes ;;
         *role:master*keys=*) return 0 ;;
+        # After a stop, both start from their snapshots, and nobody would promote it.
+        *master_link_down_since_seconds:-1*keys=*) has_snapshot || at_risk=yes ;;
         *keys=*) at_risk=yes ;;
         *role:*) ;;
         *) at_risk=yes ;;

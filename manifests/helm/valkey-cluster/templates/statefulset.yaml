@@ -34,9 +34,11 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 999
-        runAsGroup: 999
-        fsGroup: 999
+        {{- with $values.userId }}
+        runAsUser: {{ int64 . }}
+        runAsGroup: {{ int64 . }}
+        fsGroup: {{ int64 . }}
+        {{- end }}
         seccompProfile: {type: RuntimeDefault}
       {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $values $key }}
