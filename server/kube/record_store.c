@@ -9,6 +9,7 @@
 
 enum {
     TIMEOUT_MS = 3000,
+    FORBIDDEN = 403,
     NOT_FOUND = 404,
     KNOWN_VERSIONS = 4,
     VERSION_SIZE = 64
@@ -20,6 +21,7 @@ struct record_store {
     struct arena current, replaced;
     const struct record *record;
     bool in_doubt; /* never read, or a write failed */
+    int last_status;
     int64_t confirmed_ms;
     char followed[VERSION_SIZE]; /* the cache's version when we last looked */
     char known[KNOWN_VERSIONS]
@@ -106,6 +108,7 @@ static bool call(struct record_store *store, enum kube_verb verb, const char *bo
     else
         error_set(error, "cannot %s the record: %s", verb == KUBE_GET ? "read" : "write", answer.error.text);
     store->in_doubt = !answered;
+    store->last_status = answer.status;
     arena_free(&arena);
     return answered;
 }
@@ -125,19 +128,8 @@ bool record_store_follow(struct record_store *store, const struct record *cached
     return !(is_news || store->in_doubt) || record_store_refresh(store, error);
 }
 
-static void put_config_map(struct buf *out, const struct record_store *store,
-                           const struct cluster_objects *objects, const char *name, const char *text)
+static void put_owners(struct buf *out, const struct cluster_objects *objects)
 {
-    json_open_object(out, NULL);
-    json_put_text(out, "apiVersion", "v1");
-    json_put_text(out, "kind", "ConfigMap");
-    json_open_object(out, "metadata");
-    json_put_text(out, "name", name);
-    if (store->record)
-        json_put_text(out, "resourceVersion", store->record->resource_version);
-    json_open_object(out, "labels");
-    json_put_text(out, LABEL_RECORD, store->cluster);
-    json_close_object(out);
     json_open_array(out, "ownerReferences");
     for (size_t i = 0; i < objects->workload_count; i++) {
         const struct workload *workload = objects->workloads[i];
@@ -151,11 +143,33 @@ static void put_config_map(struct buf *out, const struct record_store *store,
         json_close_object(out);
     }
     json_close_array(out);
+}
+
+/* Without `owners`, the ConfigMap keeps those that it has. */
+static bool write_config_map(struct record_store *store, const struct cluster_objects *owners,
+                             const char *name, const char *text, struct error *error)
+{
+    struct buf body = BUF_INIT(3 * (size_t)RECORD_MAX_BYTES), *out = &body;
+    json_open_object(out, NULL);
+    json_put_text(out, "apiVersion", "v1");
+    json_put_text(out, "kind", "ConfigMap");
+    json_open_object(out, "metadata");
+    json_put_text(out, "name", name);
+    if (store->record)
+        json_put_text(out, "resourceVersion", store->record->resource_version);
+    json_open_object(out, "labels");
+    json_put_text(out, LABEL_RECORD, store->cluster);
+    json_close_object(out);
+    if (owners)
+        put_owners(out, owners);
     json_close_object(out);
     json_open_object(out, "data");
     json_put_text(out, RECORD_DATA_KEY, text);
     json_close_object(out);
     json_close_object(out);
+    bool written = call(store, store->record ? KUBE_MERGE_PATCH : KUBE_CREATE, buf_text(out), error);
+    buf_free(out);
+    return written;
 }
 
 bool record_store_save(struct record_store *store, const struct record *next,
@@ -176,9 +190,11 @@ bool record_store_save(struct record_store *store, const struct record *next,
     } else if (after->overflowed) {
         saved = error_set(error, "the record would be larger than a ConfigMap can be");
     } else if (!text_equal(buf_text(before), buf_text(after))) {
-        struct buf *body = buf_new(&arena, 3 * (size_t)RECORD_MAX_BYTES);
-        put_config_map(body, store, objects, name, buf_text(after));
-        saved = call(store, stored ? KUBE_MERGE_PATCH : KUBE_CREATE, buf_text(body), error);
+        saved = write_config_map(store, objects, name, buf_text(after), error);
+        /* With OwnerReferencesPermissionEnforcement, as on OpenShift, changing owners takes the right to
+         * delete. */
+        if (!saved && stored && store->last_status == FORBIDDEN)
+            saved = write_config_map(store, NULL, name, buf_text(after), error);
     }
     arena_free(&arena);
     return saved;
