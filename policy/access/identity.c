@@ -58,6 +58,8 @@ const char *identity_doubt(struct arena *arena, const struct identity_claim *cla
 
     const char *node = facts->pod->spec.node_name;
     const struct host *host = facts->host;
+    if (host->presence == HOST_UNKNOWN && !host->forbidden)
+        return arena_printf(arena, "its node %s cannot be checked just now", node);
     if (host->presence == HOST_DELETED)
         return arena_printf(arena, "its node %s is deleted", node);
     if (host->presence == HOST_PRESENT && !host->ready)
@@ -72,7 +74,9 @@ const char *identity_doubt(struct arena *arena, const struct identity_claim *cla
             text_copy(now.boot_id, sizeof now.boot_id, span_of(history->boot_id));
         if (*history->boot_id && !text_equal(now.boot_id, history->boot_id))
             return arena_printf(arena, "its node %s has rebooted, and has not reported the pod since", node);
-        if (history->went_silent && !history->heartbeat)
+        if (history->went_silent && facts->heartbeat == HEARTBEAT_UNANSWERED)
+            return arena_printf(arena, "it went silent, and its node %s cannot be checked just now", node);
+        if (history->went_silent && history->heartbeat <= 0)
             history->heartbeat = facts->heartbeat;
         if (history->went_silent && facts->heartbeat && facts->heartbeat <= history->heartbeat)
             return arena_printf(arena, "it went silent, and its node %s has sent no heartbeat since", node);

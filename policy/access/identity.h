@@ -10,7 +10,7 @@
 struct identity_history {
     char container_id[96], boot_id[48]; /* at the last accepted connection */
     bool went_silent;                   /* that connection ended, and not by an orderly close */
-    int64_t heartbeat;                  /* of its node, first read after that; or 0 */
+    int64_t heartbeat;                  /* of its node, first read after that; not above 0 until then */
 };
 
 /* All read after the connection was made. */
@@ -19,7 +19,7 @@ struct identity_facts {
     const struct pod **claimants; /* the cached pods that show the same IP */
     size_t claimant_count;
     const struct host *host;
-    int64_t heartbeat; /* 0 if it cannot be read */
+    int64_t heartbeat; /* as from hosts_heartbeat */
 };
 
 struct identity_claim {

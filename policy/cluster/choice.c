@@ -2,10 +2,14 @@
 #include "policy/cluster/primaries.h"
 #include "policy/cluster/rules.h"
 
+bool choice_is_staying(const struct plan *plan, const struct node *node)
+{
+    return node->up && node->wanted && !node->leaving && !plan_wishes_to_leave(plan, node);
+}
+
 bool choice_is_eligible(const struct plan *plan, const struct node *node)
 {
-    return node->up && node->wanted && !node->leaving && !node->host->cordoned &&
-           !plan_wishes_to_leave(plan, node);
+    return choice_is_staying(plan, node) && !node->host->cordoned;
 }
 
 struct choice choice_make(struct plan *plan, bool (*is_option)(const struct node *node, const void *context),

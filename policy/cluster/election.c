@@ -4,28 +4,43 @@ enum {
     DEFAULT_NODE_TIMEOUT_MS = 15000
 };
 
-void election_note_results(struct plan *plan)
+/* Whether `winner` has the slots that the record gives to `loser`. */
+static bool has_succeeded(const struct node *winner, const struct record_identity *loser)
 {
-    const struct record *record = plan->topology->record;
-    EACH_NODE (node, plan->topology) {
-        if (!node->slots.count || !node->identity || node->identity->holds_slots)
-            continue;
-        for (size_t i = 0; i < record->identity_count; i++) {
-            if (record->identities[i].holds_slots && record->identities[i].shard == node->identity->shard) {
-                history_stamp(plan->history, "was elected", node->report->run_id);
-                history_stamp(plan->history, "was voted out", record->identities[i].id);
-            }
-        }
-    }
+    return winner->slots.count && winner->identity && !winner->identity->holds_slots && loser->holds_slots &&
+           loser->shard == winner->identity->shard;
+}
+
+int64_t election_last_won(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < topology->record->identity_count; i++)
+        if (has_succeeded(node, &topology->record->identities[i]))
+            return topology->snapshot->wall_ms;
+    return node->identity && text_equal(node->identity->run_id, node->report->run_id)
+               ? node->identity->elected_ms
+               : 0;
+}
+
+int64_t election_last_lost(const struct topology *topology, const struct record_identity *identity)
+{
+    if (!identity)
+        return 0;
+    EACH_NODE (node, topology)
+        if (has_succeeded(node, identity))
+            return topology->snapshot->wall_ms;
+    return identity->voted_out_ms;
 }
 
 bool election_is_barred(const struct plan *plan, const struct node *replica)
 {
+    const struct topology *topology = plan->topology;
     const struct report *report = replica->report;
     int64_t timeout_ms = report->node_timeout_ms > 0 ? report->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS;
+    int64_t now_ms = topology->snapshot->wall_ms, won_ms = election_last_won(topology, replica);
+    int64_t lost_ms =
+        election_last_lost(topology, record_find_identity(topology->record, replica->parent_id));
     return !report->has_slot_jobs &&
-           (history_age(plan->history, "was voted out", replica->parent_id) <= 2 * timeout_ms ||
-            history_age(plan->history, "was elected", report->run_id) <= 4 * timeout_ms);
+           ((lost_ms && now_ms - lost_ms <= 2 * timeout_ms) || (won_ms && now_ms - won_ms <= 4 * timeout_ms));
 }
 
 void election_begin(struct plan *plan, const struct node *candidate)

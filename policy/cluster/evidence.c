@@ -78,7 +78,7 @@ static const char *proof_without_pod(const struct topology *topology, const stru
         return NULL;
     if (left->host->presence == HOST_DELETED || left->host->out_of_service)
         return "its pod is gone, and its node is deleted or out of service";
-    if (left->heartbeat_ms &&
+    if (left->heartbeat_ms > 0 &&
         left->heartbeat_ms !=
             history_first_value(history, "heartbeat", identity->pod_uid, left->heartbeat_ms))
         return "its pod is gone, and its node has renewed its Lease since";
@@ -144,9 +144,10 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
         if (other == replica || other->report->reach != REACH_UP ||
             text_equal(other->id, replica->parent_id) || !dials(replica, other))
             continue;
-        /* One that was just given a new primary still has the old one's replication id, but no link to it. */
-        if (report->link_up || (!report->never_synced && !other->report->replica &&
-                                text_equal(other->report->replication_id, report->replication_id)))
+        /* A link that is up may be the old one, which a power cut left half open. And one that was just given
+         * a new primary still has the old one's replication id, but no link to it. */
+        if (text_equal(other->report->replication_id, report->replication_id) &&
+            (report->link_up || (!report->never_synced && !other->report->replica)))
             return true;
     }
     return false;
@@ -180,7 +181,11 @@ void evidence_weigh(struct topology *topology, struct history *history)
     for (size_t i = 0; i < topology->absentee_count; i++)
         if (topology->absentees[i].identity)
             weigh_absentee(topology, &topology->absentees[i], history);
-    EACH_NODE (node, topology)
+    EACH_NODE (node, topology) {
+        const struct record_identity *before = node->identity;
         if (node->up && node->report->replica)
             weigh_copy(topology, node, history);
+        else if (node->up && before && before->holds_slots)
+            node->restarted = before->restarted || !text_equal(before->run_id, node->report->run_id);
+    }
 }

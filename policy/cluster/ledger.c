@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "policy/cluster/rules.h"
+
 /* With no node up that knows the owners, what was recorded is all that there is. */
 static bool holds_slots(const struct topology *topology, const char *id, bool did)
 {
@@ -23,8 +25,11 @@ static struct record_identity identity_of(const struct topology *topology, const
         .host = node->pod->spec.node_name,
         .run_id = node->report->run_id,
         .epoch = node->slots.count ? node->report->self->epoch : 0,
+        .elected_ms = election_last_won(topology, node),
+        .voted_out_ms = election_last_lost(topology, node->identity),
         .has_volume = pod_has_lasting_volume(node->pod),
         .holds_slots = holds_slots(topology, node->id, false),
+        .restarted = node->restarted,
         .behind = node->behind,
         .behind_replication_id = node->behind ? node->report->replication_id : "",
         .behind_offset = node->behind && node->report->offset > 0 ? node->report->offset : 0,
@@ -57,6 +62,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
             identity = identity_of(topology, node);
         } else if (!plan->unformed && is_worth_remembering(topology, absentee, next)) {
             identity.gone = absentee->gone;
+            identity.voted_out_ms = election_last_lost(topology, &identity);
             identity.holds_slots = holds_slots(topology, identity.id, identity.holds_slots);
         } else {
             continue;

@@ -108,7 +108,6 @@ struct plan *plan_make(struct arena *arena, const struct snapshot *snapshot, str
         plan->moves = plan->topology->record->moves;
         plan->move_count = plan->topology->record->move_count;
     }
-    election_note_results(plan);
     for (plan->rule = rules; plan->rule != rules + rule_count; plan->rule++)
         if (applies(plan->rule, plan->topology))
             plan->rule->apply(plan);

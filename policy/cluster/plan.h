@@ -12,6 +12,7 @@ enum action_kind {
     ACTION_FAILOVER_FORCE,
     ACTION_FAILOVER_TAKEOVER,
     ACTION_RESET,
+    ACTION_RAISE_EPOCH,
     ACTION_ADD_SLOTS,     /* `slots`, while forming; with config epoch `epoch` unless that is 0 */
     ACTION_SEIZE_SLOTS,   /* `slots`, with a new epoch, after dropping `stale_slots` from its own view */
     ACTION_MIGRATE_SLOTS, /* `slots` to `other`, atomically */
@@ -20,7 +21,7 @@ enum action_kind {
     ACTION_CLOSE_SLOTS, /* `slots` */
     ACTION_STOP_REPLICA_MIGRATION,
     ACTION_SET_ZONE,
-    ACTION_SET_PRIMARY_AUTH,
+    ACTION_SET_PRIMARY_AUTH, /* to the password that `other` takes from us */
 };
 
 struct action {

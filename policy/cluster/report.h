@@ -56,9 +56,9 @@ enum reach {
 };
 
 enum primary_auth {
-    PRIMARY_AUTH_UNKNOWN, /* CONFIG is not available, or we have no password */
+    PRIMARY_AUTH_UNKNOWN, /* CONFIG is not available, or it is set and we have no password to compare */
     PRIMARY_AUTH_UNSET,
-    PRIMARY_AUTH_OURS, /* the password that we log in with */
+    PRIMARY_AUTH_OURS, /* the password that we log in with, or none like ours */
     PRIMARY_AUTH_OTHER,
 };
 
@@ -68,7 +68,8 @@ struct report {
     const char *problem; /* a stable id for a fault that a person must mend, such as "WrongPassword", or "" */
 
     /* A process that we were talking to closed the connection, and its address then refused a new one, or
-     * answered with another run_id. Stays set until the next such event, or until this pod is gone. */
+     * answered with another run_id. Stays set until the next such event, or until that process answers after
+     * all. */
     const char *ended_run_id;
 
     const char *container; /* the name of the Valkey container, also when it is not up */
@@ -88,6 +89,7 @@ struct report {
      * hold keys all the same. INFO shows the first two. The last takes an earlier probe, so it is missed just
      * after shardwarden starts; `replication_id` then still tells whose data the replica has. */
     bool never_synced;
+    int64_t link_idle_s;        /* since the primary last sent anything, while the link is up */
     int64_t link_down_s;        /* 0 while it is up; -1 if it has not been up since a start or a demotion */
     const char *replication_id; /* a replica has that of the primary that it last synced from */
     int64_t offset;             /* of replication: produced by a primary, or applied by a replica */
@@ -108,6 +110,7 @@ struct report {
     bool has_availability_zone;
     const char *availability_zone;
     enum primary_auth primary_auth;
-    bool default_user; /* we log in as `default`, as replicas do unless primaryuser is set */
+    size_t password_group; /* the same for all pods that we log in to with one password */
+    bool default_user;     /* we log in as `default`, as replicas do unless primaryuser is set */
     int64_t node_timeout_ms;
 };

@@ -67,6 +67,16 @@ static const char *obstacle_to_assigning(struct plan *plan)
                 "the record",
                 shard->index);
     }
+    for (size_t i = 0; i < topology->absentee_count; i++) {
+        const struct record_identity *identity = topology->absentees[i].identity;
+        if (identity && identity->holds_slots && !topology_shard(topology, identity->shard) &&
+            !GUARD(INVARIANT_ASSIGN_LOST_SLOTS_ONLY, topology->absentees[i].data_lost))
+            return arena_printf(
+                plan->arena,
+                "%s was scaled away with its slots, and may have their keys; scale back, or delete "
+                "the record to give them up",
+                identity->member);
+    }
     return NULL;
 }
 

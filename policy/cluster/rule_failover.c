@@ -10,6 +10,8 @@ enum {
     GIVE_UP_ON_VOTES_MS = 1500,
     SILENCE_IS_NEWS_MS = 2000,
     NOT_COMING_BACK_MS = 15000,
+    AWAIT_REPLICA_MS = 1000,
+    DEAD_LINK_S = 12, /* a live primary pings its replicas every 10 s */
 };
 
 /* A shard whose primary must be replaced. */
@@ -76,42 +78,68 @@ static bool has_usable_copy(const struct node *node, const struct vacancy *vacan
     return !node->behind || vacancy->data_lost || (primary && primary->given_up);
 }
 
+static int slots_of_parent(const struct node *replica)
+{
+    return slots_size(report_find_peer(replica->report, replica->parent_id)->slots);
+}
+
 static bool is_better(const struct plan *plan, const struct node *node, const struct node *best)
 {
     if (node->report->never_synced != best->report->never_synced)
         return best->report->never_synced;
     if (node->report->offset != best->report->offset)
         return node->report->offset > best->report->offset;
+    /* One that missed a move claims only part of the shard, and leaves the rest to a second successor. */
+    if (slots_of_parent(node) != slots_of_parent(best))
+        return slots_of_parent(node) > slots_of_parent(best);
     return choice_is_eligible(plan, node) && !choice_is_eligible(plan, best);
 }
 
-/* NULL without proof, while any link is up, or if no replica will do. */
+/* The pods of a workload that stops do not all turn terminating at one instant. */
+static bool is_about_to_end(const struct node *node)
+{
+    return node->pod->meta.deleting || (node->workload && node->workload->replicas == 0);
+}
+
+/* A replica that has missed a probe may have the best copy. */
+static bool is_worth_waiting_for(const struct plan *plan, const struct node *node,
+                                 const struct vacancy *vacancy)
+{
+    return node->report->reach == REACH_UNKNOWN && node->identity && !node->identity->holds_slots &&
+           !text_equal(node->id, vacancy->id) && text_equal(node->identity->pod_uid, node->pod->meta.uid) &&
+           !node->pod->meta.deleting &&
+           history_lasting(plan->history, "unheard", node->id) < AWAIT_REPLICA_MS;
+}
+
+/* NULL without proof, while any link is alive, or if no replica will do. */
 static const struct node *find_successor(const struct plan *plan, const struct shard *shard,
                                          const struct vacancy *vacancy)
 {
     const struct absentee *primary = topology_absentee(plan->topology, vacancy->id);
     const struct node *best = NULL;
+    bool awaits_a_replica = false;
     if (!GUARD(INVARIANT_FORCE_NEEDS_PROOF, vacancy->proof))
         return NULL;
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
+        awaits_a_replica |= is_worth_waiting_for(plan, node, vacancy);
         if (!node_follows(node, vacancy->id))
             continue;
-        /* After a power cut a link stays up for repl-timeout; takeover-after is not meant to wait for that.
-         */
-        bool overruled = shard->head_lost_data || (primary && primary->given_up);
+        /* After a power cut a link shows as up until repl-timeout. */
+        bool overruled = shard->head_lost_data || (primary && primary->given_up) ||
+                         node->report->link_idle_s >= DEAD_LINK_S;
         if (node->report->link_up && !node->wrong_data && !overruled)
             return NULL;
         /* It would claim what it knows its primary to own, and cannot learn more from one that is gone. */
         const struct peer *parent = report_find_peer(node->report, vacancy->id);
-        if (!parent || (shard->owner && parent->slots.count == 0) || node->pod->meta.deleting ||
+        if (!parent || (shard->owner && parent->slots.count == 0) || is_about_to_end(node) ||
             node->report->self->flags & PEER_NO_FAILOVER || node->linked ||
             !GUARD(INVARIANT_FORCE_NEEDS_PROOF, has_usable_copy(node, vacancy, primary)))
             continue;
         if (!best || is_better(plan, node, best))
             best = node;
     }
-    return best;
+    return awaits_a_replica ? NULL : best;
 }
 
 struct electorate {

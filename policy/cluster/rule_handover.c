@@ -5,6 +5,8 @@
 enum {
     MAX_LAG_BYTES = 32 << 20,
     CALM_BEFORE_SPREAD_MS = 3000,
+    CORDON_PATIENCE_MS = 60000,
+    NEWCOMER_MS = 8000, /* by then each node has pinged every other, at the default node timeout */
 };
 
 static bool is_known_to_voters(const struct topology *topology, const struct node *replica)
@@ -23,13 +25,15 @@ static bool is_known_to_voters(const struct topology *topology, const struct nod
 }
 
 /* Why this member cannot take over from its shard's head just now, or NULL. */
-static const char *obstacle_to_handover(const struct plan *plan, const struct node *node)
+static const char *obstacle_to_handover(const struct plan *plan, const struct node *node, bool despite_cordon)
 {
     const struct node *head = node->shard->head;
     if (!node->up)
         return "is not up";
-    if (!choice_is_eligible(plan, node))
-        return node->host->cordoned ? "is on a cordoned node" : "is leaving too";
+    if (!choice_is_staying(plan, node))
+        return "is leaving too";
+    if (node->host->cordoned && !despite_cordon)
+        return "is on a cordoned node, and so gets a minute to be drained first";
     if (!node_follows(node, head->id) ||
         !GUARD(INVARIANT_HANDOVER_NEEDS_LINK,
                node->linked && head->report->offset - node->report->offset < MAX_LAG_BYTES))
@@ -42,11 +46,29 @@ static const char *obstacle_to_handover(const struct plan *plan, const struct no
     return NULL;
 }
 
+/* A third member that does not know the candidate's shard id yet takes it and the old primary for each
+ * other's replicas, and Valkey 9.1 then loops for ever. */
+static bool has_newcomer(struct plan *plan, const struct node *candidate)
+{
+    const struct shard *shard = candidate->shard;
+    bool any = false;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        any |= node != candidate && node != shard->head && node_is_meshed(node) &&
+               (!node->linked || node->report->uptime_s < NEWCOMER_MS / 1000) &&
+               !plan_has_lasted(plan, "newcomer", node->id, NEWCOMER_MS);
+    }
+    return any;
+}
+
 static void fail_over(struct plan *plan, const struct node *replica)
 {
     struct shard *shard = replica->shard;
     const char *message = plan_announce(plan, "%s takes over from %s in shard %d", replica->name,
                                         shard->head->name, shard->index);
+    /* The shard is not busy yet, so that a newcomer can join it. */
+    if (has_newcomer(plan, replica))
+        return;
     shard->busy = true;
     /* A review is only a hint, so the handovers that it can cause are spaced out. */
     if (election_is_running(plan, FAILOVER_TIMEOUT_MS) || election_is_barred(plan, replica) ||
@@ -61,6 +83,7 @@ static void fail_over(struct plan *plan, const struct node *replica)
 struct handover {
     const struct plan *plan;
     const struct shard *shard;
+    bool despite_cordon;
 };
 
 static bool is_successor_option(const struct node *node, const void *context)
@@ -68,18 +91,46 @@ static bool is_successor_option(const struct node *node, const void *context)
     const struct handover *handover = context;
     if (node->shard != handover->shard)
         return node == node->shard->head && node->shard->owner;
-    return node != node->shard->head && !obstacle_to_handover(handover->plan, node);
+    return node != node->shard->head && !obstacle_to_handover(handover->plan, node, handover->despite_cordon);
 }
 
-static const char *explain_lack_of_successor(struct plan *plan, const struct shard *shard)
+/* An upgrade may cordon a whole pool and then drain one node at a time. The replica then never moves, and the
+ * drain would end by force; so in the end a cordoned one takes over, and hands over again when its turn
+ * comes. */
+static const struct node *find_successor(struct plan *plan, struct handover *handover)
 {
+    size_t index = (size_t)(handover->shard - plan->topology->shards);
+    const struct node *successor = choice_make(plan, is_successor_option, handover).heads[index];
+    if (successor || !plan_has_lasted(plan, "no successor", handover->shard->head->id, CORDON_PATIENCE_MS))
+        return successor;
+    handover->despite_cordon = true;
+    return choice_make(plan, is_successor_option, handover).heads[index];
+}
+
+/* A StatefulSet replaces its pods strictly in turn, so one that its new template would mend may never get it.
+ */
+static const char *advice_on(struct plan *plan, const struct node *mate)
+{
+    const struct container *container = node_container(mate);
+    bool is_broken = mate->report->reach == REACH_REFUSED && container && !text_is_empty(container->ended_id);
+    return is_broken && mate->shard->head->wish.kind == LEAVE_ROLLOUT && !mate->pod->meta.deleting
+               ? arena_printf(plan->arena,
+                              "; if the rollout mends it, `kubectl delete pod %s` lets it go first",
+                              mate->name)
+               : "";
+}
+
+static const char *explain_lack_of_successor(struct plan *plan, const struct handover *handover)
+{
+    const struct shard *shard = handover->shard;
     const char *reasons = shard->empty_seat_count ? "a member has no pod" : NULL;
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         if (node != shard->head)
-            reasons =
-                arena_join(plan->arena, reasons, ", ",
-                           arena_printf(plan->arena, "%s %s", node->name, obstacle_to_handover(plan, node)));
+            reasons = arena_join(plan->arena, reasons, ", ",
+                                 arena_printf(plan->arena, "%s %s%s", node->name,
+                                              obstacle_to_handover(plan, node, handover->despite_cordon),
+                                              advice_on(plan, node)));
     }
     return arena_printf(plan->arena,
                         "it is the primary of shard %d, and waits for a replica that can take over (%s)",
@@ -100,11 +151,10 @@ void rule_hand_over(struct plan *plan)
             head->hold = "it is a primary, and waits for slots that are moving";
             continue;
         }
-        struct handover handover = {plan, shard};
-        const struct node *successor =
-            choice_make(plan, is_successor_option, &handover).heads[shard - plan->topology->shards];
+        struct handover handover = {plan, shard, false};
+        const struct node *successor = find_successor(plan, &handover);
         if (!successor) {
-            head->hold = explain_lack_of_successor(plan, shard);
+            head->hold = explain_lack_of_successor(plan, &handover);
             continue;
         }
         head->hold =
@@ -117,7 +167,7 @@ void rule_hand_over(struct plan *plan)
 
 static bool is_spread_option(const struct node *node, const void *plan)
 {
-    return node->shard->owner && (node == node->shard->head || !obstacle_to_handover(plan, node));
+    return node->shard->owner && (node == node->shard->head || !obstacle_to_handover(plan, node, false));
 }
 
 static bool is_calm(const struct plan *plan)

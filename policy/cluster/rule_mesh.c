@@ -6,6 +6,7 @@ enum {
     BUS_IS_BLOCKED_MS = 15000,
     MEET_AGAIN_SLOWLY_MS = 5000,
     STALE_IS_REAL_MS = 150,
+    IGNORED_IS_REAL_MS = 2000,
     FORGET_AGAIN_MS = 1000,
     ELECTION_MS = 5000,
 };
@@ -85,6 +86,48 @@ void rule_refresh(struct plan *plan)
 {
     if (!plan->topology->settled)
         meet_where(plan, STALE_IS_REAL_MS, is_stale_on);
+}
+
+/* An old primary that returns may take a new epoch, to settle a collision, just before it steps down. As a
+ * replica it then speaks with its primary's lower epoch, and from Valkey 8 on its peers drop all of that as
+ * stale. */
+static bool is_ignored(const struct topology *topology, const struct node *replica, const struct node *head)
+{
+    EACH_NODE (viewer, topology) {
+        const struct peer *seen = node_is_meshed(viewer) ? viewer->sees[replica - topology->nodes] : NULL;
+        if (seen && !(seen->flags & PEER_REPLICA) && seen->epoch > head->report->self->epoch)
+            return true;
+    }
+    return false;
+}
+
+/* With a new epoch the head wins every slot that it claims, so no other claim may be unseen or under way. */
+static bool is_claim_undisputed(const struct plan *plan, const struct shard *shard)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->owner_count; i++)
+        if (!topology->owners[i].node)
+            return false;
+    return shard->owner && shard_is_serving(shard) && !shard->busy && shard_is_all_up(shard) &&
+           slots_equal(shard->head->slots, shard->head->report->self->slots) &&
+           !topology_is_moving_slots(topology) && !election_is_running(plan, ELECTION_MS);
+}
+
+void rule_raise_epoch(struct plan *plan)
+{
+    if (plan->topology->settled)
+        return;
+    EACH_NODE (node, plan->topology) {
+        struct shard *shard = node->shard;
+        if (!shard || !is_claim_undisputed(plan, shard) || !node_follows(node, shard->head->id) ||
+            !is_ignored(plan->topology, node, shard->head) ||
+            !plan_has_lasted(plan, "ignored", node->id, IGNORED_IS_REAL_MS))
+            continue;
+        const char *message = plan_announce(plan, "%s, for %s", shard->head->name, node->name);
+        shard->busy = plan_add_paced(plan, (struct action){.kind = ACTION_RAISE_EPOCH, .node = shard->head},
+                                     message, IGNORED_IS_REAL_MS);
+        return;
+    }
 }
 
 /* A pod that was never identified may have any id. */

@@ -78,7 +78,8 @@ static const char *obstacle_for_removed_shard(struct plan *plan, const struct no
         return !topology->formed || is_forgotten(topology, node) ? NULL : "the cluster has yet to forget it";
     const struct container *container = node_container(node);
     bool runs = node->report->reach != REACH_REFUSED && *node->pod->ip && !(container && !container->running);
-    if (!runs && shard && (topology->unowned.count == 0 || has_never_held_slots(topology, node)))
+    if (!runs && shard && !topology_is_moving_slots(topology) &&
+        (topology->unowned.count == 0 || has_never_held_slots(topology, node)))
         return NULL;
     return why_silent(plan, node);
 }
@@ -98,13 +99,16 @@ static bool is_dead_to_its_peers(const struct topology *topology, const struct n
     return any_witness;
 }
 
-/* A refusal alone may come from a firewall that rejects us, or from a wrong port. */
+/* A refusal alone may come from a firewall that rejects us, or from a wrong port. And behind a mesh's proxy a
+ * dead server never refuses. */
 static bool never_listens(struct plan *plan, const struct node *node)
 {
     const struct container *container = node_container(node);
-    return node->report->reach == REACH_REFUSED &&
+    bool has_ended = container && !container->running;
+    enum reach reach = node->report->reach;
+    return (reach == REACH_REFUSED || (reach == REACH_UNKNOWN && has_ended)) &&
            plan_has_lasted(plan, "refuses", node->pod->meta.uid, NEVER_LISTENS_MS) &&
-           ((container && !container->running) || is_dead_to_its_peers(plan->topology, node));
+           (has_ended || is_dead_to_its_peers(plan->topology, node));
 }
 
 /* What keeps the pod from going, or NULL. */

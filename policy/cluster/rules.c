@@ -19,6 +19,8 @@ const struct rule rules[] = {
      "Give slots that a failover dropped to the shard that has their keys"},
     {"Meet", MANAGE_HEAL, 0, rule_meet, "Introduce members that lack each other's address"},
     {"Refresh", MANAGE_HEAL, 0, rule_refresh, "Bring a stale view of the cluster up to date"},
+    {"RaiseEpoch", MANAGE_HEAL, 0, rule_raise_epoch,
+     "Raise a primary's epoch, so that its replica is no longer ignored"},
     {"Join", MANAGE_HEAL, 0, rule_join, "Make a member a replica of its shard's live primary"},
     {"Rehome", MANAGE_HEAL, 0, rule_rehome, "Move a spare replica to a shard that lacks one"},
     {"Forget", MANAGE_HEAL, 0, rule_forget, "Forget an id that has no slots, no replicas and no pod"},

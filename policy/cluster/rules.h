@@ -22,6 +22,7 @@ void rule_reclaim_slots(struct plan *plan);
 
 void rule_meet(struct plan *plan);
 void rule_refresh(struct plan *plan);
+void rule_raise_epoch(struct plan *plan);
 void rule_forget(struct plan *plan);
 
 void rule_join(struct plan *plan);
@@ -62,8 +63,10 @@ const char *plan_name_of(const struct plan *plan, const char *id);
 /* The node has a wish to leave that is still to be acted on. */
 bool plan_wishes_to_leave(const struct plan *plan, const struct node *node);
 
-/* Remembers the changes of primary since the record was written, whoever made them. */
-void election_note_results(struct plan *plan);
+/* When a failover, whoever began it, last made this process a primary, or replaced this id; or 0. The record
+ * keeps both, since a drain often changes the reconciler too. */
+int64_t election_last_won(const struct topology *topology, const struct node *node);
+int64_t election_last_lost(const struct topology *topology, const struct record_identity *identity);
 
 /* Before Valkey 9, voters ignore a second election against one primary for twice the node timeout. A
  * candidate stands only once in four times that timeout; sooner, it may even count its old votes, and win
@@ -90,7 +93,8 @@ struct choice {
 struct choice choice_make(struct plan *plan, bool (*is_option)(const struct node *node, const void *context),
                           const void *context);
 
-/* Not leaving, terminating, cordoned or scaled away. */
+/* Up, and not leaving, terminating or scaled away. An eligible one is not cordoned either. */
+bool choice_is_staying(const struct plan *plan, const struct node *node);
 bool choice_is_eligible(const struct plan *plan, const struct node *node);
 
 /* Heads for the shards that have neither slots nor a head, among their empty primaries. */

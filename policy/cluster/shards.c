@@ -1,10 +1,10 @@
 /* Which shard each pod is in. Once a shard holds slots the live topology wins over labels and layout. */
 #include "policy/cluster/topology_steps.h"
 
-/* A primary that restarted from a stale RDB file has taken few writes by then; later it has the better copy.
- */
 enum {
-    JUST_RESTARTED_S = 20
+    JUST_RESTARTED_S =
+        20, /* later, one that loaded a stale RDB file has taken enough writes to be the better copy */
+    HALF_OPEN_LINK_S = 90, /* repl-timeout, with a margin */
 };
 
 struct position {
@@ -153,20 +153,28 @@ static struct node *head_without_slots(const struct shard *shard)
     return head;
 }
 
-/* The head's process is younger than the replica's last link, and did not get its data back. Left alone, it
+/* A power cut sends no FIN, so the replica may notice that its link is dead only after the head is back. */
+static bool is_younger_than_copy(const struct node *head, const struct report *copy)
+{
+    const struct report *primary = head->report;
+    if (copy->never_synced)
+        return primary->uptime_s <= JUST_RESTARTED_S && primary->keys == 0 && primary->offset <= copy->offset;
+    if (copy->link_up)
+        return primary->uptime_s < copy->link_idle_s;
+    return primary->uptime_s <= copy->link_down_s + (head->restarted ? HALF_OPEN_LINK_S : 1);
+}
+
+/* The head has restarted since the replica last heard from it, and did not get its data back. Left alone, it
  * wipes the replica within seconds. */
 static bool has_lost_data(const struct node *head, const struct node *replica)
 {
     const struct report *primary = head->report, *copy = replica->report;
-    if (!node_follows(replica, head->id) || copy->link_up || copy->keys == 0 || replica->wrong_data ||
-        replica->obsolete || text_equal(primary->replication_id, copy->replication_id))
+    if (!node_follows(replica, head->id) || copy->keys == 0 || replica->wrong_data || replica->obsolete ||
+        text_equal(primary->replication_id, copy->replication_id))
         return false;
-    bool restarted = copy->never_synced ? primary->uptime_s <= JUST_RESTARTED_S && primary->keys == 0 &&
-                                              primary->offset <= copy->offset
-                                        : primary->uptime_s <= copy->link_down_s + 1;
     /* An RDB file carries its offset, and one saved at a clean stop is ahead of any replica. */
     bool stale = !primary->aof && primary->uptime_s <= JUST_RESTARTED_S && primary->offset <= copy->offset;
-    return restarted && (primary->keys == 0 || stale);
+    return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
 }
 
 /* Then no key that matters can be on a node without slots. */
@@ -176,6 +184,16 @@ static bool is_every_slot_at_home(const struct topology *topology)
         if (!topology->owners[i].node || topology->owners[i].node->report->open_slot_count)
             return false;
     return topology->unowned.count == 0;
+}
+
+/* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their slots.
+ */
+static bool receives_keys(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < topology->record->move_count && !node->report->has_slot_jobs; i++)
+        if (topology->record->moves[i].to == node->shard->index)
+            return true;
+    return false;
 }
 
 static void finish_shard(const struct topology *topology, struct shard *shard, const struct position *homes)
@@ -200,8 +218,8 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
     for (size_t i = 0; i < shard->member_count; i++) {
         struct node *node = shard->members[i];
         wanted |= node->wanted;
-        node->obsolete =
-            node->up && node->report->replica && !shard->owner && is_every_slot_at_home(topology);
+        node->obsolete = node->up && node->report->replica && !shard->owner &&
+                         is_every_slot_at_home(topology) && !receives_keys(topology, node);
         shard->head_lost_data |= shard->head && has_lost_data(shard->head, node);
     }
     const struct settings *settings = topology->settings;

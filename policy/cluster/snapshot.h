@@ -9,7 +9,7 @@
 struct abandoned_host {
     const char *name;
     const struct host *host;
-    int64_t heartbeat_ms; /* 0 if it cannot be read */
+    int64_t heartbeat_ms; /* not above 0 if it cannot be read */
 };
 
 struct snapshot {

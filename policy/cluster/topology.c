@@ -200,11 +200,20 @@ static bool is_standalone(const struct topology *topology)
     return any && !topology->record->formed;
 }
 
+static bool has_every_shard_slots(const struct topology *topology)
+{
+    EACH_SHARD (shard, topology)
+        if (!shard->owner)
+            return false;
+    return topology->shard_count > 0;
+}
+
 static bool is_formed(const struct topology *topology, struct history *history)
 {
     if (topology->record->formed)
         return true;
-    if (topology->unowned.count)
+    /* An adopted cluster may have a gap in its slots, and forming has no shard left to give those to. */
+    if (topology->unowned.count && !has_every_shard_slots(topology))
         return false;
     if (topology->settings->manage == MANAGE_FULL)
         return true;

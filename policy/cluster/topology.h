@@ -29,6 +29,7 @@ struct node {
     struct slots slots;      /* those of its claims that no later claim overrides */
     bool linked;             /* a replica that is in sync with the very node that it means to follow */
     bool behind, wrong_data; /* see record_identity */
+    bool restarted;          /* see record_identity */
     bool obsolete;           /* a replica in a shard whose slots have all moved on, with their keys */
 
     bool wanted;  /* false once a scale-in has taken its seat */

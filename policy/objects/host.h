@@ -9,6 +9,9 @@ enum host_presence {
     HOST_DELETED,
 };
 
+/* In place of a heartbeat that may well be readable at the next try. */
+#define HEARTBEAT_UNANSWERED (-1)
+
 struct host {
     enum host_presence presence;
     bool forbidden; /* unknown for want of permission, so asking again will not help */

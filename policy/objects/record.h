@@ -32,10 +32,13 @@ struct record_identity {
     int shard;
     const char *pod_uid, *container_id, *host, *run_id;
     int64_t epoch;
-    bool has_volume; /* one from which the id may return in another pod */
+    int64_t elected_ms,
+        voted_out_ms; /* when a failover last gave this process the slots, or took them; or 0 */
+    bool has_volume;  /* one from which the id may return in another pod */
     bool holds_slots;
-    bool gone;                         /* its pod is over for good, with proof that the process ended */
-    bool behind;                       /* a replica that was cut off while its primary went on, ... */
+    bool restarted; /* it holds them from an earlier process, and may have come back without their keys */
+    bool gone;      /* its pod is over for good, with proof that the process ended */
+    bool behind;    /* a replica that was cut off while its primary went on, ... */
     const char *behind_replication_id; /* ... and where its copy stood */
     int64_t behind_offset;
     bool wrong_data; /* a replica that loaded the data of whoever took its primary's address */

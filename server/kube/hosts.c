@@ -102,7 +102,9 @@ static struct entry fetch(struct kube *kube, enum fact fact, const char *name, s
     entry.host.forbidden = answer->status == 403;
     if (found && fact == FACT_NODE)
         decode_node(&entry.arena, answer->object, &entry.host);
-    entry.heartbeat_ms = timestamp_parse(json_text(answer->object, "spec.renewTime"));
+    entry.heartbeat_ms = entry.host.presence == HOST_UNKNOWN && !entry.host.forbidden
+                             ? HEARTBEAT_UNANSWERED
+                             : timestamp_parse(json_text(answer->object, "spec.renewTime"));
     arena_free(&arena);
     return entry;
 }
@@ -138,7 +140,7 @@ static bool is_fresh(const struct entry *entry, int64_t max_age_ms)
 static const struct entry *look_up(struct hosts *hosts, enum fact fact, const char *name, int64_t max_age_ms)
 {
     struct entry *entry = find(hosts, fact, name);
-    if (entry && is_fresh(entry, max_age_ms))
+    if (entry && (max_age_ms == HOSTS_ANY_AGE || is_fresh(entry, max_age_ms)))
         return entry;
     struct kube_answer answer;
     pthread_mutex_unlock(&hosts->lock);
@@ -181,6 +183,28 @@ const struct host *hosts_get(struct hosts *hosts, struct arena *arena, const cha
                                               arena_strdup(arena, known->labels.items[i].value)};
     pthread_mutex_unlock(&hosts->lock);
     return host;
+}
+
+void hosts_refresh(struct hosts *hosts, const char *const *names, size_t count, int64_t max_age_ms,
+                   int budget_ms)
+{
+    int64_t started_ms = clock_steady_ms();
+    pthread_mutex_lock(&hosts->lock);
+    do {
+        const char *name = NULL;
+        int64_t oldest_ms = started_ms;
+        for (size_t i = 0; i < count; i++) {
+            const struct entry *entry = find(hosts, FACT_NODE, names[i]);
+            if (entry && entry->asked_ms < oldest_ms && !is_fresh(entry, max_age_ms)) {
+                name = names[i];
+                oldest_ms = entry->asked_ms;
+            }
+        }
+        if (!name)
+            break;
+        (void)look_up(hosts, FACT_NODE, name, max_age_ms);
+    } while (clock_steady_ms() - started_ms < budget_ms);
+    pthread_mutex_unlock(&hosts->lock);
 }
 
 int64_t hosts_heartbeat(struct hosts *hosts, const char *name, int64_t max_age_ms)

@@ -13,6 +13,13 @@ void hosts_free(struct hosts *hosts);
 /* No older than `max_age_ms`; waits for the API server for 1 s at most. Never NULL; lives in the arena. */
 const struct host *hosts_get(struct hosts *hosts, struct arena *arena, const char *name, int64_t max_age_ms);
 
+/* Of the named nodes that are cached, reads again those older than `max_age_ms`, the oldest first. It stops
+ * once `budget_ms` is spent, but reads one at least. hosts_get with HOSTS_ANY_AGE then waits only for new
+ * nodes. */
+void hosts_refresh(struct hosts *hosts, const char *const *names, size_t count, int64_t max_age_ms,
+                   int budget_ms);
+#define HOSTS_ANY_AGE INT64_MAX
+
 /* When the node last renewed its Lease, by its own clock, so compare it only with an earlier value. No older
- * than `max_age_ms`. 0 if it cannot be read. */
+ * than `max_age_ms`. 0 if it has none or we may not read it; HEARTBEAT_UNANSWERED if the call failed. */
 int64_t hosts_heartbeat(struct hosts *hosts, const char *name, int64_t max_age_ms);

@@ -11,10 +11,11 @@ enum {
     MOVE_AGAIN_MS = 1000
 };
 
-static void add_primary_auth(struct keeper *keeper, struct batch *batch, const struct node *node)
+static void add_primary_auth(struct keeper *keeper, struct batch *batch, const struct node *node,
+                             const struct node *source)
 {
     /* The old spellings work on every version. */
-    struct pool_login login = pool_login(keeper->pool, node->pod->meta.uid);
+    struct pool_login login = pool_login(keeper->pool, source->pod->meta.uid);
     batch_command(batch, node, "CONFIG SET masterauth");
     batch_word(batch, login.password);
     if (!node->report->default_user) {
@@ -65,6 +66,9 @@ static void add_commands(struct keeper *keeper, struct batch *batch, const struc
     case ACTION_RESET:
         batch_command(batch, node, "CLUSTER RESET HARD");
         break;
+    case ACTION_RAISE_EPOCH:
+        batch_command(batch, node, "CLUSTER BUMPEPOCH");
+        break;
     case ACTION_ADD_SLOTS:
     case ACTION_SEIZE_SLOTS:
         add_slots(batch, action);
@@ -88,7 +92,7 @@ static void add_commands(struct keeper *keeper, struct batch *batch, const struc
         batch_word(batch, span_of(node->zone));
         break;
     case ACTION_SET_PRIMARY_AUTH:
-        add_primary_auth(keeper, batch, node);
+        add_primary_auth(keeper, batch, node, other);
         break;
     case ACTION_MOVE_KEYS:
         break;

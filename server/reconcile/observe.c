@@ -9,6 +9,7 @@ enum {
     HOST_AGE_AT_REST_MS = 10000,
     HOST_AGE_IN_TROUBLE_MS = 2000,
     HOST_AGE_IN_DRAIN_MS = 300, /* a cordon comes just before its evictions */
+    HOST_BUDGET_MS = 100,       /* for one pass, in which a failover may be waiting */
     HEARTBEAT_AGE_MS = 500,
     VOLUME_AGE_MS = 120000,
 };
@@ -29,14 +30,19 @@ static void read_hosts(struct keeper *keeper, struct arena *arena, struct snapsh
     for (size_t i = 0; i < objects->pod_count; i++)
         if (hold_read_wish(objects->pods[i]).kind == LEAVE_EVICTION)
             age_ms = HOST_AGE_IN_DRAIN_MS;
+    const char **names = ARENA_NEW(arena, const char *, objects->pod_count);
+    for (size_t i = 0; i < objects->pod_count; i++)
+        names[i] = objects->pods[i]->spec.node_name;
+    hosts_refresh(keeper->services->hosts, names, objects->pod_count, age_ms, HOST_BUDGET_MS);
+
     const struct host **hosts = ARENA_NEW(arena, const struct host *, objects->pod_count);
     for (size_t i = 0; i < objects->pod_count; i++) {
-        const char *name = objects->pods[i]->spec.node_name;
         for (size_t j = 0; j < i && !hosts[i]; j++)
-            if (text_equal(objects->pods[j]->spec.node_name, name))
+            if (text_equal(names[j], names[i]))
                 hosts[i] = hosts[j];
         if (!hosts[i])
-            hosts[i] = *name ? hosts_get(keeper->services->hosts, arena, name, age_ms) : &unscheduled;
+            hosts[i] =
+                *names[i] ? hosts_get(keeper->services->hosts, arena, names[i], HOSTS_ANY_AGE) : &unscheduled;
     }
     snapshot->hosts = hosts;
 }

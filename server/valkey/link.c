@@ -143,7 +143,7 @@ static void on_hang_up(struct link *link, struct arena *arena)
         fault_set(
             arena, &fault, FAULT_TLS_REQUIRED,
             "it hangs up on plaintext; if it speaks TLS, set shardwarden.io/tls-secret to a Secret of the "
-            "pod with ca.crt, tls.crt and tls.key");
+            "pod with ca.crt, tls.crt and tls.key; if a service mesh answers for it, exclude its ports");
     link_give_up(link, &fault);
 }
 
@@ -272,6 +272,9 @@ static void note_identity(struct link *link, const struct report *report)
     if (link->closed_run_id[0] && !text_equal(link->closed_run_id, report->run_id))
         prove_ended(link);
     link->closed_run_id[0] = '\0';
+    /* A proxy that restarts in front of a live process closes and refuses too. */
+    if (text_equal(link->ended_run_id, report->run_id))
+        link->ended_run_id[0] = '\0';
     text_copy(link->run_id, ID_SIZE, span_of(report->run_id));
 }
 

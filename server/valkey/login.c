@@ -142,7 +142,7 @@ static void begin_login(struct link *link, const struct clearance *answer)
 void login_cleared(struct link *link, const struct clearance *answer)
 {
     struct identity_history *history = &link->target.history;
-    if (answer->kind == CLEARANCE_HEARTBEAT && history->went_silent && !history->heartbeat)
+    if (answer->kind == CLEARANCE_HEARTBEAT && history->went_silent && history->heartbeat <= 0)
         history->heartbeat = answer->history.heartbeat;
     if (answer->kind == CLEARANCE_HEARTBEAT || answer->connection != link->target.connection)
         return;

@@ -161,6 +161,7 @@ enum info_field {
     PRIMARY_PORT,
     LINK,
     SYNCING,
+    LINK_IDLE,
     LINK_DOWN,
     REPLICATION_ID,
     OFFSET,
@@ -182,6 +183,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [PRIMARY_PORT] = "master_port",
     [LINK] = "master_link_status",
     [SYNCING] = "master_sync_in_progress",
+    [LINK_IDLE] = "master_last_io_seconds_ago",
     [LINK_DOWN] = "master_link_down_since_seconds",
     [REPLICATION_ID] = "master_replid",
     /* Also on a replica, where slave_repl_offset reads 1 when there is nothing to resume from. */
@@ -244,6 +246,7 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
         report->primary_port = (int)(uint16_t)number_or(fields[PRIMARY_PORT], 0);
         report->link_up = span_is(fields[LINK], "up");
         report->syncing = span_is(fields[SYNCING], "1");
+        report->link_idle_s = report->link_up ? number_or(fields[LINK_IDLE], 0) : 0;
         report->link_down_s = report->link_up ? 0 : number_or(fields[LINK_DOWN], -1);
         report->never_synced = report->link_down_s < 0;
     }

@@ -243,6 +243,14 @@ static void complete(const struct link *link, struct arena *arena, struct report
     report->ended_run_id = arena_strdup(arena, link->ended_run_id);
 }
 
+static size_t first_with_password(const struct pool *pool, const char *password)
+{
+    size_t index = 0;
+    while (!text_equal(pool->links[index]->password, password))
+        index++;
+    return index;
+}
+
 void pool_observe(struct pool *pool, struct arena *arena, const struct pool_target *targets, size_t count,
                   struct report *reports)
 {
@@ -266,6 +274,7 @@ void pool_observe(struct pool *pool, struct arena *arena, const struct pool_targ
     for (size_t i = 0; i < count; i++) {
         struct link *link = pool->links[i];
         complete(link, arena, &reports[i]);
+        reports[i].password_group = first_with_password(pool, link->password);
         link->reported &= reports[i].reach != REACH_UNKNOWN;
         link->news = link->just_ended = false;
     }

@@ -75,10 +75,10 @@ static void read_config(struct arena *arena, const struct reply *reply, const ch
     report->availability_zone = arena_strdup(arena, zone ? zone : "");
     if (timeout)
         (void)span_to_int(span_of(timeout), 0, INT64_MAX, &report->node_timeout_ms);
-    if (auth && *password)
-        report->primary_auth = !*auth                       ? PRIMARY_AUTH_UNSET
-                               : text_equal(auth, password) ? PRIMARY_AUTH_OURS
-                                                            : PRIMARY_AUTH_OTHER;
+    if (auth && text_equal(auth, password))
+        report->primary_auth = PRIMARY_AUTH_OURS;
+    else if (auth && *password)
+        report->primary_auth = *auth ? PRIMARY_AUTH_OTHER : PRIMARY_AUTH_UNSET;
 }
 
 /* A replica that is given another primary goes on counting from when its old link broke, as if it had the

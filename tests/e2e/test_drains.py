@@ -66,6 +66,21 @@ def test_two_nodes_of_one_shard_are_drained_at_once(namespace, uncordon):
     cluster.assert_no_key_lost()
 
 
+@pytest.mark.disruptive
+@pytest.mark.variation
+def test_a_pool_is_cordoned_whole_and_then_drained_node_by_node(namespace, uncordon):
+    cluster = namespace.install(shards=1)
+    [shard] = cluster.wait_healthy().shards
+    cluster.write_keys()
+    kubectl("cordon", *(member.host for member in shard.members))
+    with Writer(cluster):
+        for member in (shard.primary, *shard.replicas):
+            drain(member.host, "--pod-selector", cluster.selector)
+            kubectl("uncordon", member.host)
+        cluster.wait_healthy()
+    cluster.assert_no_key_lost()
+
+
 def review_eviction(replica, namespace, pod):
     """Asks one replica of shardwarden what the API server would ask it. Returns whether the pod may go."""
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod, "namespace": namespace}}

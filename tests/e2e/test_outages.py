@@ -4,13 +4,14 @@ import time
 
 import pytest
 
-from harness import api, eventually, lab, wait_until
+from harness import api, eventually, kubectl, lab, wait_until
 from harness.kube import is_ready
 
 pytestmark = pytest.mark.disruptive
 
 # Shortens only the wait for Valkey's own election.
 QUICK_ELECTION = "cluster-node-timeout 5000"
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 
 
 def names_on(topology, *nodes):
@@ -60,6 +61,35 @@ def test_a_zone_of_two_nodes_loses_power(namespace, shardwarden):
         cut_power([namespace.install(persistence=True, extraConfig=QUICK_ELECTION)], *zone)
         namespace.remove()
         wait_until(lambda: not namespace.list("pods"), "the extra node is empty")
+
+
+@pytest.mark.variation
+@pytest.mark.parametrize("way", ["reboot", "taint"])
+def test_a_lone_primary_loses_power_and_its_link_stays_half_open(namespace, new_installation, way):
+    """Nothing keeps this primary from listening when it is back empty, as the example chart's script would."""
+    warden = new_installation(namespace)
+    objects = namespace.render(shards=1, **warden.as_owner())
+    objects["StatefulSet"]["spec"]["template"]["spec"]["containers"][0]["command"] = [
+        "valkey-server",
+        "/etc/valkey/valkey.conf",
+    ]
+    eventually(lambda: namespace.apply(list(objects.values())))
+    cluster = namespace.cluster("cache", 1, 1)
+    [shard] = cluster.wait_healthy().shards
+    cluster.write_keys()
+    node = shard.primary.host
+    with lab.powered_off(node):
+        wait_until(lambda: not is_ready(api.get("nodes", node)) and warden.leader(), "the node is not ready")
+        cluster.wait_note("NoMajority")
+        if way == "taint":
+            kubectl("taint", "node", node, f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute")
+            try:
+                cluster.wait_promoted(shard)
+            finally:
+                kubectl("taint", "node", node, f"{OUT_OF_SERVICE}-")
+    cluster.wait_promoted(shard)
+    cluster.wait_healthy()
+    cluster.assert_no_key_lost()
 
 
 def test_a_partition_is_no_proof_until_the_user_says_so(namespace, new_installation):

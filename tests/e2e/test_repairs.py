@@ -1,5 +1,8 @@
 """Lost shards, wrong links, open slots and reused addresses."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from harness import REDIS, VALKEY, Connection, eventually, in_parallel, key_slot, lab, variation, wait_until
@@ -51,6 +54,17 @@ def test_mistakes_made_by_hand_are_repaired(namespace, image):
     replica = topology.shards[2].replicas[0]
     cluster.call(replica.name, "CONFIG", "SET", "masterauth", "")
     cluster.call(replica.name, "CLIENT", "KILL", "TYPE", "master")
+
+    # A peer remembers a replica as a primary with a later epoch, as it may after a restart of every pod.
+    topology = cluster.wait_healthy()
+    viewer, ignored = topology.shards[0].replicas[0], topology.shards[1].replicas[0]
+    with lab.frozen(viewer.pod):
+        view = Path(f"/proc/{lab.container_pids(viewer.pod)[0]}/root/data/nodes.conf")
+        text, count = re.subn(rf"({ignored.id} \S+) slave \w+ (\d+ \d+) \d+", r"\1 master - \2 99", view.read_text())
+        assert count == 1
+        view.write_text(text)
+        lab.signal_container(viewer.pod)
+    wait_until(lambda: cluster.member(viewer.name).info["run_id"] != viewer.info["run_id"], "it has restarted")
     source, target, _ = cluster.wait_healthy().primaries
 
     # A slot has some of its keys on either side.

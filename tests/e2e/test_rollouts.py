@@ -62,6 +62,36 @@ def test_one_deployment_per_node_rolls_all_at_once(namespace, kind):
     cluster.assert_no_key_lost()
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("first", "second"), variation(None, "first"), variation("first", None)], ids=str
+)
+def test_a_rollout_changes_the_password(namespace, old, new):
+    cluster = namespace.install(shards=1, password=old)
+    cluster.wait_healthy()
+    cluster.write_keys()
+    pods = cluster.uids()
+    namespace.upgrade("cache", auth={"password": new or ""}, podAnnotations={"rotation": "1"})
+    cluster.access["password"] = new
+    cluster.wait_replaced(pods)
+    cluster.assert_no_key_lost()
+    wait_until(
+        lambda: {cluster.call(name, "CONFIG", "GET", "masterauth")[1] for name in pods} == {new or ""},
+        "no member keeps the password that it borrowed",
+    )
+
+
+@pytest.mark.variation
+def test_a_cluster_with_snapshots_alone_stops_and_starts(namespace):
+    cluster = namespace.install(shards=1, persistence=True, appendOnly=False)
+    cluster.wait_healthy()
+    cluster.write_keys()
+    cluster.scale(0)
+    wait_until(lambda: not cluster.pods(), "it has stopped")
+    cluster.scale(1)
+    cluster.wait_healthy()
+    cluster.assert_no_key_lost()
+
+
 def test_a_rollout_that_fixes_a_crash_looping_image_goes_through(namespace):
     cluster = namespace.install(shards=1)
     cluster.wait_healthy()

@@ -35,7 +35,7 @@ static void reset(struct world *world, struct process *process)
         return;
     memset(process->writes, 0, sizeof process->writes);
     process->config = (struct config){.id = ++world->last_id};
-    process->linked_run = 0;
+    process->linked_run = process->half_open_to = 0;
     process->stream = ++world->last_number;
 }
 
@@ -127,6 +127,9 @@ void commands_apply(struct world *world, const struct action *action)
         break;
     case ACTION_RESET:
         reset(world, process);
+        break;
+    case ACTION_RAISE_EPOCH:
+        gossip_bump_epoch(process);
         break;
     case ACTION_ADD_SLOTS:
     case ACTION_SEIZE_SLOTS:

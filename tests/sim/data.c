@@ -25,6 +25,20 @@ void data_copy_to_replicas(struct world *world, const struct process *primary)
     }
 }
 
+/* It ends with the timeout, with a new address for the primary, or when a retransmission meets a reset. */
+static bool stays_half_open(struct world *world, struct process *replica)
+{
+    if (!replica->half_open_to)
+        return false;
+    if (replica->half_open_to == replica->primary_address &&
+        world->now_ms - replica->link_lost_ms < REPL_TIMEOUT_MS &&
+        !(world_process_at(world, replica->primary_address) && world_chance(world, 10)))
+        return true;
+    replica->half_open_to = 0;
+    replica->link_lost_ms = world->now_ms;
+    return false;
+}
+
 /* A replica syncs from whoever has its primary's address. Only a password keeps other clusters out. */
 static void replicate(struct world *world, struct process *replica)
 {
@@ -51,6 +65,7 @@ static void replicate(struct world *world, struct process *replica)
     replica->stream = source->stream;
     replica->sync_since_ms = 0;
     replica->has_synced = true;
+    replica->is_deposed = false;
     data_copy_to_replicas(world, source);
 }
 
@@ -85,6 +100,17 @@ struct process *data_serving(struct world *world, int slot)
     return best;
 }
 
+/* A reboot leaves no proof until the primary is back, so an empty one may take writes before it is replaced.
+ * Those never reach a replica, and nothing is promised for them. */
+static bool is_back_empty(const struct world *world, const struct process *primary)
+{
+    for (int slot = 0; slot < SLOTS && world->hosts[primary->host].has_rebooted; slot++)
+        if (primary->config.owners[slot] == primary->config.id &&
+            primary->writes[slot] < world->acknowledged[slot])
+            return true;
+    return false;
+}
+
 static void write_to(struct world *world, int slot)
 {
     struct process *primary = data_serving(world, slot);
@@ -95,9 +121,9 @@ static void write_to(struct world *world, int slot)
     if (!primary || !world_is_reachable(world, primary) || world->now_ms < primary->loading_until_ms ||
         world->now_ms - primary->started_ms < WRITABLE_AFTER_MS)
         return;
+    world->acknowledged[slot] += !is_back_empty(world, primary);
     primary->writes[slot]++;
     primary->offset++;
-    world->acknowledged[slot]++;
     data_copy_to_replicas(world, primary);
 }
 
@@ -106,7 +132,8 @@ void data_step(struct world *world)
     EACH_PROCESS (process, world) {
         if (!process->run || process->frozen)
             continue;
-        if (process->config.parent && world->now_ms >= process->loading_until_ms)
+        if (process->config.parent && world->now_ms >= process->loading_until_ms &&
+            !stays_half_open(world, process))
             replicate(world, process);
         if (process->job_slots && world_chance(world, 60))
             finish_job(world, process);

@@ -65,6 +65,20 @@ static void toggle_power(struct world *world)
         kube_power_off(world, host);
 }
 
+static void reboot(struct world *world)
+{
+    int host = world_random(world, world->host_count), seconds = 5 + world_random(world, 60);
+    /* A node with a whole shard takes that shard's keys along, whatever shardwarden does. */
+    EACH_PROCESS (process, world) {
+        const struct process *primary = world_process_with(world, process->config.parent);
+        if (process->run && primary && process->host == host && primary->host == host)
+            return;
+    }
+    world_tell(world, "FAULT: h%d loses power for %d s", host + 1, seconds);
+    kube_power_off(world, host);
+    world->hosts[host].boot_ms = world->now_ms + seconds * 1000;
+}
+
 static void toggle_partition(struct world *world)
 {
     int host = world_random(world, world->host_count);
@@ -192,6 +206,7 @@ static const struct {
     {lose_volume, STORM | SHOWERS, 2},
     {force_delete_pod, STORM, 2},
     {delete_all_pods, STORM, 1},
+    {reboot, SHOWERS, 2},
     {toggle_power, STORM, 3},
     {toggle_partition, STORM, 3},
     {cut_off_and_force_delete, STORM, 2},

@@ -19,11 +19,12 @@ static int epoch_of(const struct config *config, int id)
 void gossip_follow(struct world *world, struct process *process, int parent)
 {
     struct config *config = &process->config;
+    process->is_deposed = !config->parent && data_key_count(process) > 0;
     config->parent = parent;
     memset(config->migrating_to, 0, sizeof config->migrating_to);
     memset(config->importing_from, 0, sizeof config->importing_from);
     process->primary_address = config->contacts[parent].address;
-    process->linked_run = 0;
+    process->linked_run = process->half_open_to = 0;
     process->sync_since_ms = 0;
     process->has_synced = false;
     process->job_slots = 0;
@@ -178,7 +179,7 @@ void gossip_promote(struct world *world, struct process *replica)
     gossip_bump_epoch(replica);
     replica->previous_stream = replica->stream;
     replica->stream = ++world->last_number;
-    replica->linked_run = 0;
+    replica->linked_run = replica->half_open_to = 0;
     gossip_broadcast(world, replica);
 }
 

@@ -33,7 +33,7 @@ static void check_keeps_a_copy(struct world *world, const struct process *proces
         if (process->writes[slot] && is_responsible(&process->config, slot) &&
             best_copy(world, slot, process) == 0 &&
             !(data_serving(world, slot) && data_serving(world, slot)->config.id == process->config.parent &&
-              process->linked_run))
+              (process->linked_run || process->is_deposed)))
             world_violate(world, "5: %s %s, which has the only copy of slot %d", deed,
                           world_pod_name(process->ordinal), slot);
 }

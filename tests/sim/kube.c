@@ -92,6 +92,7 @@ void kube_kill(struct world *world, struct process *process)
     EACH_PROCESS (replica, world) {
         if (replica->linked_run == process->run) {
             replica->linked_run = 0;
+            replica->half_open_to = world->hosts[process->host].off ? process->address : 0;
             replica->link_lost_ms = world->now_ms;
         }
     }
@@ -207,9 +208,15 @@ static void run_controllers(struct world *world, struct arena *arena)
 void kube_step(struct world *world)
 {
     struct arena arena = {0};
-    for (int i = 0; i < world->host_count; i++)
-        if (is_online(&world->hosts[i]) && world->now_ms - world->hosts[i].heartbeat_ms >= HEARTBEAT_MS)
-            world->hosts[i].heartbeat_ms = world->now_ms;
+    for (struct sim_host *host = world->hosts; host != world->hosts + world->host_count; host++) {
+        if (host->boot_ms && world->now_ms >= host->boot_ms) {
+            host->off = false;
+            host->has_rebooted = true;
+            host->boot_ms = 0;
+        }
+        if (is_online(host) && world->now_ms - host->heartbeat_ms >= HEARTBEAT_MS)
+            host->heartbeat_ms = world->now_ms;
+    }
     /* A kubelet that is in touch kills what a force-delete has left running. */
     EACH_PROCESS (process, world)
         if (process->run && !process->foreign && world->pods[process->ordinal].uid != process->pod_uid &&

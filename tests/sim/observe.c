@@ -162,7 +162,9 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
     report.aof = world->volumes;
     report.replica = process->config.parent != 0;
     report.primary_ip = world_name('a', report.replica ? process->primary_address : 0);
-    report.link_up = process->linked_run != 0;
+    report.link_up = process->linked_run || (report.replica && process->half_open_to);
+    report.link_idle_s =
+        report.link_up && !process->linked_run ? (world->now_ms - process->link_lost_ms) / 1000 : 0;
     report.never_synced = report.replica && !process->has_synced;
     report.link_down_s = report.link_up              ? 0
                          : process->link_lost_ms < 0 ? NEVER_SYNCED

@@ -15,6 +15,7 @@ enum {
     MAX_ADDRESSES = 40,
     NODE_TIMEOUT_MS = 15000,
     FULL_SYNC_DELAY_MS = 5000,
+    REPL_TIMEOUT_MS = 60000,
 };
 
 /* Ids, addresses, runs and uids count from 1, so 0 is none. */
@@ -48,8 +49,10 @@ struct process {
 
     int stream, previous_stream; /* replication ids */
     int primary_address, linked_run;
+    int half_open_to; /* the address of a primary that died without a FIN, while the link still shows as up */
     int64_t offset, link_lost_ms, sync_since_ms;
     bool has_synced;
+    bool is_deposed; /* it lost its slots to the primary that it now follows, and Valkey will drop its keys */
 
     unsigned disclaimed, job_slots;
     int job_target;
@@ -72,8 +75,8 @@ struct sim_pod {
 };
 
 struct sim_host {
-    bool off, cut, cordoned;
-    int64_t heartbeat_ms;
+    bool off, cut, cordoned, has_rebooted;
+    int64_t heartbeat_ms, boot_ms; /* it powers on by itself at `boot_ms`, unless that is 0 */
 };
 
 enum weather {

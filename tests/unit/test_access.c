@@ -218,9 +218,13 @@ static void an_address_is_trusted_only_while_its_pod_provably_has_it(void **stat
     ASSERT_DOUBT_WHILE(rival.meta.created_ms, 3000, "newer pod");
     ASSERT_DOUBT_WHILE(host.ready, false, "not ready");
     ASSERT_DOUBT_WHILE(host.presence, HOST_DELETED, "deleted");
+    ASSERT_DOUBT_WHILE(host.presence, HOST_UNKNOWN, "cannot be checked");
     ASSERT_DOUBT_WHILE(host.boot_id, "two", "rebooted");
 
     history.went_silent = true;
+    facts.heartbeat = HEARTBEAT_UNANSWERED;
+    assert_contains(DOUBT, "cannot be checked");
+    facts.heartbeat = 10;
     assert_contains(DOUBT, "no heartbeat");
     facts.heartbeat++;
     assert_null(DOUBT);
@@ -229,7 +233,7 @@ static void an_address_is_trusted_only_while_its_pod_provably_has_it(void **stat
     host.boot_id = "two";
     assert_null(DOUBT);
     history.went_silent = true;
-    host = (struct host){.presence = HOST_UNKNOWN};
+    host = (struct host){.presence = HOST_UNKNOWN, .forbidden = true};
     facts.heartbeat = 0;
     assert_null(DOUBT);
 }

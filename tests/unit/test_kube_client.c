@@ -1,9 +1,11 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "server/kube/events.h"
 #include "server/kube/hosts.h"
+#include "server/kube/record_store.h"
 #include "tests/unit/support/api_peer.h"
 
 #define NOT_FOUND "{'kind':'Status','reason':'NotFound','message':'it is not there'}"
@@ -235,6 +237,58 @@ static void a_node_is_cached_and_deleted_only_on_the_api_servers_word(void **sta
     hosts_free(hosts);
 }
 
+static void *refresh_hosts(void *context)
+{
+    struct job *job = context;
+    hosts_refresh(job->hosts, (const char *const[]){"new", "", "old", "older"}, 4, 0, 0);
+    return NULL;
+}
+
+static void with_no_time_to_spare_only_the_oldest_node_is_read_again(void **state)
+{
+    struct api_peer *peer = api_peer_start(*state);
+    struct hosts *hosts = hosts_new(client(peer, "{}"));
+    const char *const names[] = {"older", "old"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        ask_host(*state, peer, hosts, names[i], "200 OK", "{}");
+        int64_t answered_ms = clock_steady_ms();
+        EVENTUALLY(clock_steady_ms() > answered_ms);
+    }
+    struct job *job = begin(*state, refresh_hosts, (struct job){.hosts = hosts});
+    api_reply(api_expect(peer, "/nodes/older "), "200 OK", "{'spec':{'unschedulable':true}}");
+    finish(job);
+    assert_true(hosts_get(hosts, *state, "older", HOSTS_ANY_AGE)->cordoned);
+    assert_int_equal(hosts_get(hosts, *state, "old", HOSTS_ANY_AGE)->presence, HOST_PRESENT);
+    hosts_free(hosts);
+}
+
+static void *save_record(void *context)
+{
+    struct job *job = context;
+    struct record_store *store = record_store_new(job->kube, "shop", "cache");
+    const struct workload *workload = &(struct workload){.meta = {.name = "cache", .uid = "w"}};
+    struct cluster_objects objects = {.workloads = &workload, .workload_count = 1};
+    job->succeeded = record_store_refresh(store, &job->answer.error) &&
+                     record_store_save(store, &(struct record){.formed = true}, &objects, &job->answer.error);
+    record_store_free(store);
+    return NULL;
+}
+
+static void the_record_is_written_also_where_its_owners_may_not_change(void **state)
+{
+    static const char record[] =
+        "{'metadata':{'resourceVersion':'5','labels':{'shardwarden.io/record':'cache'}}}";
+    struct api_peer *peer = api_peer_start(*state);
+    struct job *job = begin(*state, save_record, (struct job){.kube = client(peer, "{}")});
+    api_reply(api_expect(peer, "GET "), "200 OK", record);
+    api_reply(api_expect(peer, "ownerReferences"), "403 Forbidden", "");
+    struct api_request *again = api_expect(peer, "PATCH ");
+    assert_null(strstr(again->text, "ownerReferences"));
+    assert_contains(again->text, "\"resourceVersion\":\"5\"");
+    api_reply(again, "200 OK", record);
+    assert_true(finish(job)->succeeded);
+}
+
 static void an_event_outlasts_a_failing_server_and_stays_text(void **state)
 {
     struct api_peer *peer = api_peer_start(*state);
@@ -260,6 +314,8 @@ int main(void)
         ARENA_TEST(lists_page_by_page_and_never_takes_nonsense_for_empty),
         ARENA_TEST(stuck_background_calls_leave_the_other_lanes_free),
         ARENA_TEST(a_node_is_cached_and_deleted_only_on_the_api_servers_word),
+        ARENA_TEST(with_no_time_to_spare_only_the_oldest_node_is_read_again),
+        ARENA_TEST(the_record_is_written_also_where_its_owners_may_not_change),
         ARENA_TEST(an_event_outlasts_a_failing_server_and_stays_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,6 +130,7 @@ static void a_connection_is_kept_and_costs_no_api_call(void **state)
     assert_string_equal(FIRST.run_id, RUN_A);
     assert_int_equal(FIRST.bus_port, 7000);
     assert_int_equal(FIRST.primary_auth, PRIMARY_AUTH_OURS);
+    assert_int_equal(FIRST.password_group, SECOND.password_group);
     assert_int_equal(world->api_calls, PODS + 1);
     for (int i = 0; i < 5; i++)
         OBSERVE_UNTIL(BOTH_UP);
@@ -167,11 +168,23 @@ static void a_close_and_a_refusal_prove_the_end_without_the_api(void **state)
     assert_int_equal(FIRST.reach, REACH_REFUSED);
     assert_string_equal(FIRST.ended_run_id, RUN_A);
 
+    world->peers[0].run_id = 'b';
     fake_peer_start(&world->peers[0], "127.0.0.1");
     OBSERVE_UNTIL(FIRST.reach == REACH_UNKNOWN && SECOND.reach == REACH_UP && world->api_calls > PODS + 1);
     world->api_hangs = false;
     OBSERVE_UNTIL(BOTH_UP);
     assert_string_equal(FIRST.ended_run_id, RUN_A);
+}
+
+static void a_process_that_answers_again_has_not_ended(void **state)
+{
+    (void)state;
+    OBSERVE_UNTIL(BOTH_UP);
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(text_equal(FIRST.ended_run_id, RUN_A));
+    fake_peer_start(&world->peers[0], "127.0.0.1");
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(FIRST.ended_run_id, "");
 }
 
 static void a_terminating_pod_that_exits_on_a_probe_has_ended(void **state)
@@ -253,6 +266,7 @@ static void a_rotated_password_is_picked_up(void **state)
     world->peers[1].kick = true;
     OBSERVE_UNTIL(BOTH_UP && world->peers[1].connections == 2);
     assert_string_equal(pool_login(world->pool, "pod-1").password.at, PASSWORD);
+    assert_int_not_equal(FIRST.password_group, SECOND.password_group);
     world->peers[1].password = "hunter2-second";
     OBSERVE_UNTIL(SECOND.primary_auth == PRIMARY_AUTH_OURS &&
                   span_is(pool_login(world->pool, "pod-1").password, "hunter2-second"));
@@ -317,6 +331,7 @@ int main(void)
         {"over_ipv6", a_connection_is_kept_and_costs_no_api_call, set_up, tear_down, "::1"},
         POOL_TEST(calls_keep_their_order_and_errors_show_no_password),
         POOL_TEST(a_close_and_a_refusal_prove_the_end_without_the_api),
+        POOL_TEST(a_process_that_answers_again_has_not_ended),
         POOL_TEST(a_terminating_pod_that_exits_on_a_probe_has_ended),
         POOL_TEST(a_close_proves_the_end_only_with_another_run_id),
         POOL_TEST(a_hung_node_keeps_its_connection_and_a_reset_after_silence_proves_nothing),

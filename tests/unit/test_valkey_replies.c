@@ -118,6 +118,12 @@ static void info_counts_every_database_and_never_guesses_zero(void **state)
     assert_int_equal(report.reach, REACH_LOADING);
     assert_true(report.used_memory == 30 && report.max_memory == 50 && report.aof);
     assert_false(report.replica || report.never_synced);
+    assert_true(parse_info(
+        *state,
+        span_of(INFO_HEAD
+                "role:slave\r\nmaster_link_status:up\r\nmaster_last_io_seconds_ago:13\r\n# Keyspace\r\n"),
+        &report, &error));
+    assert_int_equal(report.link_idle_s, 13);
     static const char *const refused[] = {INFO_HEAD "role:master\r\n", PRIMARY_INFO "db0:keys=many\r\n",
                                           PRIMARY_INFO "db0:keys=9223372036854775807\r\ndb1:keys=1\r\n",
                                           "role:master\r\n# Keyspace\r\n"};
