@@ -17,6 +17,13 @@ bool lineup_is_whole_cluster(const struct lineup *lineup)
            (settings->layout == LAYOUT_GROUPED || settings->layout == LAYOUT_VALKEY_CLI);
 }
 
+bool lineup_is_followers(const struct lineup *lineup)
+{
+    const struct settings *settings = lineup->settings;
+    return settings->layout == LAYOUT_LEADER_FOLLOWER && lineup->ordered &&
+           settings->pinned_shard == NO_INDEX && text_ends_with(lineup->name, "-follower");
+}
+
 int lineup_size(const struct lineup *lineup, int replicas)
 {
     int most = lineup->ordered ? MAX_MEMBERS : 1;
@@ -103,7 +110,7 @@ static struct position as_leader_or_follower(const struct lineup *lineup, int in
     int shards = lineup->settings->template_shards;
     if (lineup->ordered && text_ends_with(lineup->name, "-leader"))
         return (struct position){index, 0};
-    if (lineup->ordered && text_ends_with(lineup->name, "-follower"))
+    if (lineup_is_followers(lineup))
         return shards ? (struct position){index % shards, 1 + index / shards} : (struct position){index, 1};
     return nowhere;
 }
@@ -130,7 +137,7 @@ static struct position by_formula(const struct lineup *lineup, int index)
                                                                     : nowhere;
 }
 
-/* The vacancies of layout `grouped`, in order. */
+/* The positions that the record leaves free. */
 struct vacancies {
     struct position *taken; /* by the record */
     size_t taken_count;
@@ -163,6 +170,37 @@ static struct position next_vacancy(struct vacancies *vacancies)
     return *last;
 }
 
+/* Once `shards` has changed, the formula would give new followers the positions of recorded ones. So they are
+ * dealt to the shards that are short, a node index at a time: where the record follows the formula, so does
+ * this. Node index 0 is kept for the leader, who may be recorded at any moment. */
+static void deal_followers(struct arena *arena, const struct lineup *lineup, const struct record *record,
+                           struct position *positions, int count)
+{
+    int shards = lineup->settings->template_shards, each = lineup->settings->replicas_per_shard;
+    struct vacancies vacancies = {0};
+    int *filled = ARENA_NEW(arena, int, (size_t)shards), left = shards * each;
+    for (size_t i = 0; i < record->member_count; i++) {
+        const struct record_member *member = &record->members[i];
+        /* A follower past the last vacancy goes by the formula, and so must take none when it is recorded. */
+        bool spare = member->node_index > each && index_of_member(lineup, member->name) >= shards * each;
+        if (member->shard < 0 || member->shard >= shards || member->node_index < 1 || spare)
+            continue;
+        *ARENA_PUSH(arena, vacancies.taken, vacancies.taken_count) =
+            (struct position){member->shard, member->node_index};
+        left -= filled[member->shard]++ < each;
+    }
+    for (int i = 0, turn = 0; i < count && i < shards * each && left > 0; i++) {
+        for (; positions[i].shard == NO_INDEX; turn++) {
+            struct position next = {turn % shards, 1 + turn / shards};
+            if (filled[next.shard] < each && !count_taken(&vacancies, next.shard, next.node_index)) {
+                positions[i] = next;
+                filled[next.shard]++;
+                left--;
+            }
+        }
+    }
+}
+
 struct position *position_lineup(struct arena *arena, const struct lineup *lineup,
                                  const struct record *record, int count)
 {
@@ -183,6 +221,9 @@ struct position *position_lineup(struct arena *arena, const struct lineup *lineu
         if (index < count)
             positions[index] = position;
     }
+
+    if (recorded && lineup_is_followers(lineup))
+        deal_followers(arena, lineup, record, positions, count);
 
     /* valkey-cli's formula tells how a cluster is created, and nothing of how it grows. */
     bool fills = lineup_is_whole_cluster(lineup) && (settings->layout == LAYOUT_GROUPED ||

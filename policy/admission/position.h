@@ -21,6 +21,9 @@ struct lineup lineup_of_workload(const struct workload *workload);
 /* Whether the layout puts all shards in this one StatefulSet. */
 bool lineup_is_whole_cluster(const struct lineup *lineup);
 
+/* Whether these are the followers of layout leader-follower. */
+bool lineup_is_followers(const struct lineup *lineup);
+
 /* How many members it has at this replica count. */
 int lineup_size(const struct lineup *lineup, int replicas);
 

@@ -131,6 +131,16 @@ static const char *counts_that_work(struct arena *arena, struct tally *tally)
     return count ? arena_printf(arena, "set " FIELD_REPLICAS " to %s", list) : "undo the change";
 }
 
+/* One of the workload's members that stays although its shard is past `shards`, or NO_INDEX. */
+static int find_stranded(const struct tally *tally)
+{
+    const struct standing *standing = tally->standing;
+    for (int i = 0; i < standing->count && tally->shards_wanted; i++)
+        if (standing->positions[i].shard >= tally->shards_wanted)
+            return i;
+    return NO_INDEX;
+}
+
 static bool check_whole_shards(struct tally *tally, bool live, struct findings *findings)
 {
     struct arena *arena = findings->arena;
@@ -139,6 +149,7 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
     if (partial == NO_INDEX && dropped == NO_INDEX)
         return true;
     int left = partial == NO_INDEX ? 0 : tally->shards[partial].after;
+    int stranded = lineup_is_followers(&tally->standing->lineup) ? find_stranded(tally) : NO_INDEX;
     const char *counts = counts_that_work(arena, tally);
 
     size_t first = findings->count;
@@ -148,6 +159,14 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
             arena_printf(arena, "keep it at %d, or in the same update %s", tally->old_members - 1, counts),
             "the members of a live cluster keep their shards, so shard %d would have %d instead of %d",
             partial, left, tally->members);
+    else if (partial != NO_INDEX && stranded != NO_INDEX && tally->members > 2)
+        findings_add(findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
+                     "undo the change; to remove a shard that the cluster was created with, go down "
+                     "to " KEY_REPLICAS_PER_SHARD ": 1 first, and back up afterwards",
+                     "a StatefulSet removes its highest ordinals, so shard %d would have %d of its %d "
+                     "members, while %s of shard %d would stay",
+                     partial, left, tally->members, lineup_member(arena, &tally->standing->lineup, stranded),
+                     tally->standing->positions[stranded].shard);
     else if (partial != NO_INDEX)
         findings_add(
             findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,

@@ -143,6 +143,59 @@ static void a_roster_is_as_cautious_as_its_workloads(void **state)
     assert_int_equal(roster_build(*state, &objects)->seat_count, 3);
 }
 
+static const char *grow_followers(struct arena *arena, const struct record **record, int shards, int each)
+{
+    const struct workload *workload =
+        stateful_set(arena, "c-follower", shards * each, LAYOUT_LEADER_FOLLOWER, each, shards);
+    *record = record_of(arena, workload, *record, ~0U);
+    return shards_of(arena, workload, *record);
+}
+
+static void followers_fill_the_shards_that_are_short(void **state)
+{
+    const struct record *record = NULL;
+    assert_string_equal(grow_followers(*state, &record, 3, 2), "012012");
+    assert_string_equal(grow_followers(*state, &record, 4, 2), "01201233");
+    assert_string_equal(grow_followers(*state, &record, 4, 3), "012012330123");
+    record = NULL;
+    grow_followers(*state, &record, 3, 1);
+    assert_string_equal(grow_followers(*state, &record, 3, 3), "012012012");
+
+    /* Two replicas that were swapped by hand leave a node index free in a shard that is full. */
+    record = NULL;
+    grow_followers(*state, &record, 3, 1);
+    record->members[0].shard = 1;
+    record->members[0].node_index = 2;
+    record->members[1].shard = 0;
+    assert_string_equal(grow_followers(*state, &record, 4, 1), "1023");
+}
+
+static void recording_some_followers_changes_no_other(void **state)
+{
+    const struct record *grown = NULL;
+    grow_followers(*state, &grown, 2, 2);
+    /* Two more than the shards have room for. */
+    const struct workload *workload = stateful_set(*state, "c-follower", 10, LAYOUT_LEADER_FOLLOWER, 2, 4);
+    assert_string_equal(shards_of(*state, workload, grown), "0101232301");
+    for (unsigned members = 0; members < 1U << 11; members++) {
+        struct arena arena = {0};
+        const struct record *first = members >> 10 ? grown : NULL;
+        const struct position *expected = line_up(&arena, workload, first);
+        struct record *record = record_of(&arena, workload, first, first ? members | 0xf : members);
+        for (int i = 0; i < (int)(members % 5); i++)
+            *ARENA_PUSH(&arena, record->members, record->member_count) =
+                (struct record_member){.name = arena_printf(&arena, "c-leader-%d", i), .shard = i};
+        for (int i = 0; i < 10; i++) {
+            struct pod pod = {.meta.owner_kind = "StatefulSet",
+                              .member = arena_printf(&arena, "c-follower-%d", i),
+                              .settings = workload->settings};
+            struct position position = position_of_pod(&arena, &pod, 0, record);
+            assert_memory_equal(&position, &expected[i], sizeof position);
+        }
+        arena_free(&arena);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +203,8 @@ int main(void)
         ARENA_TEST(growth_keeps_every_member_where_it_is),
         ARENA_TEST(recording_some_positions_changes_no_other),
         ARENA_TEST(a_roster_is_as_cautious_as_its_workloads),
+        ARENA_TEST(followers_fill_the_shards_that_are_short),
+        ARENA_TEST(recording_some_followers_changes_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

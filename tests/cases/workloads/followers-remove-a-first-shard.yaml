@@ -1,0 +1,34 @@
+# The highest ordinals are not the followers of the last shard.
+review: statefulset-update
+both:
+  metadata: {name: cache-follower}
+  spec:
+    replicas: 8
+    template:
+      metadata:
+        annotations:
+          shardwarden.io/layout: leader-follower
+          shardwarden.io/shards: '4'
+          shardwarden.io/replicas-per-shard: '2'
+others:
+  - metadata: {name: cache-leader}
+    spec: {replicas: 4}
+record:
+  shards:
+    - [cache-leader-0, cache-follower-0, cache-follower-4]
+    - [cache-leader-1, cache-follower-1, cache-follower-5]
+    - [cache-leader-2, cache-follower-2, cache-follower-6]
+    - [cache-leader-3, cache-follower-3, cache-follower-7]
+  layout: leader-follower
+  replicasPerShard: 2
+object:
+  spec:
+    replicas: 6
+    template:
+      metadata:
+        annotations: {shardwarden.io/shards: '3'}
+expect:
+  allowed: false
+  refusals: [partial-shard]
+  warnings: [workloads-disagree]
+  says: [highest ordinals, shard 2 would have 2 of its 3, cache-follower-3 of shard 3 would stay]
