@@ -22,7 +22,7 @@ const struct check check_table[CHECK_COUNT] = {
     [CHECK_NO_POSITION] = {"no-position", true,
                            "Neither the record, a pin nor the layout gives a pod its position."},
     [CHECK_PARTIAL_SHARD] = {"partial-shard", true, "The replica count makes no whole shards."},
-    [CHECK_SHARD_COUNT] = {"shard-count", true, "The replica count contradicts `shards`."},
+    [CHECK_SHARD_COUNT] = {"shard-count", true, "The replica count or a position contradicts `shards`."},
     [CHECK_SLOTS_DROPPED] = {"slots-dropped", true, "A scale removes a shard whose slots nobody would move."},
     [CHECK_POSITION_TAKEN] = {"position-taken", true, "Two members claim one position."},
     [CHECK_DEPLOYMENT_REPLICAS] = {"deployment-replicas", true, "A Deployment has more than one replica."},

@@ -210,36 +210,6 @@ static void check_even(const struct tally *tally, struct findings *findings)
     }
 }
 
-/* `shards` and the count may be changed in two steps, so only a step that changes the count is refused. */
-static void check_shard_count(const struct tally *tally, const struct standing *before,
-                              struct findings *findings)
-{
-    const struct standing *standing = tally->standing;
-    const struct workload *workload = standing->workload;
-    bool in_pairs =
-        workload->settings.layout == LAYOUT_LEADER_FOLLOWER && workload->settings.pinned_shard == NO_INDEX;
-    int each = tally->whole_cluster                             ? tally->members
-               : text_ends_with(workload->meta.name, "-leader") ? 1
-                                                                : tally->members - 1;
-    int seated = 0;
-    for (int shard = 0; shard < MAX_MEMBERS; shard++)
-        seated += tally->shards[shard].after > 0;
-    if (!tally->shards_wanted || standing->positions[0].shard == NO_INDEX ||
-        (!tally->whole_cluster && !in_pairs) ||
-        (tally->whole_cluster ? seated == tally->shards_wanted
-                              : standing->count == tally->shards_wanted * each))
-        return;
-
-    size_t first = findings->count;
-    findings_add(findings, CHECK_SHARD_COUNT, FIELD_REPLICAS,
-                 arena_printf(findings->arena, "set it to %d, or change " KEY_SHARDS " first or with it",
-                              tally->shards_wanted * each),
-                 "%d does not fit " KEY_SHARDS ": %d with %d of these pods in each", workload->replicas,
-                 tally->shards_wanted, each);
-    if (before && (before->count == standing->count || tally->manage == MANAGE_OBSERVE))
-        findings_soften(findings, first);
-}
-
 void validate_counts(const struct standing *after, const struct standing *before, bool live,
                      struct findings *findings)
 {
@@ -255,6 +225,6 @@ void validate_counts(const struct standing *after, const struct standing *before
     count_members(&tally, after, 0, 1);
     if (!check_whole_shards(&tally, live, findings))
         return;
-    check_shard_count(&tally, before, findings);
-    check_even(&tally, findings);
+    if (validate_shards(after, before, findings))
+        check_even(&tally, findings);
 }

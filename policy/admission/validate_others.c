@@ -45,7 +45,7 @@ static void check_own_positions(const struct standing *standing, struct findings
     }
 }
 
-static const char *position_field(struct arena *arena, const struct workload *workload)
+const char *position_field(struct arena *arena, const struct workload *workload)
 {
     if (workload->settings.pinned_shard != NO_INDEX)
         return setting_field(arena, workload, LABEL_SHARD_INDEX);

@@ -13,6 +13,9 @@
 /* Where a workload sets a setting, or else where it would. */
 const char *setting_field(struct arena *arena, const struct workload *workload, const char *key);
 
+/* What decides the shard of a workload's members. */
+const char *position_field(struct arena *arena, const struct workload *workload);
+
 void validate_workload_settings(const struct workload *workload, struct findings *findings);
 void validate_pod_settings(const struct pod *pod, struct findings *findings);
 
@@ -37,6 +40,13 @@ void validate_among_others(const struct standing *standing, struct findings *fin
 /* Faults of a change. `before` is NULL if the workload was not in this cluster. */
 void validate_counts(const struct standing *after, const struct standing *before, bool live,
                      struct findings *findings);
+
+/* Of members against `shards`. False if they are in the wrong shards, so that counting them tells nothing. */
+bool validate_shards(const struct standing *after, const struct standing *before, struct findings *findings);
+
+/* Whether the workload's first `count` members, which are in `seated` shards, are as many as `shards` asks.
+ */
+bool validate_count_fits(const struct standing *standing, int count, int seated);
 
 /* Says why a lineup's member has no position. */
 void validate_explain_no_position(const struct lineup *lineup, const char *metadata,
