@@ -64,6 +64,55 @@ static bool check_count(const struct standing *after, const struct standing *bef
     return false;
 }
 
+/* The last new follower that lands past the last shard, or in one that has all its followers; or NO_INDEX. */
+static int find_misplaced(struct arena *arena, const struct standing *standing)
+{
+    const struct settings *settings = standing->lineup.settings;
+    int members[MAX_MEMBERS] = {0};
+    if (!settings->shards || settings->shards == settings->template_shards)
+        return NO_INDEX;
+    count_by_shard(standing, members);
+    for (int i = standing->count - 1; i >= 0; i--) {
+        int shard = standing->positions[i].shard;
+        if (shard != NO_INDEX &&
+            (shard >= settings->shards || members[shard] > settings->replicas_per_shard) &&
+            !is_recorded(arena, standing, i))
+            return i;
+    }
+    return NO_INDEX;
+}
+
+/* A pod does not see its workload's annotations, so only the template's `shards` places a follower. */
+static bool check_followers(const struct standing *after, const struct standing *before,
+                            struct findings *findings)
+{
+    struct arena *arena = findings->arena;
+    const struct settings *settings = after->lineup.settings;
+    const char *field = setting_field(arena, after->workload, KEY_SHARDS);
+    size_t first = findings->count;
+    if (!settings->shards && settings->replicas_per_shard > 1 &&
+        !is_recorded(arena, after, after->count - 1)) {
+        findings_add(findings, CHECK_UNEVEN_SHARD, field, "put " KEY_SHARDS " in the pod template",
+                     "without it each shard gets one follower instead of %d", settings->replicas_per_shard);
+        return false;
+    }
+    int index = find_misplaced(arena, after);
+    if (index == NO_INDEX)
+        return true;
+    int shard = after->positions[index].shard;
+    findings_add(findings, CHECK_SHARD_COUNT, field,
+                 arena_printf(arena, "put " KEY_SHARDS ": \"%d\" in the pod template", settings->shards),
+                 "followers are not placed by the value on the workload, so %s would join shard %d, which %s",
+                 lineup_member(arena, &after->lineup, index), shard,
+                 shard >= settings->shards ? "is past the last" : "has all its followers");
+    bool adds_none = before && before->count >= after->count &&
+                     (before->lineup.settings->template_shards == settings->template_shards ||
+                      find_misplaced(arena, before) != NO_INDEX);
+    if (adds_none || settings->manage == MANAGE_OBSERVE)
+        findings_soften(findings, first);
+    return false;
+}
+
 static bool has_every_shard(const struct standing *standing)
 {
     int members[MAX_MEMBERS] = {0};
@@ -111,9 +160,9 @@ bool validate_shards(const struct standing *after, const struct standing *before
 {
     if (after->positions[0].shard == NO_INDEX)
         return true;
-    if (spans_shards(after))
-        check_count(after, before, findings);
-    else
+    if (!spans_shards(after))
         check_in_range(after, before, findings);
+    else if (check_count(after, before, findings) && lineup_is_followers(&after->lineup))
+        return check_followers(after, before, findings);
     return true;
 }
