@@ -16,6 +16,7 @@ struct tally {
     const struct standing *standing;
     enum manage manage;
     int members, old_members; /* that a shard should have */
+    int old_count;            /* of the workload's members, or 0 */
     int shards_wanted;        /* 0 if not set */
     bool whole_cluster;       /* the workload has every shard */
     bool restarts;            /* from 0, so `before` comes from the record */
@@ -48,6 +49,7 @@ static struct tally start_tally(struct arena *arena, const struct standing *afte
         .manage = settings->manage,
         .members = settings->replicas_per_shard + 1,
         .old_members = (before ? before->workload->settings : *settings).replicas_per_shard + 1,
+        .old_count = before ? before->count : 0,
         .shards_wanted = settings->shards,
         .whole_cluster = lineup_is_whole_cluster(&after->lineup),
     };
@@ -97,38 +99,65 @@ static int find_fault(const struct tally *tally, enum fault fault)
     return NO_INDEX;
 }
 
-static void add_member(struct tally *tally, int shard, int step, int *faults)
-{
-    if (shard == NO_INDEX)
-        return;
-    *faults -= judge_shard(tally, shard) != FAULT_NONE;
-    tally->shards[shard].after += step;
-    *faults += judge_shard(tally, shard) != FAULT_NONE;
-}
+enum fitness {
+    COUNT_FAULTY,
+    COUNT_WHOLE, /* but it contradicts `shards` */
+    COUNT_ACCEPTED
+};
 
-/* The nearest counts without a fault: one below and one above, or else two above. Uses up the tally. */
-static const char *counts_that_work(struct arena *arena, struct tally *tally)
+/* Of each count from 1 to `most`. Uses up the tally. */
+static enum fitness *rate_counts(struct arena *arena, struct tally *tally, int most)
 {
     const struct standing *standing = tally->standing;
-    int most = lineup_size(&standing->lineup, MAX_MEMBERS), faults = 0, found[2], count = 0;
     const struct position *positions = position_lineup(arena, &standing->lineup, standing->record, most);
+    enum fitness *ratings = ARENA_NEW(arena, enum fitness, (size_t)most + 1);
+    int faults = 0, seated = 0;
+    count_members(tally, standing, 0, -1);
     for (int shard = 0; shard < MAX_MEMBERS; shard++)
         faults += judge_shard(tally, shard) != FAULT_NONE;
-
-    int size = standing->count;
-    while (size > 1 && faults)
-        add_member(tally, positions[--size].shard, -1, &faults);
-    if (!faults)
-        found[count++] = size;
-    while (size < most && count < 2) {
-        add_member(tally, positions[size++].shard, 1, &faults);
-        if (!faults && size > standing->count)
-            found[count++] = size;
+    for (int size = 1; size <= most; size++) {
+        int shard = positions[size - 1].shard;
+        if (shard != NO_INDEX) {
+            faults -= judge_shard(tally, shard) != FAULT_NONE;
+            seated += tally->shards[shard].after++ == 0;
+            faults += judge_shard(tally, shard) != FAULT_NONE;
+        }
+        if (!faults)
+            ratings[size] = size == tally->old_count || validate_count_fits(standing, size, seated)
+                                ? COUNT_ACCEPTED
+                                : COUNT_WHOLE;
     }
-    const char *list = "";
-    for (int i = 0; i < count; i++)
-        list = arena_join(arena, list, " or ", arena_printf(arena, "%d", found[i]));
-    return count ? arena_printf(arena, "set " FIELD_REPLICAS " to %s", list) : "undo the change";
+    return ratings;
+}
+
+/* One below and one above, or else two above; or "". */
+static const char *nearest_counts(struct arena *arena, const enum fitness *ratings, enum fitness least,
+                                  int count, int most)
+{
+    int below = count - 1;
+    while (below > 0 && ratings[below] < least)
+        below--;
+    const char *list = below > 0 ? arena_printf(arena, "%d", below) : "";
+    for (int size = count + 1, found = below > 0; size <= most && found < 2; size++) {
+        if (ratings[size] >= least) {
+            list = arena_join(arena, list, " or ", arena_printf(arena, "%d", size));
+            found++;
+        }
+    }
+    return list;
+}
+
+/* Uses up the tally. */
+static const char *counts_that_work(struct arena *arena, struct tally *tally)
+{
+    int count = tally->standing->count, most = lineup_size(&tally->standing->lineup, MAX_MEMBERS);
+    const enum fitness *ratings = rate_counts(arena, tally, most);
+    const char *list = nearest_counts(arena, ratings, COUNT_ACCEPTED, count, most);
+    if (*list)
+        return arena_printf(arena, "set " FIELD_REPLICAS " to %s", list);
+    list = nearest_counts(arena, ratings, COUNT_WHOLE, count, most);
+    return *list ? arena_printf(arena, "set " FIELD_REPLICAS " to %s and " KEY_SHARDS " to match", list)
+                 : "undo the change";
 }
 
 /* One of the workload's members that stays although its shard is past `shards`, or NO_INDEX. */
