@@ -112,7 +112,8 @@ static void audit_workload(struct audit *audit, enum workload_kind kind, struct 
                            struct findings *found)
 {
     const struct audited *earlier = find_earlier(audit, entry);
-    const struct workload *workload = workload_decode(audit->arena, kind, entry->object);
+    struct workload *workload = workload_decode(audit->arena, kind, entry->object);
+    workload->meta.namespace = entry->namespace;
     struct proposal proposal = {.workload = workload, .traits = traits_decode(found->arena, entry->object)};
     if (earlier) {
         proposal.old = workload_decode(audit->arena, kind, earlier->object);

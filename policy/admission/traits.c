@@ -141,7 +141,7 @@ struct traits *traits_decode(struct arena *arena, json_object *workload)
     traits->state_probe = find_state_probe(arena, containers, &line);
     traits->cluster_mode_off = find_cluster_mode_off(arena, containers, &line);
     traits->host_limit = scheduling_host_limit(arena, spec);
-    scheduling_decode(arena, spec, &traits->scheduling);
+    scheduling_decode_template(arena, spec, &traits->scheduling);
     buf_free(&line);
     return traits;
 }

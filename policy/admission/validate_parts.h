@@ -4,6 +4,7 @@
 #include "policy/admission/validate.h"
 #include "policy/objects/keys.h"
 
+#define POD_SPEC "spec.template.spec."
 #define FIELD_REPLICAS "spec.replicas"
 #define KEY_REPLICAS_PER_SHARD KEY_PREFIX "replicas-per-shard"
 #define KEY_SHARDS KEY_PREFIX "shards"
@@ -33,6 +34,8 @@ struct standing {
 /* Faults that show in one state. */
 void validate_template(const struct standing *standing, const struct traits *traits,
                        struct findings *findings);
+void validate_placement(const struct standing *standing, const struct traits *traits,
+                        struct findings *findings);
 void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,
                          const char *spec, struct findings *findings);
 void validate_among_others(const struct standing *standing, struct findings *findings);

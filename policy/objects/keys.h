@@ -11,6 +11,7 @@
 #define LABEL_NODE_INDEX "valkey.io/node-index"
 #define LABEL_POD_INDEX "apps.kubernetes.io/pod-index"
 #define LABEL_POD_NAME "statefulset.kubernetes.io/pod-name"
+#define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 #define LABEL_ZONE "topology.kubernetes.io/zone"
 #define LABEL_HOSTNAME "kubernetes.io/hostname"
 

@@ -3,20 +3,26 @@
 #include "policy/objects/keys.h"
 #include "policy/objects/settings.h"
 
-static const struct json_shape term_shape[] = {
-    {"topologyKey", NULL},    {"labelSelector", selector_shape},
-    {"matchLabelKeys", NULL}, {"mismatchLabelKeys", NULL},
-    {"namespaces", NULL},     {0},
-};
+#define TERM_MEMBERS                                                                    \
+    {"topologyKey", NULL}, {"labelSelector", selector_shape}, {"matchLabelKeys", NULL}, \
+        {"mismatchLabelKeys", NULL},                                                    \
+    {                                                                                   \
+        "namespaces", NULL                                                              \
+    }
+static const struct json_shape term_shape[] = {TERM_MEMBERS, {0}};
+static const struct json_shape template_term_shape[] = {
+    TERM_MEMBERS, {"namespaceSelector", selector_shape}, {0}};
 static const struct json_shape weighted_shape[] = {{"podAffinityTerm", term_shape}, {0}};
 static const struct json_shape lists_shape[] = {
     {REQUIRED_TERMS, term_shape}, {PREFERRED_TERMS, weighted_shape}, {0}};
+static const struct json_shape template_lists_shape[] = {
+    {REQUIRED_TERMS, template_term_shape}, {PREFERRED_TERMS, weighted_shape}, {0}};
 static const struct json_shape node_affinity_shape[] = {{REQUIRED_TERMS, NULL}, {0}};
 
 const struct json_shape anti_affinity_shape[] = {{"podAntiAffinity", lists_shape}, {0}};
 const struct json_shape affinity_shape[] = {
-    {"podAntiAffinity", lists_shape},
-    {"podAffinity", lists_shape},
+    {"podAntiAffinity", template_lists_shape},
+    {"podAffinity", template_lists_shape},
     {"nodeAffinity", node_affinity_shape},
     {0},
 };
@@ -34,9 +40,11 @@ static void add_term(struct arena *arena, json_object *object, bool required, si
     term->required = required;
     term->index = index;
     term->topology_key = json_copy(arena, object, "topologyKey");
-    term->narrowed = json_count(json_member(object, "matchLabelKeys")) ||
-                     json_count(json_member(object, "mismatchLabelKeys")) ||
-                     json_count(json_member(object, "namespaces"));
+    term->keyed = json_count(json_member(object, "matchLabelKeys")) ||
+                  json_count(json_member(object, "mismatchLabelKeys"));
+    json_object *namespaces = json_member(object, "namespaces");
+    if (namespaces)
+        term->namespace_count = strings_decode(arena, namespaces, &term->namespaces);
     selector_decode(arena, json_member(object, "labelSelector"), &term->selector);
 }
 
@@ -61,6 +69,23 @@ void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling
         bool required = !text_equal(json_text(constraint, "whenUnsatisfiable"), "ScheduleAnyway");
         add_term(arena, constraint, required, i, &scheduling->spread);
     }
+}
+
+static void decode_namespace_selectors(struct arena *arena, json_object *required, struct terms *terms)
+{
+    /* Required terms come first. */
+    for (size_t i = 0; i < json_count(required); i++)
+        selector_decode(arena, json_member(json_item(required, i), "namespaceSelector"),
+                        &terms->items[i].namespace_selector);
+}
+
+void scheduling_decode_template(struct arena *arena, json_object *spec, struct scheduling *scheduling)
+{
+    scheduling_decode(arena, spec, scheduling);
+    decode_namespace_selectors(arena, json_at(spec, "affinity.podAffinity." REQUIRED_TERMS),
+                               &scheduling->affinity);
+    decode_namespace_selectors(arena, json_at(spec, "affinity.podAntiAffinity." REQUIRED_TERMS),
+                               &scheduling->anti_affinity);
 }
 
 static json_object *listed_values(json_object *expressions, const char *key)
@@ -111,11 +136,35 @@ struct host_limit scheduling_host_limit(struct arena *arena, json_object *spec)
     return affinity_limit(arena, json_at(spec, "affinity.nodeAffinity." REQUIRED_TERMS ".nodeSelectorTerms"));
 }
 
+/* Of a namespace's labels, only the one that holds its name is known. */
+static bool may_select(const struct selector *selector, const char *namespace)
+{
+    for (size_t i = 0; i < selector->count; i++)
+        if (text_equal(selector->requirements[i].key, LABEL_NAMESPACE_NAME) &&
+            !requirement_is_met(&selector->requirements[i], namespace))
+            return false;
+    return selector->present;
+}
+
+enum reach term_reach(const struct term *term, const char *namespace)
+{
+    const struct selector *selector = &term->namespace_selector;
+    size_t listed = 0;
+    for (size_t i = 0; i < term->namespace_count; i++)
+        listed += text_equal(term->namespaces[i], namespace);
+    if (!listed && (selector->present ? !may_select(selector, namespace) : term->namespace_count > 0))
+        return REACH_NEVER;
+    bool by_name =
+        selector->count == 1 && text_equal(selector_value(selector, LABEL_NAMESPACE_NAME), namespace);
+    return listed == term->namespace_count && (!selector->present || by_name) ? REACH_ONLY : REACH_MAYBE;
+}
+
 int term_shard(const struct term *term, const char *cluster)
 {
     const char *named = selector_value(&term->selector, LABEL_CLUSTER);
     int64_t shard = NO_INDEX;
-    if (term->selector.count == 2 && !term->narrowed && named && text_equal(named, cluster))
+    if (term->selector.count == 2 && !term->keyed && !term->namespace_count && named &&
+        text_equal(named, cluster))
         span_to_int(span_of(selector_value(&term->selector, LABEL_SHARD_INDEX)), 0, MAX_MEMBERS - 1, &shard);
     return (int)shard;
 }

@@ -12,7 +12,10 @@ struct term {
     size_t index; /* in its list */
     const char *topology_key;
     struct selector selector;
-    bool narrowed; /* by matchLabelKeys or by namespaces, so the selector alone does not say whom it means */
+    bool keyed; /* by matchLabelKeys or mismatchLabelKeys, so the selector alone does not say whom it means */
+    const char **namespaces;
+    size_t namespace_count;
+    struct selector namespace_selector; /* decoded only for the terms of a template */
 };
 
 struct terms {
@@ -36,7 +39,18 @@ extern const struct json_shape affinity_shape[];
 extern const struct json_shape spread_shape[];
 
 void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling *scheduling);
+/* The same, with the namespace selectors of its required terms, which the review of a pod can do without. */
+void scheduling_decode_template(struct arena *arena, json_object *spec, struct scheduling *scheduling);
 struct host_limit scheduling_host_limit(struct arena *arena, json_object *spec);
+
+enum reach {
+    REACH_NEVER,
+    REACH_MAYBE, /* it depends on labels of the namespace, or the term reaches other namespaces too */
+    REACH_ONLY
+};
+
+/* Whether a term of a pod in `namespace` selects among the pods there. */
+enum reach term_reach(const struct term *term, const char *namespace);
 
 /* The shard of `cluster` that the term selects, if it selects exactly as shardwarden's rules do, or -1. */
 int term_shard(const struct term *term, const char *cluster);

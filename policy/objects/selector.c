@@ -37,7 +37,7 @@ void selector_decode(struct arena *arena, json_object *object, struct selector *
     }
 }
 
-static bool is_met(const struct requirement *requirement, const char *value)
+bool requirement_is_met(const struct requirement *requirement, const char *value)
 {
     bool listed = false;
     for (size_t i = 0; value && i < requirement->value_count; i++)
@@ -55,7 +55,7 @@ static bool is_met(const struct requirement *requirement, const char *value)
 bool selector_matches(const struct selector *selector, const struct pairs *labels)
 {
     for (size_t i = 0; i < selector->count; i++)
-        if (!is_met(&selector->requirements[i], pairs_get(labels, selector->requirements[i].key)))
+        if (!requirement_is_met(&selector->requirements[i], pairs_get(labels, selector->requirements[i].key)))
             return false;
     return selector->present;
 }

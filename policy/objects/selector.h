@@ -29,6 +29,9 @@ void selector_decode(struct arena *arena, json_object *object, struct selector *
 
 bool selector_matches(const struct selector *selector, const struct pairs *labels);
 
+/* `value` is NULL for a label that is absent. */
+bool requirement_is_met(const struct requirement *requirement, const char *value);
+
 /* Its first requirement on `key`, or NULL. */
 const struct requirement *selector_find(const struct selector *selector, const char *key);
 
