@@ -6,7 +6,8 @@
 struct traits {
     bool starts_in_order;         /* as a StatefulSet */
     bool surges;                  /* as a Deployment */
-    const char *state_probe;      /* the field of a probe that needs a formed cluster, or NULL */
+    const char *state_probe;      /* the field of a probe that reads the cluster's state, or NULL */
+    bool state_probe_is_strict;   /* it cannot pass before the cluster is formed */
     const char *cluster_mode_off; /* the field that shows it, or NULL */
     struct host_limit host_limit;
     struct scheduling scheduling;

@@ -13,13 +13,17 @@ static void check_rollout(const struct standing *standing, const struct traits *
     if (workload->kind == WORKLOAD_DEPLOYMENT && traits->surges)
         findings_add(findings, CHECK_DEPLOYMENT_SURGE, "spec.strategy", "set type: Recreate, or maxSurge: 0",
                      "a rollout would start a second pod in the same position, which may never be scheduled");
-    if (workload->kind == WORKLOAD_STATEFULSET && traits->starts_in_order && traits->state_probe &&
-        workload->replicas > 1)
-        findings_add(
-            findings, CHECK_ORDERED_READINESS, traits->state_probe,
-            "set spec.podManagementPolicy: Parallel, or probe with PING",
-            "it waits for cluster_state, which needs the other pods, and with ordered start-up those "
-            "wait for this one");
+    if (workload->kind != WORKLOAD_STATEFULSET || !traits->starts_in_order || !traits->state_probe ||
+        workload->replicas < 2)
+        return;
+    size_t first = findings->count;
+    findings_add(findings, CHECK_ORDERED_READINESS, traits->state_probe,
+                 "set spec.podManagementPolicy: Parallel, or probe with PING",
+                 "it %s for cluster_state, which needs the other pods, and with ordered start-up those wait "
+                 "for this one",
+                 traits->state_probe_is_strict ? "waits" : "may wait");
+    if (!traits->state_probe_is_strict)
+        findings_soften(findings, first);
 }
 
 static void check_resilience(const struct standing *standing, struct findings *findings)

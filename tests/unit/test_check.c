@@ -2,6 +2,7 @@
 #include <glob.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/yaml.h"
 #include "server/cli/check_report.h"
 #include "tests/unit/support/unit.h"
@@ -154,6 +155,63 @@ static void the_reference_lists_the_table(void **state)
         assert_contains(unit_read(*state, "docs/checks.md"), arena_printf(*state, "%s\n", rows[i]));
 }
 
+static const char *check_container(struct arena *arena, const char *container)
+{
+    return check(arena,
+                 arena_printf(arena, SET("cache", "6", CACHE) "    spec:\n      containers:\n      - %s\n",
+                              container));
+}
+
+static void cluster_mode_is_off_only_where_all_flags_show(void **state)
+{
+    static const struct {
+        const char *command;
+        bool off;
+    } rows[] = {
+        {"valkey-server, --requirepass, $(PASSWORD)", true},
+        {"sh, -c, exec valkey-server --appendonly yes", true},
+        {"/bin/bash, -e, -c, \"valkey-server \\\\\\n --requirepass \\\"$PASSWORD\\\"\\n\"", true},
+        {"sh, -ec, redis-server", true},
+        {"valkey-server, $(FLAGS)", false},
+        {"valkey-server, --appendonly, 'yes', $(FLAGS)", false},
+        {"valkey-server, --$(FLAG), 'yes'", false},
+        {"valkey-server, --cluster-enabled, $(MODE)", false},
+        {"sh, -c, valkey-server --port 6379 $FLAGS", false},
+        {"sh, -c, valkey-server /etc/valkey.conf", false},
+        {"sh, -c, valkey-server --port 6379 - </etc/valkey.conf", false},
+        {"sh, -c, valkey-server --version; exec start.sh", false},
+        {"sh, -c, \"valkey-server --version\\nstart.sh\"", false},
+        {"sh, valkey-server", false},
+        {"sh, -c", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *report = check_container(*state, arena_printf(*state, "command: [%s]", rows[i].command));
+        assert_contains(report, rows[i].off ? "[cluster-mode-off]" : "1 accepted, 0 refused, 0 warnings");
+    }
+}
+
+static void a_probe_is_refused_only_if_it_cannot_pass_alone(void **state)
+{
+    static const char refused[] = "1 refused, 0 warnings", warned[] = "0 refused, 1 warning",
+                      silent[] = "0 refused, 0 warnings";
+    static const struct {
+        const char *script, *totals;
+    } rows[] = {
+        {"valkey-cli cluster info | grep -q state:ok", refused},
+        {"valkey-cli CLUSTER INFO | grep -q cluster_state:ok || exit 1", refused},
+        {"valkey-cli cluster info | grep -Eq 'cluster_state:ok|cluster_slots_assigned:0'", warned},
+        {"valkey-cli cluster info | grep -q cluster_state:ok || test ! -f /data/formed", warned},
+        {"if test -f /data/formed; then valkey-cli cluster info | grep state:ok; fi", warned},
+        {"valkey-cli cluster info | grep -q cluster_state", warned},
+        {"status | grep state:ok", silent},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *probe =
+            arena_printf(*state, "readinessProbe: {exec: {command: [sh, -c, \"%s\"]}}", rows[i].script);
+        assert_contains(check_container(*state, probe), rows[i].totals);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +226,8 @@ int main(void)
         ARENA_TEST(values_stay_text),
         ARENA_TEST(the_examples_pass_without_a_warning),
         ARENA_TEST(the_reference_lists_the_table),
+        ARENA_TEST(cluster_mode_is_off_only_where_all_flags_show),
+        ARENA_TEST(a_probe_is_refused_only_if_it_cannot_pass_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
