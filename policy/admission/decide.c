@@ -90,13 +90,18 @@ static struct verdict stamp_zone(struct arena *arena, const struct installation 
     return patch_binding(arena, review->object, zone, &verdict.patch, &error) ? verdict : (struct verdict){0};
 }
 
-static void judge_scale(const struct review *review, const struct workload *stored,
+static void judge_scale(const struct review *review, const struct facts *facts,
                         const struct cluster_objects *cluster, struct findings *findings)
 {
-    struct workload after = *stored, before = *stored;
+    struct workload after = *facts->workload, before = *facts->workload;
     after.replicas = review->replicas;
     before.replicas = review->old_replicas;
-    validate_workload(&(struct proposal){&after, &before, NULL, NULL, cluster, cluster->record}, findings);
+    validate_workload(&(struct proposal){.workload = &after,
+                                         .old = &before,
+                                         .cluster = cluster,
+                                         .old_record = cluster->record,
+                                         .scaled_traits = facts->traits},
+                      findings);
 }
 
 struct verdict decide_review(struct arena *arena, const struct installation *installation,
@@ -121,12 +126,12 @@ struct verdict decide_review(struct arena *arena, const struct installation *ins
         break;
     case REVIEW_WORKLOAD:
         validate_workload(&(struct proposal){review->workload, review->old_workload, review->traits,
-                                             review->old_traits, cluster, facts->old_record},
+                                             review->old_traits, cluster, facts->old_record, NULL},
                           &findings);
         break;
     case REVIEW_SCALE:
         if (facts->workload && owns_workload(installation, facts->workload))
-            judge_scale(review, facts->workload, cluster, &findings);
+            judge_scale(review, facts, cluster, &findings);
         break;
     default:
         break;

@@ -18,6 +18,7 @@ struct facts {
     const struct workload *workload;       /* a new pod's StatefulSet, or the scaled workload */
     const struct pod *pod;                 /* that is being bound */
     const struct host *host;               /* that it is being bound to */
+    const struct traits *traits;           /* of the scaled workload */
 };
 
 /* False if the review itself shows that this installation has nothing to say. */

@@ -57,7 +57,7 @@ static const struct json_shape validated_spec_shape[] = {
 };
 static const struct json_shape status_shape[] = {{"replicas", NULL}, {0}};
 static const struct json_shape options_shape[] = {{"dryRun", NULL}, {0}};
-static const struct json_shape validated_shape[] = {
+const struct json_shape review_validated_shape[] = {
     {"metadata", meta_shape},
     {"spec", validated_spec_shape},
     {"status", status_shape},
@@ -78,8 +78,8 @@ static const struct json_shape validating_request_shape[] = {
     REQUEST_MEMBERS,
     {"userInfo", user_shape},
     {"dryRun", NULL},
-    {"object", validated_shape},
-    {"oldObject", validated_shape},
+    {"object", review_validated_shape},
+    {"oldObject", review_validated_shape},
     {0},
 };
 static const struct json_shape mutating_shape[] = {

@@ -39,6 +39,9 @@ struct review {
     int replicas, old_replicas;
 };
 
+/* All that validation reads of an object, and so of a workload and its traits. */
+extern const struct json_shape review_validated_shape[];
+
 /* `mutating` tells which of the two routes it came by. False if the body is not a review. */
 bool review_parse(struct arena *arena, struct span body, bool mutating, struct review *review,
                   struct error *error);

@@ -67,6 +67,21 @@ static void forgive_old_faults(struct findings *findings, const struct findings 
     }
 }
 
+/* Some faults of a template show only at a higher count. The rest are not repeated at every scale. */
+static void check_scaled_template(const struct standing *after, const struct standing *before,
+                                  const struct traits *traits, struct findings *findings)
+{
+    struct findings found = {.arena = findings->arena}, known = {.arena = findings->arena};
+    validate_template(after, traits, &found);
+    validate_template(before, traits, &known);
+    forgive_old_faults(&found, &known);
+    soften_for_adoption(after->workload, &found, 0);
+    for (size_t i = 0; i < found.count; i++)
+        if (found.items[i].refuses)
+            findings_add(findings, found.items[i].check, found.items[i].field, found.items[i].fix, "%s",
+                         found.items[i].cause);
+}
+
 /* Without a record to ask, a workload with pods is taken to have data. */
 static bool is_live(const struct proposal *proposal)
 {
@@ -179,6 +194,8 @@ void validate_workload(const struct proposal *proposal, struct findings *finding
         before = stand_among(findings->arena, old, proposal->cluster);
         check_state(&before, proposal->old_traits, &known);
         forgive_old_faults(findings, &known);
+        if (proposal->scaled_traits)
+            check_scaled_template(&after, &before, proposal->scaled_traits, findings);
     }
     bool same_cluster = before.workload && (text_equal(old->settings.cluster, workload->settings.cluster) ||
                                             !*old->settings.cluster);

@@ -11,6 +11,7 @@ struct proposal {
     const struct traits *traits, *old_traits; /* both NULL for a scale, which changes only the count */
     const struct cluster_objects *cluster;    /* as it is now, and possibly empty */
     const struct record *old_record;          /* of the cluster that `old` names, or NULL */
+    const struct traits *scaled_traits; /* for a scale, those of the stored workload if they are known */
 };
 
 /* An update is refused only for a fault that it adds; one that was there before is a warning. */

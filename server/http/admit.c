@@ -31,9 +31,9 @@ static bool fetch(struct inquiry *inquiry, const char *api, const char *resource
 }
 
 static const struct workload *fetch_workload(struct inquiry *inquiry, enum workload_kind kind,
-                                             const char *name)
+                                             const char *name, const struct json_shape *shape)
 {
-    if (!fetch(inquiry, "/apis/apps/v1", workload_kind_resource(kind), name, workload_shape))
+    if (!fetch(inquiry, "/apis/apps/v1", workload_kind_resource(kind), name, shape))
         return NULL;
     return workload_decode(inquiry->arena, kind, inquiry->answer.object);
 }
@@ -59,7 +59,7 @@ static bool gather_owner(struct inquiry *inquiry)
             return true;
         }
     }
-    inquiry->facts.workload = fetch_workload(inquiry, WORKLOAD_STATEFULSET, pod->workload);
+    inquiry->facts.workload = fetch_workload(inquiry, WORKLOAD_STATEFULSET, pod->workload, workload_shape);
     return inquiry->facts.workload || inquiry->answer.status == 404;
 }
 
@@ -99,9 +99,15 @@ static void gather_scaled(struct inquiry *inquiry)
                                                      review->workload_kind, review->namespace, review->name);
     if (!workload)
         return;
-    if (!text_equal(workload->meta.resource_version, review->subject_version)) {
-        const struct workload *fresh = fetch_workload(inquiry, review->workload_kind, review->name);
-        workload = fresh ? fresh : workload;
+    /* The cache keeps no traits, and more pods can bring out a fault in them. */
+    if (review->replicas > review->old_replicas ||
+        !text_equal(workload->meta.resource_version, review->subject_version)) {
+        const struct workload *fresh =
+            fetch_workload(inquiry, review->workload_kind, review->name, review_validated_shape);
+        if (fresh) {
+            workload = fresh;
+            inquiry->facts.traits = traits_decode(inquiry->arena, inquiry->answer.object);
+        }
     }
     inquiry->facts.workload = workload;
     inquiry->facts.cluster = find_cluster(inquiry, workload->settings.cluster);

@@ -109,9 +109,15 @@ static void gather_facts(struct trial *trial)
         cluster->record = build_record(arena, json_member(trial->spec, "record"));
     host->presence = labels ? HOST_PRESENT : HOST_UNKNOWN;
     pairs_decode(arena, labels, &host->labels);
-    trial->facts =
-        (struct facts){cluster, cluster->record, workload ? store_workload(arena, workload, cluster) : NULL,
-                       pod ? pod_decode(arena, pod) : NULL, host};
+    trial->facts = (struct facts){cluster,
+                                  cluster->record,
+                                  workload ? store_workload(arena, workload, cluster) : NULL,
+                                  pod ? pod_decode(arena, pod) : NULL,
+                                  host,
+                                  NULL};
+    if (workload)
+        trial->facts.traits = traits_decode(
+            arena, parse(arena, span_of(json_object_to_json_string(workload)), review_validated_shape));
 }
 
 /* The response as the API server would read it, or NULL with an error. */
