@@ -1,53 +1,12 @@
 #include "policy/admission/audit.h"
 
-#include <json-c/linkhash.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/yaml.h"
+#include "policy/admission/audit_types.h"
 #include "policy/admission/validate.h"
 #include "policy/objects/keys.h"
-
-/* The API server finds these faults before any webhook is called. */
-static void check_strings(json_object *object, const char *path, struct findings *findings)
-{
-    json_object *map = json_at(object, path);
-    struct json_object_iter entry;
-    if (!json_object_is_type(map, json_type_object)) {
-        if (map)
-            findings_add(findings, CHECK_WRONG_TYPE, path, "write it as lines of `key: value`",
-                         "it must be a mapping");
-        return;
-    }
-    json_object_object_foreachC(map, entry)
-    {
-        json_type type = json_object_get_type(entry.val);
-        if (type == json_type_string || type == json_type_null)
-            continue;
-        const char *reading = type == json_type_boolean                           ? "a boolean"
-                              : type == json_type_int || type == json_type_double ? "a number"
-                                                                                  : "a list or a mapping";
-        findings_add(findings, CHECK_NOT_A_STRING,
-                     arena_printf(findings->arena, "%s[%.317s]", path, entry.key), "quote it",
-                     "the value must be a string, but without quotes it is %s", reading);
-    }
-}
-
-static void check_types(json_object *object, struct findings *findings)
-{
-    static const char *const maps[] = {"metadata.labels", "metadata.annotations",
-                                       "spec.template.metadata.labels", "spec.template.metadata.annotations"};
-    static const char *const counts[] = {"spec.replicas", "spec.ordinals.start"};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        check_strings(object, maps[i], findings);
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        if (json_at(object, counts[i]) && count_decode(object, counts[i], -1) < 0)
-            findings_add(findings, CHECK_WRONG_TYPE, counts[i], "write a number of 0 or more, without quotes",
-                         "it must be a whole number");
-    if (text_is_empty(json_text(object, "metadata.name")) && !json_text(object, "metadata.generateName"))
-        findings_add(findings, CHECK_WRONG_TYPE, "metadata.name",
-                     "give the object a name, in quotes if it is a number", "it must be a string");
-}
 
 /* Copies findings out of a scratch arena, but none on a field that has the wrong type: that value was a
  * guess. */
@@ -173,7 +132,7 @@ static void audit_object(struct audit *audit, struct audited *entry, const char 
         return;
     struct arena scratch = {0};
     struct findings found = {.arena = &scratch};
-    check_types(entry->object, &entry->findings);
+    audit_types(entry->object, is_pod, &entry->findings);
     if (is_pod)
         audit_pod(audit, entry, &found);
     else

@@ -17,7 +17,7 @@ const struct check check_table[CHECK_COUNT] = {
          "A setting that is not live stands on the workload, and the template says otherwise."},
     [CHECK_CONFLICTING_VALUES] = {"conflicting-values", true, "A label and an annotation disagree."},
     [CHECK_NOT_A_STRING] = {"not-a-string", true,
-                            "A label or an annotation is an unquoted number or boolean."},
+                            "A label, an argument or another string is an unquoted number or boolean."},
     [CHECK_WRONG_TYPE] = {"wrong-type", true, "A field that shardwarden reads has the wrong type."},
     [CHECK_NO_POSITION] = {"no-position", true,
                            "Neither the record, a pin nor the layout gives a pod its position."},

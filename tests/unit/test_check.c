@@ -212,6 +212,40 @@ static void a_probe_is_refused_only_if_it_cannot_pass_alone(void **state)
     }
 }
 
+static void the_pod_spec_has_its_types_checked(void **state)
+{
+    static const struct {
+        const char *spec, *finding;
+    } rows[] = {
+        {"containers: [{command: [valkey-server, --cluster-enabled, yes]}]",
+         "containers[0].command[2]: the value must be a string, but without quotes it is a boolean"},
+        {"initContainers: [{}, {args: [--port, 6379]}]",
+         "initContainers[1].args[1]: the value must be a string"},
+        {"containers: [{env: [{name: A, value: no}]}]", "env[0].value: the value must be a string"},
+        {"containers: [{livenessProbe: {exec: {command: [sleep, 1]}}}]",
+         "exec.command[1]: the value must be a string"},
+        {"nodeSelector: {ssd: true}", "nodeSelector[ssd]: the value must be a string"},
+        {"nodeName: 7", "nodeName: the value must be a string"},
+        {"topologySpreadConstraints: [{labelSelector: {matchLabels: {v: 1}}}]",
+         "matchLabels[v]: the value must be a string"},
+        {"containers: {name: valkey}", "spec.template.spec.containers: it must be a list"},
+        {"containers: [{command: valkey-server}]", "command: it must be a list"},
+        {"containers: [{env: [A=1]}]", "env[0]: it must be a mapping"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *report =
+            check(*state, arena_printf(*state, SET("cache", "6", CACHE) "    spec: {%s}\n", rows[i].spec));
+        assert_contains(report, rows[i].finding);
+        assert_contains(report, "in.yaml:11: refused: ");
+    }
+    assert_contains(check(*state, SET("cache", "6", CACHE) "  selector: {matchLabels: {v: 1}}\n"),
+                    "spec.selector.matchLabels[v]: the value must be a string");
+    assert_contains(check(*state, "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {nodeName: 1}\n"),
+                    " spec.nodeName: the value must be a string");
+    assert_contains(check_container(*state, "{args: null, env: [{name: A, value: null}], ports: []}"),
+                    "0 refused");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +262,7 @@ int main(void)
         ARENA_TEST(the_reference_lists_the_table),
         ARENA_TEST(cluster_mode_is_off_only_where_all_flags_show),
         ARENA_TEST(a_probe_is_refused_only_if_it_cannot_pass_alone),
+        ARENA_TEST(the_pod_spec_has_its_types_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
