@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/yaml.h"
 #include "policy/admission/audit_types.h"
+#include "policy/admission/stored.h"
 #include "policy/admission/validate.h"
 #include "policy/objects/keys.h"
 
@@ -36,18 +37,6 @@ static struct cluster_objects *find_cluster(struct audit *audit, const char *nam
     return cluster;
 }
 
-/* An object that stands twice is applied twice, so the second is an update. */
-static const struct audited *find_earlier(const struct audit *audit, const struct audited *entry)
-{
-    for (size_t i = audit->audited_count; i > 0; i--) {
-        const struct audited *earlier = &audit->objects[i - 1];
-        if (text_equal(earlier->name, entry->name) && text_equal(earlier->kind, entry->kind) &&
-            text_equal(earlier->namespace, entry->namespace) && !findings_refuse(&earlier->findings))
-            return earlier;
-    }
-    return NULL;
-}
-
 static void remove_workload(struct cluster_objects *cluster, const struct workload *workload)
 {
     size_t kept = 0;
@@ -67,16 +56,44 @@ static void insert_workload(struct arena *arena, struct cluster_objects *cluster
     *slot = workload;
 }
 
+/* A workload as it stands after the input so far. */
+struct applied {
+    const struct workload *workload;
+    json_object *object;
+};
+
+/* An object that stands twice is applied twice, so the second is an update. The result has no workload if it
+ * is the first, and moves when another is added. */
+static struct applied *find_applied(struct audit *audit, const struct audited *entry)
+{
+    const char *key = arena_printf(audit->arena, "%s/%s/%s", entry->kind, entry->namespace, entry->name);
+    if (!audit->applied_indexes)
+        audit->applied_indexes = json_adopt(audit->arena, memory_checked(json_object_new_object()));
+    int64_t index = *entry->name ? json_int(json_member(audit->applied_indexes, key), "", -1) : -1;
+    if (index >= 0)
+        return &audit->applied[index];
+    if (json_object_object_add(audit->applied_indexes, key,
+                               memory_checked(json_object_new_int64((int64_t)audit->applied_count))) != 0)
+        memory_exhausted();
+    return ARENA_PUSH(audit->arena, audit->applied, audit->applied_count);
+}
+
 static void audit_workload(struct audit *audit, enum workload_kind kind, struct audited *entry,
                            struct findings *found)
 {
-    const struct audited *earlier = find_earlier(audit, entry);
+    struct applied *applied = find_applied(audit, entry);
+    const struct workload *earlier = applied->workload;
     struct workload *workload = workload_decode(audit->arena, kind, entry->object);
+    bool stored = stored_is_from_api(entry->object);
     workload->meta.namespace = entry->namespace;
+    if (earlier && !stored)
+        workload->status_replicas = earlier->status_replicas;
+
+    /* What is stored was admitted long ago. As an update of itself, its faults are warnings. */
     struct proposal proposal = {.workload = workload, .traits = traits_decode(found->arena, entry->object)};
-    if (earlier) {
-        proposal.old = workload_decode(audit->arena, kind, earlier->object);
-        proposal.old_traits = traits_decode(found->arena, earlier->object);
+    if (earlier || stored) {
+        proposal.old = earlier ? earlier : workload;
+        proposal.old_traits = earlier ? traits_decode(found->arena, applied->object) : proposal.traits;
         proposal.old_record = find_cluster(audit, entry->namespace, proposal.old->settings.cluster)->record;
     }
     proposal.cluster = find_cluster(audit, entry->namespace, workload->settings.cluster);
@@ -85,8 +102,10 @@ static void audit_workload(struct audit *audit, enum workload_kind kind, struct 
     keep_findings(&entry->findings, found);
     if (findings_refuse(&entry->findings))
         return;
+    applied->workload = workload;
+    applied->object = entry->object;
     if (earlier)
-        remove_workload(find_cluster(audit, entry->namespace, proposal.old->settings.cluster), workload);
+        remove_workload(find_cluster(audit, entry->namespace, earlier->settings.cluster), workload);
     if (*workload->settings.cluster)
         insert_workload(audit->arena, find_cluster(audit, entry->namespace, workload->settings.cluster),
                         workload);
@@ -104,6 +123,8 @@ static void audit_pod(struct audit *audit, struct audited *entry, struct finding
     struct scheduling scheduling;
     scheduling_decode(found->arena, json_member(entry->object, "spec"), &scheduling);
     validate_new_pod(pod, position, &scheduling, record, found);
+    if (stored_is_from_api(entry->object))
+        findings_soften(found, 0);
     keep_findings(&entry->findings, found);
     pod->shard = position.shard;
     pod->node_index = position.node_index;

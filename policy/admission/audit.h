@@ -22,6 +22,9 @@ struct audit {
     size_t audited_count;
     struct cluster_objects *clusters; /* the accepted workloads, and any record among the input */
     size_t cluster_count;
+    struct applied *applied; /* every workload, opted in or not */
+    size_t applied_count;
+    json_object *applied_indexes; /* from "kind/namespace/name" into `applied` */
 };
 
 /* `documents` is an array from yaml_read. False, with the line, if one of them is not a Kubernetes object. */

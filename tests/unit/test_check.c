@@ -246,6 +246,40 @@ static void the_pod_spec_has_its_types_checked(void **state)
                     "0 refused");
 }
 
+#define RUNNING "status: {replicas: 6}\n---\n"
+#define TIED "    spec: {nodeName: node1}\n"
+#define RECORD                                                                                              \
+    "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: shardwarden-cache, labels: {shardwarden.io/record: " \
+    "cache}}\n"                                                                                             \
+    "data: {record.json: '{\"format\": 1, \"formed\": true, \"members\": "                                  \
+    "[{\"name\": \"cache-4\", \"shard\": 2, \"nodeIndex\": 0, \"holdsSlots\": true}, "                      \
+    "{\"name\": \"cache-5\", \"shard\": 2, \"nodeIndex\": 1}]}'}\n---\n"
+
+static void what_runs_is_not_judged_as_new(void **state)
+{
+    assert_contains(check(*state, SET("cache", "6", CACHE) TIED RUNNING SET("cache", "6", CACHE) TIED),
+                    "2 accepted, 0 refused, 2 warnings");
+    assert_contains(check(*state, SET("cache, uid: a", "6", CACHE SETTING("shards: '4'"))),
+                    "1 accepted, 0 refused");
+    assert_contains(check(*state, RECORD SET("cache", "4", CACHE) RUNNING SET("cache", "4", CACHE)),
+                    "2 accepted, 0 refused");
+
+    /* Generated manifests, and an edited copy of what runs. */
+    assert_contains(check(*state, SET("cache", "6", CACHE) TIED "status: {}\n"), "1 refused");
+    assert_contains(
+        check(*state, SET("cache", "6", CACHE) TIED "status: {replicas: 0, availableReplicas: 0}\n"),
+        "1 refused");
+    assert_contains(check(*state, SET("cache", "6", CACHE) RUNNING SET("cache", "6", CACHE) TIED RUNNING),
+                    "1 accepted, 1 refused");
+}
+
+static void a_workload_that_did_not_opt_in_is_an_earlier_version(void **state)
+{
+    assert_contains(check(*state, SET("cache", "6", "") RUNNING SET("cache", "6", CACHE)),
+                    "[unrecorded-adoption]");
+    assert_contains(check(*state, SET("cache", "6", "") "---\n" SET("cache", "6", CACHE)), "0 warnings");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +297,8 @@ int main(void)
         ARENA_TEST(cluster_mode_is_off_only_where_all_flags_show),
         ARENA_TEST(a_probe_is_refused_only_if_it_cannot_pass_alone),
         ARENA_TEST(the_pod_spec_has_its_types_checked),
+        ARENA_TEST(what_runs_is_not_judged_as_new),
+        ARENA_TEST(a_workload_that_did_not_opt_in_is_an_earlier_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
