@@ -60,6 +60,7 @@ static void insert_workload(struct arena *arena, struct cluster_objects *cluster
 struct applied {
     const struct workload *workload;
     json_object *object;
+    struct pairs kept; /* annotations that an upgrade leaves in place */
 };
 
 /* An object that stands twice is applied twice, so the second is an update. The result has no workload if it
@@ -88,6 +89,8 @@ static void audit_workload(struct audit *audit, enum workload_kind kind, struct 
     workload->meta.namespace = entry->namespace;
     if (earlier && !stored)
         workload->status_replicas = earlier->status_replicas;
+    struct pairs kept = stored ? stored_kept_annotations(audit->arena, entry->object, workload)
+                               : stored_carry_over(audit->arena, &applied->kept, workload);
 
     /* What is stored was admitted long ago. As an update of itself, its faults are warnings. */
     struct proposal proposal = {.workload = workload, .traits = traits_decode(found->arena, entry->object)};
@@ -102,8 +105,7 @@ static void audit_workload(struct audit *audit, enum workload_kind kind, struct 
     keep_findings(&entry->findings, found);
     if (findings_refuse(&entry->findings))
         return;
-    applied->workload = workload;
-    applied->object = entry->object;
+    *applied = (struct applied){workload, entry->object, kept};
     if (earlier)
         remove_workload(find_cluster(audit, entry->namespace, earlier->settings.cluster), workload);
     if (*workload->settings.cluster)

@@ -280,6 +280,33 @@ static void a_workload_that_did_not_opt_in_is_an_earlier_version(void **state)
     assert_contains(check(*state, SET("cache", "6", "") "---\n" SET("cache", "6", CACHE)), "0 warnings");
 }
 
+static void an_upgrade_keeps_what_was_annotated_by_hand(void **state)
+{
+    static const struct {
+        const char *metadata, *outcome;
+    } rows[] = {
+        {"annotations: {shardwarden.io/manage: heal}", "[slots-dropped]"},
+        {"annotations: {shardwarden.io/manage: heal, kubectl.kubernetes.io/last-applied-configuration: "
+         "'{\"metadata\": {\"annotations\": {\"shardwarden.io/manage\": \"heal\"}}}'}",
+         "manage full"},
+        {"annotations: {shardwarden.io/manage: heal}, managedFields: [{manager: helm, fieldsV1: "
+         "{'f:metadata': {'f:annotations': {'f:shardwarden.io/manage': {}}}}}]",
+         "manage full"},
+        {"annotations: {shardwarden.io/manage: heal}, managedFields: [{manager: kubectl-annotate, fieldsV1: "
+         "{'f:metadata': {'f:annotations': {'f:shardwarden.io/manage': {}}}}}]",
+         "[slots-dropped]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const char *input = arena_printf(
+            *state, RECORD SET("cache, %s", "6", CACHE) RUNNING SET("cache", "4", CACHE), rows[i].metadata);
+        assert_contains(check(*state, input), rows[i].outcome);
+    }
+    /* Between two manifests, it is a removal. */
+    assert_contains(check(*state, SET("cache, annotations: {shardwarden.io/manage: heal}", "6",
+                                      CACHE) "---\n" SET("cache", "6", CACHE)),
+                    "manage full");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +326,7 @@ int main(void)
         ARENA_TEST(the_pod_spec_has_its_types_checked),
         ARENA_TEST(what_runs_is_not_judged_as_new),
         ARENA_TEST(a_workload_that_did_not_opt_in_is_an_earlier_version),
+        ARENA_TEST(an_upgrade_keeps_what_was_annotated_by_hand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
