@@ -146,13 +146,32 @@ static void take_record(struct audit *audit, const struct audited *entry)
         find_cluster(audit, entry->namespace, cluster)->record = record_decode(audit->arena, entry->object);
 }
 
+/* An object with an owner, such as a ReplicaSet, only repeats its owner's template. */
+static void note_skipped(struct audit *audit, const struct audited *entry, const char *api_version)
+{
+    static const char *const maps[] = {"metadata.annotations", "spec.template.metadata.annotations",
+                                       "spec.template.metadata.labels",
+                                       "spec.jobTemplate.spec.template.metadata.annotations",
+                                       "spec.jobTemplate.spec.template.metadata.labels"};
+    bool opts_in = false;
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        opts_in |= json_member(json_at(entry->object, maps[i]), LABEL_CLUSTER) != NULL;
+    bool has_pods = json_at(entry->object, "spec.template") || json_at(entry->object, "spec.jobTemplate");
+    if (opts_in && has_pods && !json_count(json_at(entry->object, "metadata.ownerReferences")))
+        *ARENA_PUSH(audit->arena, audit->skipped, audit->skipped_count) =
+            (struct skipped){entry->file,      api_version, entry->kind,
+                             entry->namespace, entry->name, yaml_line(entry->object, "kind")};
+}
+
 static void audit_object(struct audit *audit, struct audited *entry, const char *api_version)
 {
     bool of_apps = text_starts_with(api_version, "apps/");
     bool is_pod = text_equal(api_version, "v1") && text_equal(entry->kind, "Pod");
     bool is_stateful_set = of_apps && text_equal(entry->kind, "StatefulSet");
-    if (!is_pod && !is_stateful_set && !(of_apps && text_equal(entry->kind, "Deployment")))
+    if (!is_pod && !is_stateful_set && !(of_apps && text_equal(entry->kind, "Deployment"))) {
+        note_skipped(audit, entry, api_version);
         return;
+    }
     struct arena scratch = {0};
     struct findings found = {.arena = &scratch};
     audit_types(entry->object, is_pod, &entry->findings);

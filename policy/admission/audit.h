@@ -13,6 +13,12 @@ struct audited {
     const struct pod *pod; /* of an accepted Pod, with the position that it would get */
 };
 
+/* An object that names a cluster, but is of a kind that is not checked. */
+struct skipped {
+    const char *file, *api_version, *kind, *namespace, *name;
+    int line;
+};
+
 /* A zeroed struct with `arena` and `namespace` set is an empty audit. */
 struct audit {
     struct arena *arena;
@@ -20,6 +26,8 @@ struct audit {
     size_t object_count;   /* of any kind */
     struct audited *objects;
     size_t audited_count;
+    struct skipped *skipped;
+    size_t skipped_count;
     struct cluster_objects *clusters; /* the accepted workloads, and any record among the input */
     size_t cluster_count;
     struct applied *applied; /* every workload, opted in or not */

@@ -94,13 +94,22 @@ void check_report_text(struct buf *out, const struct audit *audit)
                                          entry->kind, entry->name, finding_text(arena, finding)));
         }
     }
+    for (size_t i = 0; i < audit->skipped_count; i++) {
+        const struct skipped *entry = &audit->skipped[i];
+        print_line(out, arena_printf(arena,
+                                     "%s:%d: skipped: %.253s %.253s of %.253s: shardwarden manages only the "
+                                     "StatefulSets and Deployments of apps/v1",
+                                     entry->file, entry->line, entry->kind, entry->name, entry->api_version));
+    }
     buf_puts(out, out->length ? "\n" : "");
     for (size_t i = 0; i < audit->cluster_count; i++) {
         const struct roster *roster = find_seats(audit, &audit->clusters[i]);
         if (roster)
             print_cluster(out, arena, &audit->clusters[i], roster);
     }
-    if (totals.opted_in == 0)
+    if (totals.opted_in == 0 && audit->skipped_count)
+        buf_puts(out, "Nothing was checked: all that has shardwarden.io/cluster was skipped.\n");
+    else if (totals.opted_in == 0)
         buf_printf(out, "Nothing opted in: among %zu object%s, no pod template has shardwarden.io/cluster.\n",
                    audit->object_count, plural(audit->object_count));
     if (totals.opted_in || totals.refused)
@@ -125,6 +134,18 @@ static void put_findings(struct buf *out, const struct audited *entry)
         json_put_text(out, "fix", finding->fix);
         json_close_object(out);
     }
+}
+
+static void put_skipped(struct buf *out, const struct skipped *entry)
+{
+    json_open_object(out, NULL);
+    json_put_text(out, "file", entry->file);
+    json_put_int(out, "line", entry->line);
+    json_put_text(out, "apiVersion", entry->api_version);
+    json_put_text(out, "kind", entry->kind);
+    json_put_text(out, "namespace", entry->namespace);
+    json_put_text(out, "name", entry->name);
+    json_close_object(out);
 }
 
 static void put_index(struct buf *out, const char *key, int index)
@@ -166,6 +187,10 @@ void check_report_json(struct buf *out, const struct audit *audit)
     json_open_array(out, "findings");
     for (size_t i = 0; i < audit->audited_count; i++)
         put_findings(out, &audit->objects[i]);
+    json_close_array(out);
+    json_open_array(out, "skipped");
+    for (size_t i = 0; i < audit->skipped_count; i++)
+        put_skipped(out, &audit->skipped[i]);
     json_close_array(out);
     json_open_array(out, "clusters");
     for (size_t i = 0; i < audit->cluster_count; i++) {

@@ -97,7 +97,7 @@ static void lists_are_opened_and_other_kinds_skipped(void **state)
         "c-5");
     assert_contains(
         check(*state, arena_printf(*state, "{apiVersion: example.com/v1, kind: StatefulSet, %s}", item)),
-        "Nothing opted in");
+        "Nothing was checked");
 }
 
 static void what_is_no_object_is_unreadable(void **state)
@@ -307,6 +307,22 @@ static void an_upgrade_keeps_what_was_annotated_by_hand(void **state)
                     "manage full");
 }
 
+static void other_kinds_that_opt_in_are_named(void **state)
+{
+    static const char input[] = "apiVersion: %s\nkind: %s\nmetadata: {name: c%s}\n"
+                                "spec: {template: {metadata: {annotations: {shardwarden.io/cluster: c}}}}\n";
+    const char *daemons = arena_printf(*state, input, "apps/v1", "DaemonSet", "");
+    assert_contains(check(*state, daemons), "in.yaml:2: skipped: DaemonSet c of apps/v1: ");
+    assert_contains(check(*state, daemons), "Nothing was checked");
+    assert_contains(run(*state, daemons, check_report_json),
+                    "\"skipped\":[{\"file\":\"in.yaml\",\"line\":2,");
+    assert_contains(check(*state, arena_printf(*state, input, "apps.kruise.io/v1beta1", "StatefulSet", "")),
+                    "skipped: StatefulSet c of apps.kruise.io/v1beta1: ");
+    assert_null(
+        strstr(check(*state, arena_printf(*state, input, "apps/v1", "ReplicaSet", ", ownerReferences: [{}]")),
+               "skipped"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -327,6 +343,7 @@ int main(void)
         ARENA_TEST(what_runs_is_not_judged_as_new),
         ARENA_TEST(a_workload_that_did_not_opt_in_is_an_earlier_version),
         ARENA_TEST(an_upgrade_keeps_what_was_annotated_by_hand),
+        ARENA_TEST(other_kinds_that_opt_in_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
