@@ -19,6 +19,19 @@ struct node {
     struct weight weight;
 };
 
+/* A null is no json_object, so its parent keeps its line. */
+struct blank {
+    const char *key; /* or the index, in a list */
+    int line;
+};
+
+/* The user data of a value. */
+struct lines {
+    int own; /* 0 until it is known */
+    struct blank *blanks;
+    size_t blank_count;
+};
+
 struct reader {
     struct arena *arena;
     struct error *error;
@@ -38,15 +51,24 @@ static int current_line(const struct reader *reader)
     return reader->source.first_line + (int)reader->event.start_mark.line;
 }
 
+static struct lines *lines_of(struct reader *reader, json_object *value)
+{
+    if (!json_object_get_userdata(value))
+        json_object_set_userdata(value, ARENA_NEW(reader->arena, struct lines, 1), NULL);
+    return json_object_get_userdata(value);
+}
+
 /* An alias keeps the line of its anchor, which is where a fault must be mended. */
 static void set_line(struct reader *reader, json_object *value, int line)
 {
-    int *known = json_object_get_userdata(value);
-    if (!value || known)
-        return;
-    known = ARENA_NEW(reader->arena, int, 1);
-    *known = line;
-    json_object_set_userdata(value, known, NULL);
+    if (value && !lines_of(reader, value)->own)
+        lines_of(reader, value)->own = line;
+}
+
+static void add_blank(struct reader *reader, json_object *parent, struct blank blank)
+{
+    struct lines *lines = lines_of(reader, parent);
+    *ARENA_PUSH(reader->arena, lines->blanks, lines->blank_count) = blank;
 }
 
 static bool syntax_error(struct reader *reader)
@@ -137,6 +159,9 @@ static bool read_sequence(struct reader *reader, int depth, struct node *node)
         if (!read_child(reader, depth, node, &item))
             return false;
         set_line(reader, item.value, line);
+        if (!item.value)
+            add_blank(reader, node->value,
+                      (struct blank){arena_printf(reader->arena, "%zu", json_count(node->value)), line});
         if (json_object_array_add(node->value, item.value) != 0)
             memory_exhausted();
     }
@@ -150,7 +175,7 @@ static void put(json_object *object, const char *key, json_object *value)
 }
 
 /* As in kubectl, and against the YAML specification, a merge overrides the keys that stand before it. */
-static bool merge(json_object *object, json_object *from)
+static bool merge(struct reader *reader, json_object *object, json_object *from)
 {
     bool is_list = json_object_is_type(from, json_type_array);
     for (size_t i = is_list ? json_count(from) : 1; i > 0; i--) {
@@ -159,6 +184,9 @@ static bool merge(json_object *object, json_object *from)
         if (!json_object_is_type(mapping, json_type_object))
             return false;
         json_object_object_foreachC(mapping, member) put(object, member.key, member.val);
+        const struct lines *lines = lines_of(reader, mapping);
+        for (size_t j = 0; j < lines->blank_count; j++)
+            add_blank(reader, object, lines->blanks[j]);
     }
     return true;
 }
@@ -177,9 +205,11 @@ static bool read_member(struct reader *reader, int depth, struct node *node)
     if (ok) {
         const char *name = json_object_get_string(key.value);
         set_line(reader, value.value, line);
+        if (!value.value)
+            add_blank(reader, node->value, (struct blank){arena_strdup(reader->arena, name), line});
         if (!plain || !text_equal(name, "<<"))
             put(node->value, name, value.value);
-        else if (!merge(node->value, value.value))
+        else if (!merge(reader, node->value, value.value))
             ok = error_set(reader->error, "line %d: << takes a mapping, or a list of mappings", line);
     }
     json_object_put(key.value);
@@ -307,10 +337,10 @@ int yaml_line(json_object *value, const char *field)
 {
     int line = 0;
     for (struct span rest = span_of(field); value;) {
-        const int *known = json_object_get_userdata(value);
+        const struct lines *lines = json_object_get_userdata(value);
         char key[320];
         int64_t index;
-        line = known ? *known : line;
+        line = lines && lines->own ? lines->own : line;
         if (rest.length == 0)
             break;
         struct span step = take_step(&rest);
@@ -318,6 +348,9 @@ int yaml_line(json_object *value, const char *field)
             value = json_item(value, (size_t)index);
         else
             value = text_copy(key, sizeof key, step) ? json_member(value, key) : NULL;
+        for (size_t i = 0; !value && lines && i < lines->blank_count; i++)
+            if (span_is(step, lines->blanks[i].key))
+                line = lines->blanks[i].line;
     }
     return line;
 }

@@ -85,6 +85,14 @@ static void fields_know_their_lines(void **state)
     assert_int_equal(yaml_line(json_item(documents, 1), "c[1].d.e"), 9);
     assert_int_equal(yaml_line(json_item(documents, 1), "c[1].d.absent.deeper"), 7);
     assert_int_equal(yaml_line(json_item(read_text(*state, "{\n}\n\n{\n\"a\": 1}"), 1), "a"), 5);
+
+    json_object *empty =
+        json_item(read_text(*state, "a: &a\n  b: 1\n  c:\nd:\n  - x\n  - ~\ne:\n  <<: *a\n"), 0);
+    assert_int_equal(yaml_line(empty, "a[c]"), 3);
+    assert_int_equal(yaml_line(empty, "a.c.absent"), 3);
+    assert_int_equal(yaml_line(empty, "a"), 1);
+    assert_int_equal(yaml_line(empty, "d[1]"), 6);
+    assert_int_equal(yaml_line(empty, "e.c"), 3);
 }
 
 static void faults_name_their_line_and_cause(void **state)
