@@ -42,9 +42,7 @@ static void add_term(struct arena *arena, json_object *object, bool required, si
     term->topology_key = json_copy(arena, object, "topologyKey");
     term->keyed = json_count(json_member(object, "matchLabelKeys")) ||
                   json_count(json_member(object, "mismatchLabelKeys"));
-    json_object *namespaces = json_member(object, "namespaces");
-    if (namespaces)
-        term->namespace_count = strings_decode(arena, namespaces, &term->namespaces);
+    term->namespace_count = json_count(json_member(object, "namespaces"));
     selector_decode(arena, json_member(object, "labelSelector"), &term->selector);
 }
 
@@ -71,21 +69,22 @@ void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling
     }
 }
 
-static void decode_namespace_selectors(struct arena *arena, json_object *required, struct terms *terms)
+static void decode_namespaces(struct arena *arena, json_object *required, struct terms *terms)
 {
     /* Required terms come first. */
-    for (size_t i = 0; i < json_count(required); i++)
-        selector_decode(arena, json_member(json_item(required, i), "namespaceSelector"),
-                        &terms->items[i].namespace_selector);
+    for (size_t i = 0; i < json_count(required); i++) {
+        json_object *object = json_item(required, i);
+        strings_decode(arena, json_member(object, "namespaces"), &terms->items[i].namespaces);
+        selector_decode(arena, json_member(object, "namespaceSelector"), &terms->items[i].namespace_selector);
+    }
 }
 
 void scheduling_decode_template(struct arena *arena, json_object *spec, struct scheduling *scheduling)
 {
     scheduling_decode(arena, spec, scheduling);
-    decode_namespace_selectors(arena, json_at(spec, "affinity.podAffinity." REQUIRED_TERMS),
-                               &scheduling->affinity);
-    decode_namespace_selectors(arena, json_at(spec, "affinity.podAntiAffinity." REQUIRED_TERMS),
-                               &scheduling->anti_affinity);
+    decode_namespaces(arena, json_at(spec, "affinity.podAffinity." REQUIRED_TERMS), &scheduling->affinity);
+    decode_namespaces(arena, json_at(spec, "affinity.podAntiAffinity." REQUIRED_TERMS),
+                      &scheduling->anti_affinity);
 }
 
 static json_object *listed_values(json_object *expressions, const char *key)

@@ -13,9 +13,11 @@ struct term {
     const char *topology_key;
     struct selector selector;
     bool keyed; /* by matchLabelKeys or mismatchLabelKeys, so the selector alone does not say whom it means */
-    const char **namespaces;
     size_t namespace_count;
-    struct selector namespace_selector; /* decoded only for the terms of a template */
+
+    /* Only of a required term from scheduling_decode_template. */
+    const char **namespaces;
+    struct selector namespace_selector;
 };
 
 struct terms {
@@ -39,7 +41,8 @@ extern const struct json_shape affinity_shape[];
 extern const struct json_shape spread_shape[];
 
 void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling *scheduling);
-/* The same, with the namespace selectors of its required terms, which the review of a pod can do without. */
+
+/* The same, with the namespaces of its required terms, which the review of a pod can do without. */
 void scheduling_decode_template(struct arena *arena, json_object *spec, struct scheduling *scheduling);
 struct host_limit scheduling_host_limit(struct arena *arena, json_object *spec);
 
@@ -49,7 +52,7 @@ enum reach {
     REACH_ONLY
 };
 
-/* Whether a term of a pod in `namespace` selects among the pods there. */
+/* Whether a required term of a template in `namespace` selects among the pods there. */
 enum reach term_reach(const struct term *term, const char *namespace);
 
 /* The shard of `cluster` that the term selects, if it selects exactly as shardwarden's rules do, or -1. */
