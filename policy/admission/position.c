@@ -70,12 +70,25 @@ bool position_is_settled(const struct record *record)
     return record && record->formed;
 }
 
+/* The record does not say which `shards` its followers were placed by, but a member past the last shard does.
+ */
+static bool has_outgrown_shards(const struct record *record, const struct settings *settings)
+{
+    if (settings->layout != LAYOUT_LEADER_FOLLOWER || !settings->template_shards)
+        return false;
+    for (size_t i = 0; i < record->member_count; i++)
+        if (record->members[i].shard >= settings->template_shards)
+            return true;
+    return false;
+}
+
 /* Before a cluster has slots, its owner may still change their mind about its shape. */
 static bool binds(const struct record *record, const struct settings *settings)
 {
     return record && (position_is_settled(record) || text_is_empty(record->layout) ||
                       (record->replicas_per_shard == settings->replicas_per_shard &&
-                       text_equal(record->layout, settings_layout_name(settings->layout))));
+                       text_equal(record->layout, settings_layout_name(settings->layout)) &&
+                       !has_outgrown_shards(record, settings)));
 }
 
 static bool is_in_range(int shard, int node_index)

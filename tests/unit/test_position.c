@@ -196,6 +196,18 @@ static void recording_some_followers_changes_no_other(void **state)
     }
 }
 
+static void followers_are_placed_anew_until_the_cluster_forms(void **state)
+{
+    struct record *record =
+        record_of(*state, stateful_set(*state, "c-follower", 6, LAYOUT_LEADER_FOLLOWER, 2, 0), NULL, ~0U);
+    const struct workload *mended = stateful_set(*state, "c-follower", 6, LAYOUT_LEADER_FOLLOWER, 2, 3);
+    record->layout = "leader-follower";
+    record->replicas_per_shard = 2;
+    assert_string_equal(shards_of(*state, mended, record), "012345");
+    record->formed = false;
+    assert_string_equal(shards_of(*state, mended, record), "012012");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +217,7 @@ int main(void)
         ARENA_TEST(a_roster_is_as_cautious_as_its_workloads),
         ARENA_TEST(followers_fill_the_shards_that_are_short),
         ARENA_TEST(recording_some_followers_changes_no_other),
+        ARENA_TEST(followers_are_placed_anew_until_the_cluster_forms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
