@@ -69,6 +69,21 @@ def test_an_old_fault_locks_nobody_out(namespace):
     wait_until(lambda: not namespace.find("statefulsets", "cache"), "it is deleted")
 
 
+def test_a_scale_is_refused_for_a_fault_of_the_template_that_it_brings_out(namespace):
+    forbid_pods(namespace)
+    workload = example("statefulset-per-shard")["StatefulSet/cache-shard0"]
+    workload["spec"]["replicas"] = 1
+    workload["spec"]["template"]["spec"]["nodeName"] = "node1"
+    namespace.apply(workload)
+
+    def refused():
+        result = namespace.kubectl("scale", "statefulset/cache-shard0", "--replicas=2", "--dry-run=server", check=False)
+        assert verdict(result) == (["forced-together"], [])
+
+    # The workload reaches shardwarden through a watch.
+    eventually(refused)
+
+
 def test_a_live_cluster_is_guarded(namespace):
     cluster = namespace.install(shards=2)
     cluster.wait_healthy()
