@@ -6,35 +6,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "certs/pem.h"
 
 struct extension {
     int id;
     const char *value;
 };
-
-/* Everything that OpenSSL allocates here is handed to a scratch arena. */
-
-static void release_bio(void *bio)
-{
-    BIO_free(bio);
-}
-
-static void release_certificate(void *certificate)
-{
-    X509_free(certificate);
-}
-
-static void release_key(void *key)
-{
-    EVP_PKEY_free(key);
-}
-
-static void *owned(struct arena *scratch, void (*release)(void *), void *object)
-{
-    if (object)
-        arena_defer(scratch, release, object);
-    return object;
-}
 
 /* An error left in OpenSSL's queue would be blamed on this thread's next TLS call. */
 static bool finish(struct arena *scratch, bool result)
@@ -42,22 +19,6 @@ static bool finish(struct arena *scratch, bool result)
     arena_free(scratch);
     ERR_clear_error();
     return result;
-}
-
-static BIO *reader(struct arena *scratch, const char *text)
-{
-    return owned(scratch, release_bio, memory_checked(BIO_new_mem_buf(text ? text : "", -1)));
-}
-
-/* The empty password keeps OpenSSL from asking for one on the terminal. */
-static X509 *read_certificate(struct arena *scratch, BIO *from)
-{
-    return owned(scratch, release_certificate, PEM_read_bio_X509(from, NULL, NULL, ""));
-}
-
-static EVP_PKEY *read_key(struct arena *scratch, const char *text)
-{
-    return owned(scratch, release_key, PEM_read_bio_PrivateKey(reader(scratch, text), NULL, NULL, ""));
 }
 
 /* Of the certificate, or else of the key. */
@@ -102,10 +63,10 @@ static bool issue(struct arena *arena, const struct keypair *ca, const char *sub
                   struct error *error)
 {
     struct arena scratch = {0};
-    X509 *certificate = owned(&scratch, release_certificate, memory_checked(X509_new()));
-    EVP_PKEY *key = owned(&scratch, release_key, EVP_EC_gen("P-256"));
-    X509 *issuer = ca ? read_certificate(&scratch, reader(&scratch, ca->certificate)) : certificate;
-    EVP_PKEY *issuer_key = ca ? read_key(&scratch, ca->key) : key;
+    X509 *certificate = pem_own_certificate(&scratch, memory_checked(X509_new()));
+    EVP_PKEY *key = pem_own_key(&scratch, EVP_EC_gen("P-256"));
+    X509 *issuer = ca ? pem_first_certificate(&scratch, ca->certificate) : certificate;
+    EVP_PKEY *issuer_key = ca ? pem_key(&scratch, ca->key) : key;
     bool made = key && issuer && issuer_key && X509_set_version(certificate, X509_VERSION_3) &&
                 set_serial(certificate) &&
                 X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,
@@ -172,10 +133,10 @@ bool certificate_split(struct arena *arena, const char *text, struct certificate
                        size_t *count, struct error *error)
 {
     struct arena scratch = {0};
-    BIO *from = reader(&scratch, text);
+    BIO *from = pem_open(&scratch, text);
     *certificates = NULL;
     *count = 0;
-    for (X509 *one; (one = read_certificate(&scratch, from));)
+    for (X509 *one; (one = pem_next_certificate(&scratch, from));)
         *ARENA_PUSH(arena, *certificates, *count) = (struct certificate){
             to_text(arena, one, NULL), {to_ms(X509_get0_notBefore(one)), to_ms(X509_get0_notAfter(one))}};
     if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE || !ends_whole(text))
@@ -191,19 +152,18 @@ bool certificate_check_pair(const struct keypair *pair, struct validity *validit
     if (!certificate_split(&scratch, pair->certificate, &chain, &count, error))
         return finish(&scratch, false);
     *validity = chain[0].validity;
-    EVP_PKEY *key = read_key(&scratch, pair->key);
+    EVP_PKEY *key = pem_key(&scratch, pair->key);
     if (!key)
         return finish(&scratch, error_set(error, "the key is not a whole, unencrypted PEM private key"));
-    return finish(&scratch,
-                  X509_check_private_key(read_certificate(&scratch, reader(&scratch, chain[0].text)), key) ||
-                      error_set(error, "the key does not belong to the certificate"));
+    return finish(&scratch, X509_check_private_key(pem_first_certificate(&scratch, chain[0].text), key) ||
+                                error_set(error, "the key does not belong to the certificate"));
 }
 
 bool certificate_serves(const char *certificate, const char *ca, const char *const *names)
 {
     struct arena scratch = {0};
-    X509 *leaf = read_certificate(&scratch, reader(&scratch, certificate));
-    X509 *issuer = read_certificate(&scratch, reader(&scratch, ca));
+    X509 *leaf = pem_first_certificate(&scratch, certificate);
+    X509 *issuer = pem_first_certificate(&scratch, ca);
     bool serves = leaf && issuer && X509_verify(leaf, X509_get0_pubkey(issuer)) == 1;
     for (; serves && *names; names++)
         serves = X509_check_host(leaf, *names, 0, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, NULL) == 1;

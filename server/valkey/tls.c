@@ -1,42 +1,17 @@
 #include "server/valkey/tls.h"
 
 #include <openssl/err.h>
-#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 #include <string.h>
 
 #include "base/memory.h"
-
-static void release_bio(void *bio)
-{
-    BIO_free(bio);
-}
-
-static void release_certificate(void *certificate)
-{
-    X509_free(certificate);
-}
-
-static BIO *open_pem(struct arena *arena, const char *pem)
-{
-    BIO *bio = memory_checked(BIO_new_mem_buf(pem, -1));
-    arena_defer(arena, release_bio, bio);
-    return bio;
-}
-
-/* NULL at the end. */
-static X509 *next_certificate(struct arena *arena, BIO *pem)
-{
-    X509 *certificate = PEM_read_bio_X509(pem, NULL, NULL, "");
-    arena_defer(arena, release_certificate, certificate);
-    return certificate;
-}
+#include "certs/pem.h"
 
 static bool trust(struct arena *arena, SSL_CTX *context, const char *authority)
 {
-    BIO *pem = open_pem(arena, authority);
+    BIO *pem = pem_open(arena, authority);
     bool any = false;
-    for (X509 *certificate; (certificate = next_certificate(arena, pem));)
+    for (X509 *certificate; (certificate = pem_next_certificate(arena, pem));)
         any |= X509_STORE_add_cert(SSL_CTX_get_cert_store(context), certificate) == 1;
     /* An intermediate CA, or the server's own certificate, is anchor enough. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
@@ -45,17 +20,14 @@ static bool trust(struct arena *arena, SSL_CTX *context, const char *authority)
 
 static bool present(struct arena *arena, SSL_CTX *context, const struct tls_material *material)
 {
-    BIO *pem = open_pem(arena, material->client_certificate);
-    X509 *certificate = next_certificate(arena, pem);
+    BIO *pem = pem_open(arena, material->client_certificate);
+    X509 *certificate = pem_next_certificate(arena, pem);
     if (!certificate || SSL_CTX_use_certificate(context, certificate) != 1)
         return false;
-    while ((certificate = next_certificate(arena, pem)))
+    while ((certificate = pem_next_certificate(arena, pem)))
         (void)SSL_CTX_add1_chain_cert(context, certificate);
-    /* The empty passphrase keeps OpenSSL from asking the terminal for one. */
-    EVP_PKEY *key = PEM_read_bio_PrivateKey(open_pem(arena, material->client_key), NULL, NULL, "");
-    bool usable = key && SSL_CTX_use_PrivateKey(context, key) == 1 && SSL_CTX_check_private_key(context) == 1;
-    EVP_PKEY_free(key);
-    return usable;
+    EVP_PKEY *key = pem_key(arena, material->client_key);
+    return key && SSL_CTX_use_PrivateKey(context, key) == 1 && SSL_CTX_check_private_key(context) == 1;
 }
 
 static bool expect_host(struct arena *arena, X509_VERIFY_PARAM *expected, const char *name)
@@ -96,9 +68,7 @@ static bool expect_name(struct arena *arena, SSL_CTX *context, const struct tls_
     if (*server_name)
         return X509_VERIFY_PARAM_set1_ip_asc(expected, server_name) == 1 ||
                expect_host(arena, expected, server_name);
-    X509 *own = material->server_certificate
-                    ? next_certificate(arena, open_pem(arena, material->server_certificate))
-                    : NULL;
+    X509 *own = pem_first_certificate(arena, material->server_certificate);
     return own && expect_names_of(arena, expected, own);
 }
 
