@@ -82,6 +82,16 @@ def test_an_upgrade_fails_no_admission_and_keeps_the_ca(namespace, new_installat
     assert all(json.loads(line) for line in warden.logs().splitlines())
 
 
+@pytest.mark.variation
+def test_on_the_hosts_network_with_other_ports(namespace, new_installation):
+    warden = new_installation(namespace, replicas=0, hostNetwork=True, webhook={"port": 9443}, metrics={"port": 9090})
+    api.patch("namespaces", warden.namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": None}}})
+    warden.scale(1)
+    assert warden.leader()["status"]["podIP"] == warden.leader()["status"]["hostIP"]
+    wait_until(lambda: is_placed(namespace, warden.name), "the API server reaches it")
+    namespace.install(shards=1, **warden.as_owner()).wait_healthy()
+
+
 def test_certificates_from_a_secret_and_a_client_ca(namespace, new_installation, tmp_path):
     def openssl(name, *options):
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", tmp_path / f"{name}.key"]
