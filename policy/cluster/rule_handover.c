@@ -61,11 +61,16 @@ static bool has_newcomer(struct plan *plan, const struct node *candidate)
     return any;
 }
 
+static const char *when(const struct plan *plan, const struct node *candidate)
+{
+    return election_is_barred(plan, candidate) ? " once Valkey allows another election" : "";
+}
+
 static void fail_over(struct plan *plan, const struct node *replica)
 {
     struct shard *shard = replica->shard;
-    const char *message = plan_announce(plan, "%s takes over from %s in shard %d", replica->name,
-                                        shard->head->name, shard->index);
+    const char *message = plan_announce(plan, "%s takes over from %s in shard %d%s", replica->name,
+                                        shard->head->name, shard->index, when(plan, replica));
     /* The shard is not busy yet, so that a newcomer can join it. */
     if (has_newcomer(plan, replica))
         return;
@@ -157,10 +162,8 @@ void rule_hand_over(struct plan *plan)
             head->hold = explain_lack_of_successor(plan, &handover);
             continue;
         }
-        head->hold =
-            arena_printf(plan->arena, "it is the primary of shard %d, and hands over to %s%s", shard->index,
-                         successor->name,
-                         election_is_barred(plan, successor) ? " once Valkey allows another election" : "");
+        head->hold = arena_printf(plan->arena, "it is the primary of shard %d, and hands over to %s%s",
+                                  shard->index, successor->name, when(plan, successor));
         fail_over(plan, successor);
     }
 }
