@@ -317,7 +317,7 @@ static void an_endless_answer_to_a_probe_is_cut_off(void **state)
     (void)state;
     OBSERVE_UNTIL(BOTH_UP);
     world->peers[0].raw = "+";
-    world->peers[0].mood = MOOD_ENDLESS;
+    world->peers[0].mood = MOOD_ENDLESS_AFTER_LOGIN;
     OBSERVE_UNTIL(strstr(FIRST.reason, "more than 1024 KiB") && SECOND.reach == REACH_UP);
     assert_string_equal(FIRST.ended_run_id, "");
 }

@@ -123,8 +123,10 @@ def signal_container(pod, number=signal.SIGKILL, container=None):
 def frozen(pod):
     """The pod's container hangs: it accepts connections, and answers none."""
     signal_container(pod, signal.SIGSTOP)
+    pids = container_pids(pod)
     try:
         yield
     finally:
-        with suppress(FileNotFoundError):  # it was killed meanwhile
-            signal_container(pod, signal.SIGCONT)
+        for pid in pids:
+            with suppress(ProcessLookupError):  # it was killed meanwhile
+                os.kill(pid, signal.SIGCONT)

@@ -31,14 +31,18 @@ static const char *authenticate(struct fake_peer *peer, const char *offered)
     return text_equal(offered, password) ? "+OK\r\n" : "-WRONGPASS invalid username-password pair\r\n";
 }
 
+static enum peer_mood mood_of(const struct fake_peer *peer)
+{
+    enum peer_mood mood = peer->mood;
+    return mood != MOOD_ENDLESS_AFTER_LOGIN ? mood : peer->authenticated ? MOOD_ENDLESS : MOOD_SOUND;
+}
+
 static const char *answer(struct fake_peer *peer, struct arena *arena, const struct reply *command)
 {
     const char *name = command->items[0].text.at, *last = command->items[command->item_count - 1].text.at;
     const char *password = peer->password;
     char run_id[41] = {0};
     memset(run_id, peer->run_id, 40);
-    if (peer->mood != MOOD_SOUND)
-        return peer->raw;
     if (text_equal(name, "AUTH"))
         return authenticate(peer, last);
     if (password && !peer->authenticated)
@@ -73,10 +77,12 @@ static bool converse(struct fake_peer *peer, struct reply_stream *commands, size
         !reply_stream_feed(commands, (struct span){chunk, (size_t)got}, MAX_BYTES, &error))
         return false;
     while (*answered < commands->count) {
-        (void)say(peer, answer(peer, &commands->arena, &commands->replies[(*answered)++]));
+        const struct reply *command = &commands->replies[(*answered)++];
+        enum peer_mood mood = mood_of(peer);
+        (void)say(peer, mood == MOOD_SOUND ? answer(peer, &commands->arena, command) : peer->raw);
         memset(chunk, 'x', sizeof chunk - 1);
         chunk[sizeof chunk - 1] = '\0';
-        while (peer->mood == MOOD_ENDLESS)
+        while (mood == MOOD_ENDLESS && mood_of(peer) == MOOD_ENDLESS)
             if (!say(peer, chunk))
                 return false;
     }

@@ -12,6 +12,7 @@ enum peer_mood {
     MOOD_HUNG,    /* reads nothing */
     MOOD_RAW,     /* answers every command with `raw` */
     MOOD_ENDLESS, /* answers with `raw`, and then with bytes that never end */
+    MOOD_ENDLESS_AFTER_LOGIN,
     MOOD_HANG_UP,
     MOOD_EXITING, /* stops as soon as a command arrives, without reading it */
 };
