@@ -261,6 +261,9 @@ spec:
             - --controller-id=default
             - --log-format=text
             - --log-level=info
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: metrics, containerPort: 8080}

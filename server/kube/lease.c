@@ -24,7 +24,7 @@ struct lease {
     _Atomic int64_t trusted_until_ms;
 
     struct arena arena;
-    const char *name, *collection, *path, *host_prefix, *identity;
+    const char *name, *collection, *path, *own_prefix, *identity;
 
     /* The Lease as last read or written; NULL if it is to be read again. */
     struct arena seen_arena;
@@ -71,10 +71,11 @@ static int64_t proven_age_ms(json_object *object, int64_t server_now_ms)
     return age_ms > 0 ? age_ms : 0;
 }
 
-/* A kubelet never runs two of a container at once, so an earlier holder in our own pod has ended. */
+/* A kubelet never runs two of a container at once, so an earlier holder in our own pod has ended. A host name
+ * would not do: on the host's network it is the node's, which other pods share. */
 static bool is_our_predecessor(const struct lease *lease, const char *holder)
 {
-    return getpid() == 1 && getenv("KUBERNETES_SERVICE_HOST") && text_starts_with(holder, lease->host_prefix);
+    return getpid() == 1 && !text_is_empty(getenv("POD_NAME")) && text_starts_with(holder, lease->own_prefix);
 }
 
 static void observe(struct lease *lease, int64_t server_now_ms)
@@ -214,8 +215,9 @@ struct lease *lease_start(struct kube *kube, const char *namespace, const char *
         suffix = (uint64_t)clock_wall_ms() << 22 | (uint64_t)getpid();
     lease->kube = kube;
     lease->name = arena_strdup(arena, name);
-    lease->host_prefix = arena_printf(arena, "%s_", host);
-    lease->identity = arena_printf(arena, "%s%016" PRIx64, lease->host_prefix, suffix);
+    const char *pod = getenv("POD_NAME");
+    lease->own_prefix = arena_printf(arena, "%s_", text_is_empty(pod) ? host : pod);
+    lease->identity = arena_printf(arena, "%s%016" PRIx64, lease->own_prefix, suffix);
     lease->collection = arena_printf(arena, "/apis/coordination.k8s.io/v1/namespaces/%s/leases",
                                      kube_escape(arena, namespace));
     lease->path = arena_printf(arena, "%s/%s", lease->collection, kube_escape(arena, name));

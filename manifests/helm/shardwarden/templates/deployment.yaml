@@ -95,6 +95,9 @@ spec:
             {{- range $values.extraArgs }}
             - {{ quote . }}
             {{- end }}
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {name: webhook, containerPort: {{ $values.webhook.port }}}
             - {name: metrics, containerPort: {{ $values.metrics.port }}}
