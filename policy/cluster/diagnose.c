@@ -182,7 +182,7 @@ void diagnose(struct plan *plan)
         if (!node->up && !node->pod->meta.deleting)
             diagnose_silence(plan, node);
         const struct node *parent = node->up ? topology_node(topology, node->parent_id) : NULL;
-        if (parent && !node->linked && !node->report->syncing &&
+        if (parent && !node->linked && !node->syncing &&
             plan_has_lasted(plan, "link down", node->id, LINK_IS_STUCK_MS))
             plan_problem(
                 plan, PROBLEM_LINK_DOWN, node,

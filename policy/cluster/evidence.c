@@ -1,10 +1,15 @@
 /* What is known for certain of a node that does not answer, and of the data that each replica holds.
  * Silence proves nothing: a node that is cut off from us may still be taking writes. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "policy/cluster/topology_steps.h"
 
-/* A primary's report and its replica's are not taken at one instant, so a crash can look like a lag. */
 enum {
-    LAG_IS_REAL_MS = 1500
+    /* A primary's report and its replica's are not taken at one instant, so a crash can look like a lag. */
+    LAG_IS_REAL_MS = 1500,
+    /* After a full sync, writes may wait for the replica's next acknowledgement, which comes each second. */
+    STREAM_STARTS_MS = 1500,
 };
 
 static const struct node *pod_with_uid(const struct topology *topology, const char *uid)
@@ -163,14 +168,36 @@ static bool is_still_behind(const struct node *node)
                                      report->offset <= before->behind_offset));
 }
 
+static bool is_streaming(const struct node *node, const struct node *parent, struct history *history)
+{
+    const struct report *report = node->report;
+    bool has_started = history_lasting(history, "linked", report->run_id) >= STREAM_STARTS_MS;
+    char position[96];
+    snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
+    bool is_stalled = report->offset < parent->report->offset &&
+                      history_lasting(history, "stalled", position) >= LAG_IS_REAL_MS;
+    return has_started && !is_stalled && node_is_close_behind(node, parent);
+}
+
+/* A replica that is refused for want of a password reports a sync in progress, so its primary must agree. */
+static bool serves_a_sync(const struct topology *topology, const struct node *primary)
+{
+    int64_t unexplained = primary->report->replica_count;
+    EACH_NODE (node, topology)
+        unexplained -= node_follows(node, primary->id) && node->report->link_up;
+    return unexplained > 0;
+}
+
 static void weigh_copy(const struct topology *topology, struct node *node, struct history *history)
 {
     const struct node *parent = topology_node(topology, node->parent_id);
     bool wrong = copies_wrong_node(topology, node);
     node->linked = node->report->link_up && !wrong && parent && !parent->report->replica &&
                    text_equal(parent->report->replication_id, node->report->replication_id);
+    node->streaming = node->linked && is_streaming(node, parent, history);
     if (node->linked)
         return;
+    node->syncing = node->report->syncing && (!parent || serves_a_sync(topology, parent));
     bool lagging = parent && history_lasting(history, "lagging", node->id) >= LAG_IS_REAL_MS;
     node->behind = lagging || is_still_behind(node);
     node->wrong_data = wrong || (node->identity && node->identity->wrong_data);

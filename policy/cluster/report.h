@@ -81,6 +81,7 @@ struct report {
     bool aof;
     int64_t used_memory, max_memory;
 
+    int64_t replica_count; /* connected to it, also those that are still syncing */
     bool replica;
     const char *primary_ip; /* as INFO has it: a host name outside cluster mode */
     int primary_port;

@@ -61,11 +61,11 @@ static bool lacks_primary_auth(struct plan *plan, struct action *action)
 {
     const struct node *node = action->node, *parent = topology_node(plan->topology, node->parent_id);
     const struct report *report = node->report;
-    bool is_stuck = parent && !report->link_up && !report->syncing &&
+    bool is_stuck = parent && !report->link_up && !node->syncing &&
                     plan_has_lasted(plan, "cannot log in", node->id, LINK_IS_STUCK_MS);
     action->other = must_borrow_password(plan, node, parent, is_stuck) ? parent : node;
     if (action->other != node)
-        return !report->syncing;
+        return !node->syncing;
     if (report->primary_auth == PRIMARY_AUTH_OURS)
         return false;
     if (history_age(plan->history, BORROWED, report->run_id) != HISTORY_NEVER)

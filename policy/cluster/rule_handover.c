@@ -3,7 +3,6 @@
 #include "policy/cluster/rules.h"
 
 enum {
-    MAX_LAG_BYTES = 32 << 20,
     CALM_BEFORE_SPREAD_MS = 3000,
     CORDON_PATIENCE_MS = 60000,
     NEWCOMER_MS = 8000, /* by then each node has pinged every other, at the default node timeout */
@@ -35,8 +34,7 @@ static const char *obstacle_to_handover(const struct plan *plan, const struct no
     if (node->host->cordoned && !despite_cordon)
         return "is on a cordoned node, and so gets a minute to be drained first";
     if (!node_follows(node, head->id) ||
-        !GUARD(INVARIANT_HANDOVER_NEEDS_LINK,
-               node->linked && head->report->offset - node->report->offset < MAX_LAG_BYTES))
+        !GUARD(INVARIANT_HANDOVER_NEEDS_LINK, node_is_close_behind(node, head)))
         return "is not in sync yet";
     if (node->report->self->flags & PEER_NO_FAILOVER)
         return "has cluster-replica-no-failover set";

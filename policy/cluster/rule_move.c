@@ -185,13 +185,13 @@ static bool is_any_member_away(const struct topology *topology)
     return false;
 }
 
-/* A shard gets data only once it can survive the loss of its primary. */
+/* The source drops a key as soon as the target's primary has it, so a replica must be receiving it too. */
 static const char *obstacle_to_moving(const struct plan *plan, const struct shard *from,
                                       const struct shard *to)
 {
     bool has_copy = to->seat_count <= 1;
     for (size_t i = 0; i < to->member_count; i++)
-        has_copy |= to->members[i]->linked && !to->members[i]->leaving;
+        has_copy |= to->members[i]->streaming && !to->members[i]->leaving;
     if (!shard_is_serving(to))
         return "its primary";
     if (!has_copy)

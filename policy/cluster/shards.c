@@ -134,6 +134,40 @@ static void number_members(const struct topology *topology, struct shard *shard,
                 shard->members[i]->node_index = index;
 }
 
+/* Then no key that matters can be on a node without slots. */
+static bool is_every_slot_at_home(const struct topology *topology)
+{
+    for (size_t i = 0; i < topology->owner_count; i++)
+        if (!topology->owners[i].node || topology->owners[i].node->report->open_slot_count)
+            return false;
+    return topology->unowned.count == 0;
+}
+
+/* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their slots.
+ */
+static bool receives_keys(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < topology->record->move_count && !node->report->has_slot_jobs; i++)
+        if (topology->record->moves[i].to == node->shard->index)
+            return true;
+    return false;
+}
+
+/* The primary with the keys of a shard's first slots, while those are open. If the importer crashed, that is
+ * the replica that took over: it has no marker, and the importer may come back with one. */
+static struct node *holder_of_first_keys(const struct topology *topology, const struct shard *shard)
+{
+    struct node *holder = NULL;
+    for (size_t i = 0; i < shard->member_count && !is_every_slot_at_home(topology); i++) {
+        struct node *node = shard->members[i];
+        if (node->up && !node->report->replica && node->report->keys > 0 &&
+            node->report->self->slots.count == 0 && receives_keys(topology, node) &&
+            (!holder || node->report->self->epoch > holder->report->self->epoch))
+            holder = node;
+    }
+    return holder;
+}
+
 /* In a shard without slots, the head is the primary that is importing some, is alone, or is followed. */
 static struct node *head_without_slots(const struct shard *shard)
 {
@@ -177,25 +211,6 @@ static bool has_lost_data(const struct node *head, const struct node *replica)
     return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
 }
 
-/* Then no key that matters can be on a node without slots. */
-static bool is_every_slot_at_home(const struct topology *topology)
-{
-    for (size_t i = 0; i < topology->owner_count; i++)
-        if (!topology->owners[i].node || topology->owners[i].node->report->open_slot_count)
-            return false;
-    return topology->unowned.count == 0;
-}
-
-/* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their slots.
- */
-static bool receives_keys(const struct topology *topology, const struct node *node)
-{
-    for (size_t i = 0; i < topology->record->move_count && !node->report->has_slot_jobs; i++)
-        if (topology->record->moves[i].to == node->shard->index)
-            return true;
-    return false;
-}
-
 static void finish_shard(const struct topology *topology, struct shard *shard, const struct position *homes)
 {
     number_members(topology, shard, homes);
@@ -204,7 +219,9 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
         if (owner->shard == shard->index && (!shard->owner || has_members_up(topology, owner)))
             shard->owner = owner;
     }
-    shard->head = shard->owner ? shard->owner->node : head_without_slots(shard);
+    shard->head = shard->owner ? shard->owner->node : holder_of_first_keys(topology, shard);
+    if (!shard->owner && !shard->head)
+        shard->head = head_without_slots(shard);
 
     for (size_t i = 0; shard->owner && i < topology->absentee_count; i++) {
         struct absentee *absentee = &topology->absentees[i];

@@ -38,7 +38,7 @@ static const char *link_of(const struct topology *topology, const struct node *n
         return "";
     if (topology->standalone ? node->report->link_up : node->linked)
         return "up";
-    return node->report->syncing ? "syncing" : "down";
+    return (topology->standalone ? node->report->syncing : node->syncing) ? "syncing" : "down";
 }
 
 static struct status_member describe_node(const struct topology *topology, const struct node *node)

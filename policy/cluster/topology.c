@@ -121,6 +121,14 @@ bool node_follows(const struct node *node, const char *id)
     return node->up && *node->parent_id && text_equal(node->parent_id, id);
 }
 
+bool node_is_close_behind(const struct node *node, const struct node *primary)
+{
+    enum {
+        MAX_LAG_BYTES = 32 << 20
+    };
+    return node->linked && primary->report->offset - node->report->offset < MAX_LAG_BYTES;
+}
+
 bool shard_is_all_up(const struct shard *shard)
 {
     for (size_t i = 0; i < shard->member_count; i++)

@@ -28,6 +28,8 @@ struct node {
     const char *parent_id;   /* the primary that it follows; "" for a primary */
     struct slots slots;      /* those of its claims that no later claim overrides */
     bool linked;             /* a replica that is in sync with the very node that it means to follow */
+    bool streaming;          /* linked, and its primary's writes are reaching it */
+    bool syncing;            /* a replica whose primary is preparing or sending it a copy */
     bool behind, wrong_data; /* see record_identity */
     bool restarted;          /* see record_identity */
     bool obsolete;           /* a replica in a shard whose slots have all moved on, with their keys */
@@ -145,6 +147,9 @@ bool node_is_empty(const struct node *node);
 
 /* Up, a replica, and following this id. */
 bool node_follows(const struct node *node, const char *id);
+
+/* A linked replica that lacks no more of its primary's writes than it can apply in a moment. */
+bool node_is_close_behind(const struct node *node, const struct node *primary);
 
 /* Its head is up, and has the shard's data. */
 static inline bool shard_is_serving(const struct shard *shard)

@@ -157,6 +157,7 @@ enum info_field {
     ASYNC_LOADING,
     AOF,
     ROLE,
+    REPLICA_COUNT,
     PRIMARY_HOST,
     PRIMARY_PORT,
     LINK,
@@ -179,6 +180,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [ASYNC_LOADING] = "async_loading",
     [AOF] = "aof_enabled",
     [ROLE] = "role",
+    [REPLICA_COUNT] = "connected_slaves",
     [PRIMARY_HOST] = "master_host",
     [PRIMARY_PORT] = "master_port",
     [LINK] = "master_link_status",
@@ -241,6 +243,7 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
 
     report->replication_id = copy(arena, fields[REPLICATION_ID]);
     report->offset = number_or(fields[OFFSET], 0);
+    report->replica_count = number_or(fields[REPLICA_COUNT], 0);
     if (report->replica) {
         report->primary_ip = copy(arena, fields[PRIMARY_HOST]);
         report->primary_port = (int)(uint16_t)number_or(fields[PRIMARY_PORT], 0);

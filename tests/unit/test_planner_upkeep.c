@@ -1,6 +1,7 @@
 /* Slots, gossip, passwords and labels. */
 #include "tests/unit/support/scene.h"
 
+#include "base/memory.h"
 #include "policy/cluster/ledger.h"
 #include "policy/cluster/marks.h"
 #include "policy/objects/keys.h"
@@ -113,6 +114,63 @@ static void a_replica_borrows_its_primarys_password_until_it_has_synced(void **s
     assert_ptr_equal(planned(scene, ACTION_SET_PRIMARY_AUTH)->other->pod, scene->replica.pod);
 }
 
+static void a_sync_that_the_primary_knows_nothing_of_is_a_stuck_link(void **state)
+{
+    for (int served = 0; served <= 1; served++) {
+        struct scene *scene = new_scene(*state);
+        struct report *replica = scene->replica.report;
+        scene->primary.report->default_user = replica->default_user = true;
+        scene->primary.report->replica_count = served;
+        replica->primary_auth = PRIMARY_AUTH_OURS;
+        replica->password_group = 1;
+        replica->link_up = false;
+        replica->syncing = true;
+        plan_for(scene, 9);
+        assert_int_equal(plans(scene, ACTION_SET_PRIMARY_AUTH), !served);
+        plan_for(scene, 30);
+        assert_int_equal(*note(scene, "LinkDown") != 0, !served);
+    }
+}
+
+/* The last shard is to be emptied into the first, and then into the second. */
+static bool moves_slots_to(const struct scene *scene, struct member target)
+{
+    return plans(scene, ACTION_MIGRATE_SLOTS) &&
+           planned(scene, ACTION_MIGRATE_SLOTS)->other->pod == target.pod;
+}
+
+static void slots_wait_until_a_new_link_carries_writes(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    scene->replica.report->link_up = false;
+    plan_for(scene, 5);
+    scene->replica.report->link_up = true;
+    scale(scene, 4);
+    for (int second = 1; second <= 3; second++) {
+        plan_for(scene, 1);
+        assert_int_equal(moves_slots_to(scene, scene->primary), second == 3);
+    }
+}
+
+static void slots_wait_for_a_replica_that_is_stalled_or_far_behind(void **state)
+{
+    const struct {
+        int64_t lag, applied_each_second;
+        bool moves;
+    } cases[] = {{0, 0, true}, {100, 0, false}, {100, 1, true}, {64 << 20, 1, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct scene *scene = new_scene(*state);
+        scene->primary.report->offset = scene->replica.report->offset + cases[i].lag;
+        for (int second = 0; second < 5; second++) {
+            scene->replica.report->offset += cases[i].applied_each_second;
+            plan_for(scene, 1);
+        }
+        scale(scene, 4);
+        plan_for(scene, 1);
+        assert_int_equal(moves_slots_to(scene, scene->primary), cases[i].moves);
+    }
+}
+
 static void an_adopted_cluster_with_a_gap_in_its_slots_says_so(void **state)
 {
     struct scene *scene = new_scene(*state);
@@ -177,6 +235,9 @@ int main(void)
         ARENA_TEST(one_failed_look_at_a_node_does_not_end_the_wait_for_its_zone),
         ARENA_TEST(a_replica_that_its_peers_take_for_a_later_primary_gets_a_later_epoch),
         ARENA_TEST(a_replica_borrows_its_primarys_password_until_it_has_synced),
+        ARENA_TEST(a_sync_that_the_primary_knows_nothing_of_is_a_stuck_link),
+        ARENA_TEST(slots_wait_until_a_new_link_carries_writes),
+        ARENA_TEST(slots_wait_for_a_replica_that_is_stalled_or_far_behind),
         ARENA_TEST(an_adopted_cluster_with_a_gap_in_its_slots_says_so),
         ARENA_TEST(a_replica_with_an_append_only_file_is_reset_only_once_it_has_dropped_its_keys),
         ARENA_TEST(keys_that_migrate_brought_to_a_new_shard_are_not_obsolete),
