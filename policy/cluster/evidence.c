@@ -146,8 +146,10 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
 {
     const struct report *report = replica->report;
     EACH_NODE (other, topology) {
+        /* By the id that answers: a pod on a dead node still shows the IP that the primary has now. */
+        const struct peer *self = other->report->self;
         if (other == replica || other->report->reach != REACH_UP ||
-            text_equal(other->id, replica->parent_id) || !dials(replica, other))
+            (self && text_equal(self->id, replica->parent_id)) || !dials(replica, other))
             continue;
         /* A link that is up may be the old one, which a power cut left half open. And one that was just given
          * a new primary still has the old one's replication id, but no link to it. */

@@ -142,6 +142,24 @@ static void record_members(struct arena *arena, const struct topology *topology,
         qsort(next->members, next->member_count, sizeof *next->members, compare_members);
 }
 
+static bool sends_keys_to(const struct plan *plan, int shard)
+{
+    for (size_t i = 0; i < plan->action_count; i++)
+        if (plan->actions[i].kind == ACTION_MOVE_KEYS && plan->actions[i].other->shard->index == shard)
+            return true;
+    return false;
+}
+
+static void record_moves(struct arena *arena, const struct plan *plan, struct record *next)
+{
+    for (size_t i = 0; i < plan->move_count && !plan->unformed; i++) {
+        struct record_move move = plan->moves[i];
+        move.keys_sent =
+            record_has_sent_keys_to(plan->topology->record, move.to) || sends_keys_to(plan, move.to);
+        *ARENA_PUSH(arena, next->moves, next->move_count) = move;
+    }
+}
+
 struct record *ledger_next(struct arena *arena, const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -158,8 +176,7 @@ struct record *ledger_next(struct arena *arena, const struct plan *plan)
         .leaving = plan->leaving,
         .leaving_count = plan->leaving_count,
     };
-    for (size_t i = 0; i < plan->move_count && !plan->unformed; i++)
-        *ARENA_PUSH(arena, next->moves, next->move_count) = plan->moves[i];
+    record_moves(arena, plan, next);
     for (size_t i = 0; i < objects->workload_count; i++)
         if (!objects->workloads[i]->meta.deleting)
             next->workload_uids =

@@ -39,8 +39,10 @@ size_t reshard_plan(struct arena *arena, const struct holding *holdings, size_t 
             int size = surplus[from] < -surplus[to] ? surplus[from] : -surplus[to];
             struct slots given = slots_tail(arena, left, size);
             for (size_t i = 0; i < given.count; i++)
-                *ARENA_PUSH(arena, *moves, move_count) = (struct record_move){
-                    holdings[from].shard, holdings[to].shard, given.ranges[i].first, given.ranges[i].last};
+                *ARENA_PUSH(arena, *moves, move_count) = (struct record_move){.from = holdings[from].shard,
+                                                                              .to = holdings[to].shard,
+                                                                              .first = given.ranges[i].first,
+                                                                              .last = given.ranges[i].last};
             left = slots_subtract(arena, left, given);
             surplus[from] -= size;
             surplus[to] += size;

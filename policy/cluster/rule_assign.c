@@ -109,15 +109,25 @@ static void seize(struct plan *plan, const struct node *heir, struct slots slots
         plan_add_paced(plan, action, message, RETRY_MS);
 }
 
-/* Shares the unowned slots evenly among the shards that have none. Whichever commands get through, the next
- * pass shares out the rest to the same effect. */
+/* The shards that have no slots; or all, if a scale-in took the last of those while the cluster was forming.
+ */
+static bool is_heir(const struct topology *topology, const struct shard *shard)
+{
+    bool any_lacks_slots = false;
+    EACH_SHARD (other, topology)
+        any_lacks_slots |= !other->owner && !other->draining;
+    return !shard->draining && (!shard->owner || !any_lacks_slots);
+}
+
+/* Shares the unowned slots evenly. Whichever commands get through, the next pass shares out the rest to the
+ * same effect. */
 static void share_out_unowned(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     struct node **heads = choice_of_new_heads(plan);
     int heirs = 0;
     EACH_SHARD (shard, topology) {
-        if (shard->owner || shard->draining)
+        if (!is_heir(topology, shard))
             continue;
         if (!heads[shard - topology->shards])
             return;
@@ -126,7 +136,7 @@ static void share_out_unowned(struct plan *plan)
     struct slots left = topology->unowned;
     EACH_SHARD (shard, topology) {
         struct node *head = heads[shard - topology->shards];
-        if (shard->owner || shard->draining || heirs == 0)
+        if (!is_heir(topology, shard) || heirs == 0)
             continue;
         int size = slots_size(left);
         struct slots rest = slots_tail(plan->arena, left, size - (size + heirs - 1) / heirs);

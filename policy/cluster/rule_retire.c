@@ -14,8 +14,10 @@ static bool is_emptied(const struct topology *topology, const struct shard *shar
         const struct node *member = shard->members[i];
         if (member->up && !node_is_empty(member))
             return false;
+        /* Nothing refreshes the view of a member that is itself left over. */
         EACH_NODE (viewer, topology) {
-            const struct peer *seen = viewer->up ? report_find_peer(viewer->report, member->id) : NULL;
+            const struct peer *seen =
+                node_is_meshed(viewer) ? report_find_peer(viewer->report, member->id) : NULL;
             if (seen && seen->slots.count)
                 return false;
         }

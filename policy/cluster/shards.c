@@ -143,25 +143,15 @@ static bool is_every_slot_at_home(const struct topology *topology)
     return topology->unowned.count == 0;
 }
 
-/* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their slots.
- */
-static bool receives_keys(const struct topology *topology, const struct node *node)
-{
-    for (size_t i = 0; i < topology->record->move_count && !node->report->has_slot_jobs; i++)
-        if (topology->record->moves[i].to == node->shard->index)
-            return true;
-    return false;
-}
-
-/* The primary with the keys of a shard's first slots, while those are open. If the importer crashed, that is
+/* The primary with the keys of a shard's first slots. If the importer crashed, that is
  * the replica that took over: it has no marker, and the importer may come back with one. */
-static struct node *holder_of_first_keys(const struct topology *topology, const struct shard *shard)
+static struct node *holder_of_first_keys(const struct shard *shard)
 {
     struct node *holder = NULL;
-    for (size_t i = 0; i < shard->member_count && !is_every_slot_at_home(topology); i++) {
+    for (size_t i = 0; i < shard->member_count; i++) {
         struct node *node = shard->members[i];
         if (node->up && !node->report->replica && node->report->keys > 0 &&
-            node->report->self->slots.count == 0 && receives_keys(topology, node) &&
+            node->report->self->slots.count == 0 &&
             (!holder || node->report->self->epoch > holder->report->self->epoch))
             holder = node;
     }
@@ -219,7 +209,10 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
         if (owner->shard == shard->index && (!shard->owner || has_members_up(topology, owner)))
             shard->owner = owner;
     }
-    shard->head = shard->owner ? shard->owner->node : holder_of_first_keys(topology, shard);
+    /* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their
+     * slots. */
+    bool has_imports = record_has_sent_keys_to(topology->record, shard->index);
+    shard->head = shard->owner ? shard->owner->node : has_imports ? holder_of_first_keys(shard) : NULL;
     if (!shard->owner && !shard->head)
         shard->head = head_without_slots(shard);
 
@@ -236,7 +229,7 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
         struct node *node = shard->members[i];
         wanted |= node->wanted;
         node->obsolete = node->up && node->report->replica && !shard->owner &&
-                         is_every_slot_at_home(topology) && !receives_keys(topology, node);
+                         is_every_slot_at_home(topology) && !has_imports;
         shard->head_lost_data |= shard->head && has_lost_data(shard->head, node);
     }
     const struct settings *settings = topology->settings;

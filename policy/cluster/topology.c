@@ -216,14 +216,24 @@ static bool has_every_shard_slots(const struct topology *topology)
     return topology->shard_count > 0;
 }
 
+static bool may_have_keys(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (!node->up || node->report->keys > 0)
+            return true;
+    return false;
+}
+
 static bool is_formed(const struct topology *topology, struct history *history)
 {
     if (topology->record->formed)
         return true;
-    /* An adopted cluster may have a gap in its slots, and forming has no shard left to give those to. */
-    if (topology->unowned.count && !has_every_shard_slots(topology))
+    bool is_ours_to_form = topology->settings->manage == MANAGE_FULL;
+    /* An adopted cluster may have a gap in its slots, with their keys on any of its primaries. */
+    if (topology->unowned.count &&
+        (!has_every_shard_slots(topology) || (is_ours_to_form && !may_have_keys(topology))))
         return false;
-    if (topology->settings->manage == MANAGE_FULL)
+    if (is_ours_to_form)
         return true;
     EACH_NODE (node, topology)
         if (node_is_empty(node) && !node->report->replica)

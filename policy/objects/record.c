@@ -81,11 +81,9 @@ static const struct field identity_fields[] = {
 };
 
 static const struct field move_fields[] = {
-    FIELD(record_move, "from", INDEX, from),
-    FIELD(record_move, "to", INDEX, to),
-    FIELD(record_move, "first", INDEX, first),
-    FIELD(record_move, "last", INDEX, last),
-    {0},
+    FIELD(record_move, "from", INDEX, from),         FIELD(record_move, "to", INDEX, to),
+    FIELD(record_move, "first", INDEX, first),       FIELD(record_move, "last", INDEX, last),
+    FIELD(record_move, "keysSent", FLAG, keys_sent), {0},
 };
 
 static const struct field leaving_fields[] = {
@@ -348,6 +346,14 @@ const struct record_identity *record_find_identity(const struct record *record, 
         if (text_equal(record->identities[i].id, id))
             return &record->identities[i];
     return NULL;
+}
+
+bool record_has_sent_keys_to(const struct record *record, int shard)
+{
+    for (size_t i = 0; i < record->move_count; i++)
+        if (record->moves[i].to == shard && record->moves[i].keys_sent)
+            return true;
+    return false;
 }
 
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid)

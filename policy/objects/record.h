@@ -48,6 +48,7 @@ struct record_identity {
 struct record_move {
     int from, to;
     int first, last;
+    bool keys_sent; /* MIGRATE may have brought keys to `to`, which no slot or marker need show */
 };
 
 enum leave_kind {
@@ -154,6 +155,7 @@ void record_encode(struct buf *out, const struct record *record);
 const struct record_member *record_find_member(const struct record *record, const char *name);
 const struct record_identity *record_find_identity(const struct record *record, const char *id);
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
+bool record_has_sent_keys_to(const struct record *record, int shard);
 
 /* "eviction", "rollout" or "scale-in", and back. */
 const char *leave_kind_name(enum leave_kind kind);

@@ -51,6 +51,9 @@ static void replicate(struct world *world, struct process *replica)
     }
     if (!usable)
         replica->sync_since_ms = 0;
+    /* One that hung catches up. */
+    if (usable && replica->linked_run)
+        data_copy_to_replicas(world, source);
     if (!usable || replica->linked_run)
         return;
     if (replica->stream != source->stream && replica->stream != source->previous_stream) {

@@ -123,6 +123,15 @@ static void a_replica_has_wrong_data_only_once_it_has_loaded_it(void **state)
     assert_true(topology_node(scene->plan->topology, id)->wrong_data);
 }
 
+static void a_dead_pod_that_shows_the_primarys_address_does_not_discredit_its_replica(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    scene->other.pod->ip = scene->primary.pod->ip;
+    *scene->other.report = *scene->primary.report;
+    plan_for(scene, 1);
+    assert_false(topology_node(scene->plan->topology, scene->replica.report->self->id)->wrong_data);
+}
+
 static void a_node_that_is_deleted_or_out_of_service_proves_that_its_pods_have_ended(void **state)
 {
     static const struct host hosts[] = {{.presence = HOST_PRESENT},
@@ -182,6 +191,7 @@ int main(void)
         ARENA_TEST(a_primary_that_rebooted_behind_a_half_open_link_is_replaced),
         ARENA_TEST(a_half_open_link_delays_a_failover_only_until_a_ping_is_overdue),
         ARENA_TEST(a_replica_has_wrong_data_only_once_it_has_loaded_it),
+        ARENA_TEST(a_dead_pod_that_shows_the_primarys_address_does_not_discredit_its_replica),
         ARENA_TEST(a_node_that_is_deleted_or_out_of_service_proves_that_its_pods_have_ended),
         ARENA_TEST(a_replica_that_missed_one_probe_is_waited_for),
         ARENA_TEST(a_cluster_that_is_stopping_holds_no_elections),

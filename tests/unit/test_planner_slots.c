@@ -1,0 +1,241 @@
+/* Assigning and moving slots, and retiring shards. */
+#include "tests/unit/support/scene.h"
+
+#include "base/memory.h"
+#include "policy/cluster/ledger.h"
+
+static void a_source_keeps_its_marker_until_it_has_let_go_of_the_slot(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    struct member source = scene->primary, target = scene->other;
+    struct peer *self = (struct peer *)source.report->self;
+    struct slots before = self->slots, moved = slots_tail(*state, before, 1);
+    set_slots(scene, source, slots_subtract(*state, before, moved));
+    set_slots(scene, target, slots_union(*state, target.report->self->slots, moved));
+    ((struct peer *)target.report->self)->epoch = 99;
+    source.report->open_slots = &(struct open_slot){moved.ranges[0].first, false, target.report->self->id};
+    source.report->open_slot_count = 1;
+    self->slots = before;
+    plan_for(scene, 15);
+    assert_false(plans(scene, ACTION_CLOSE_SLOTS));
+    self->slots = slots_subtract(*state, before, moved);
+    plan_for(scene, 1);
+    assert_true(plans(scene, ACTION_CLOSE_SLOTS));
+}
+
+static void a_new_shard_does_not_take_slots_whose_keys_are_elsewhere(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    scene->world->replicas = scene->world->most_replicas = 8;
+    for (int second = 0; second < 30; second++) {
+        scene->world->now_ms += 1000;
+        kube_step(scene->world);
+        gossip_step(scene->world);
+    }
+    look(scene);
+    assert_int_equal(member_at(scene, 7).report->reach, REACH_UP);
+    set_slots(scene, scene->primary, slots_tail(*state, scene->primary.report->self->slots, 1));
+    plan_for(scene, 10);
+    assert_string_equal(note(scene, "ReviveShard"), "");
+    assert_contains(note(scene, "SlotsUnowned"), "no shard was lost");
+}
+
+static void a_scale_that_cannot_be_planned_says_why(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    scale(scene, 4);
+    refuse(scene->primary);
+    plan_for(scene, 10);
+    assert_contains(note(scene, "MoveWaiting"), "every primary to be up");
+}
+
+/* The last shard is to be emptied into the first, and then into the second. */
+static bool moves_slots_to(const struct scene *scene, struct member target)
+{
+    return plans(scene, ACTION_MIGRATE_SLOTS) &&
+           planned(scene, ACTION_MIGRATE_SLOTS)->other->pod == target.pod;
+}
+
+static void slots_wait_until_a_new_link_carries_writes(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    scene->replica.report->link_up = false;
+    plan_for(scene, 5);
+    scene->replica.report->link_up = true;
+    scale(scene, 4);
+    for (int second = 1; second <= 3; second++) {
+        plan_for(scene, 1);
+        assert_int_equal(moves_slots_to(scene, scene->primary), second == 3);
+    }
+}
+
+static void slots_wait_for_a_replica_that_is_stalled_or_far_behind(void **state)
+{
+    const struct {
+        int64_t lag, applied_each_second;
+        bool moves;
+    } cases[] = {{0, 0, true}, {100, 0, false}, {100, 1, true}, {64 << 20, 1, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct scene *scene = new_scene(*state);
+        scene->primary.report->offset = scene->replica.report->offset + cases[i].lag;
+        for (int second = 0; second < 5; second++) {
+            scene->replica.report->offset += cases[i].applied_each_second;
+            plan_for(scene, 1);
+        }
+        scale(scene, 4);
+        plan_for(scene, 1);
+        assert_int_equal(moves_slots_to(scene, scene->primary), cases[i].moves);
+    }
+}
+
+static void an_adopted_cluster_with_a_gap_in_its_slots_says_so(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    ((struct cluster_objects *)scene->snapshot->objects)->record = NULL;
+    set_slots(scene, scene->primary, slots_tail(*state, scene->primary.report->self->slots, 1));
+    plan_for(scene, 10);
+    assert_contains(note(scene, "SlotsUnowned"), "no shard was lost");
+    assert_true(ledger_next(*state, scene->plan)->formed);
+}
+
+/* The shard of `primary` is left with no slots, and its replica with keys. */
+static void give_slots_away(struct scene *scene)
+{
+    set_slots(
+        scene, scene->other,
+        slots_union(scene->arena, scene->other.report->self->slots, scene->primary.report->self->slots));
+    set_slots(scene, scene->primary, (struct slots){0});
+    scene->primary.report->keys = 0;
+}
+
+/* As a scale-in does. `primary` and `replica` become its members. Returns the slots that it had. */
+static struct slots empty_the_last_shard(struct scene *scene)
+{
+    scene->primary = member_at(scene, 4 + scene->snapshot->reports[4].replica);
+    scene->replica = member_at(scene, 5 - scene->snapshot->reports[4].replica);
+    struct slots before = scene->primary.report->self->slots;
+    give_slots_away(scene);
+    scale(scene, 4);
+    return before;
+}
+
+/* The shard of `primary` waits for its first slots. */
+static struct scene *new_scene_with_a_new_shard(struct arena *arena, bool keys_sent)
+{
+    struct scene *scene = new_scene(arena);
+    struct record *record = ARENA_NEW(arena, struct record, 1);
+    *record = *scene->world->record;
+    record->move_count = 0;
+    record->moves = NULL;
+    *ARENA_PUSH(arena, record->moves, record->move_count) =
+        (struct record_move){.from = 1, .to = 0, .last = SLOTS - 1, .keys_sent = keys_sent};
+    ((struct cluster_objects *)scene->snapshot->objects)->record = record;
+    give_slots_away(scene);
+    return scene;
+}
+
+/* In every node's view, and with no slots. */
+static void promote(struct scene *scene, struct member replica)
+{
+    replica.report->replica = replica.report->link_up = false;
+    for (size_t i = 0; i < scene->snapshot->objects->pod_count; i++) {
+        struct peer *line =
+            (struct peer *)report_find_peer(member_at(scene, i).report, replica.report->self->id);
+        line->flags = (line->flags & ~(unsigned)PEER_REPLICA) | PEER_PRIMARY;
+        line->primary_id = "";
+    }
+}
+
+static void a_replica_with_an_append_only_file_is_reset_only_once_it_has_dropped_its_keys(void **state)
+{
+    for (int keys = 0; keys <= 1; keys++) {
+        struct scene *scene = new_scene(*state);
+        empty_the_last_shard(scene);
+        scene->replica.report->aof = true;
+        scene->replica.report->keys = keys;
+        plan_for(scene, 1);
+        assert_int_equal(plans(scene, ACTION_RESET), !keys);
+        plan_for(scene, 30);
+        assert_true(plans(scene, ACTION_RESET));
+    }
+}
+
+static void keys_that_migrate_brought_to_a_new_shard_are_not_obsolete(void **state)
+{
+    for (int keys_sent = 0; keys_sent <= 1; keys_sent++) {
+        struct scene *scene = new_scene_with_a_new_shard(*state, keys_sent);
+        crash(scene, scene->primary);
+        plan_for(scene, 1);
+        assert_int_equal(plans(scene, ACTION_FAILOVER_TAKEOVER), keys_sent);
+    }
+}
+
+static void a_move_goes_on_to_the_replica_that_replaced_the_first_importer(void **state)
+{
+    struct scene *scene = new_scene_with_a_new_shard(*state, true);
+    struct member source = scene->other, importer = scene->primary, promoted = scene->replica;
+    int slot = source.report->self->slots.ranges[0].first;
+    source.report->open_slots = &(struct open_slot){slot, false, importer.report->self->id};
+    importer.report->open_slots = &(struct open_slot){slot, true, source.report->self->id};
+    source.report->open_slot_count = importer.report->open_slot_count = 1;
+    promote(scene, promoted);
+    plan_for(scene, 1);
+    assert_ptr_equal(planned(scene, ACTION_MOVE_KEYS)->other->pod, promoted.pod);
+}
+
+static void the_record_knows_that_keys_were_sent_before_they_are(void **state)
+{
+    for (int atomic = 0; atomic <= 1; atomic++) {
+        struct scene *scene = new_scene(*state);
+        plan_for(scene, 5);
+        scene->primary.report->has_slot_jobs = atomic;
+        scale(scene, 4);
+        plan_for(scene, 1);
+        assert_true(plans(scene, atomic ? ACTION_MIGRATE_SLOTS : ACTION_MOVE_KEYS));
+        const struct record *next = ledger_next(*state, scene->plan);
+        assert_int_equal(record_has_sent_keys_to(next, 0), !atomic);
+        assert_false(record_has_sent_keys_to(next, 1));
+    }
+}
+
+static void the_stale_view_of_a_retiring_member_does_not_keep_it(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    struct slots before = empty_the_last_shard(scene);
+    scene->replica.report->keys = 0;
+    ((struct peer *)report_find_peer(scene->replica.report, scene->primary.report->self->id))->slots = before;
+    plan_for(scene, 1);
+    assert_true(plans(scene, ACTION_RESET));
+}
+
+static void a_gap_is_filled_while_forming_only_if_there_are_no_keys(void **state)
+{
+    for (int keys = 0; keys <= 1; keys++) {
+        struct scene *scene = new_scene(*state);
+        ((struct cluster_objects *)scene->snapshot->objects)->record = NULL;
+        set_slots(scene, scene->primary, slots_tail(*state, scene->primary.report->self->slots, 1));
+        for (size_t i = 0; i < scene->snapshot->objects->pod_count; i++)
+            member_at(scene, i).report->keys = keys;
+        plan_for(scene, 1);
+        assert_int_equal(plans(scene, ACTION_ADD_SLOTS), !keys);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_source_keeps_its_marker_until_it_has_let_go_of_the_slot),
+        ARENA_TEST(a_new_shard_does_not_take_slots_whose_keys_are_elsewhere),
+        ARENA_TEST(a_scale_that_cannot_be_planned_says_why),
+        ARENA_TEST(slots_wait_until_a_new_link_carries_writes),
+        ARENA_TEST(slots_wait_for_a_replica_that_is_stalled_or_far_behind),
+        ARENA_TEST(an_adopted_cluster_with_a_gap_in_its_slots_says_so),
+        ARENA_TEST(a_replica_with_an_append_only_file_is_reset_only_once_it_has_dropped_its_keys),
+        ARENA_TEST(keys_that_migrate_brought_to_a_new_shard_are_not_obsolete),
+        ARENA_TEST(a_move_goes_on_to_the_replica_that_replaced_the_first_importer),
+        ARENA_TEST(the_record_knows_that_keys_were_sent_before_they_are),
+        ARENA_TEST(the_stale_view_of_a_retiring_member_does_not_keep_it),
+        ARENA_TEST(a_gap_is_filled_while_forming_only_if_there_are_no_keys),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
