@@ -230,7 +230,8 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
         wanted |= node->wanted;
         node->obsolete = node->up && node->report->replica && !shard->owner &&
                          is_every_slot_at_home(topology) && !has_imports;
-        shard->head_lost_data |= shard->head && has_lost_data(shard->head, node);
+        shard->head_lost_data |=
+            shard->head && (shard->owner || has_imports) && has_lost_data(shard->head, node);
     }
     const struct settings *settings = topology->settings;
     bool lowered = settings->manage == MANAGE_FULL && settings->shards > 0 &&

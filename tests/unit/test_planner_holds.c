@@ -31,6 +31,19 @@ static void a_primary_whose_replica_has_gone_astray_is_not_let_go(void **state)
     assert_contains(note(scene, "Held"), "waits for a replica");
 }
 
+static void a_silent_replica_is_not_let_go_once_its_primary_has_restarted_empty(void **state)
+{
+    for (int restarted = 0; restarted <= 1; restarted++) {
+        struct scene *scene = new_scene(*state);
+        if (restarted)
+            scene->primary.report->run_id = "the next run";
+        silence(scene->replica);
+        wish(scene, scene->replica, LEAVE_EVICTION);
+        plan_for(scene, 1);
+        assert_int_equal(scene->plan->leaving_count, !restarted);
+    }
+}
+
 static void a_replica_is_not_let_go_in_the_middle_of_its_election(void **state)
 {
     struct scene *scene = new_scene(*state);
@@ -157,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_primary_that_only_refuses_us_is_not_let_go),
         ARENA_TEST(a_primary_whose_replica_has_gone_astray_is_not_let_go),
+        ARENA_TEST(a_silent_replica_is_not_let_go_once_its_primary_has_restarted_empty),
         ARENA_TEST(a_replica_is_not_let_go_in_the_middle_of_its_election),
         ARENA_TEST(a_cluster_that_never_started_can_be_scaled_in),
         ARENA_TEST(a_cordoned_replica_takes_over_only_after_a_minute),

@@ -183,6 +183,20 @@ static void a_move_goes_on_to_the_replica_that_replaced_the_first_importer(void 
     assert_ptr_equal(planned(scene, ACTION_MOVE_KEYS)->other->pod, promoted.pod);
 }
 
+static void a_new_shards_primary_has_no_data_to_lose(void **state)
+{
+    for (int keys_sent = 0; keys_sent <= 1; keys_sent++) {
+        struct scene *scene = new_scene_with_a_new_shard(*state, keys_sent);
+        scene->other.report->open_slots = &(struct open_slot){0, false, "a third shard"};
+        scene->other.report->open_slot_count = 1;
+        scene->primary.report->uptime_s = 0;
+        scene->replica.report->replication_id = "that of its last shard";
+        scene->replica.report->link_up = false;
+        plan_for(scene, 1);
+        assert_int_equal(plans(scene, ACTION_FAILOVER_TAKEOVER), keys_sent);
+    }
+}
+
 static void the_record_knows_that_keys_were_sent_before_they_are(void **state)
 {
     for (int atomic = 0; atomic <= 1; atomic++) {
@@ -233,6 +247,7 @@ int main(void)
         ARENA_TEST(a_replica_with_an_append_only_file_is_reset_only_once_it_has_dropped_its_keys),
         ARENA_TEST(keys_that_migrate_brought_to_a_new_shard_are_not_obsolete),
         ARENA_TEST(a_move_goes_on_to_the_replica_that_replaced_the_first_importer),
+        ARENA_TEST(a_new_shards_primary_has_no_data_to_lose),
         ARENA_TEST(the_record_knows_that_keys_were_sent_before_they_are),
         ARENA_TEST(the_stale_view_of_a_retiring_member_does_not_keep_it),
         ARENA_TEST(a_gap_is_filled_while_forming_only_if_there_are_no_keys),
