@@ -231,7 +231,8 @@ static bool has_emptied_shard(const struct topology *topology)
 static struct slots dropped_in_move(struct plan *plan, const struct shard *target)
 {
     struct slots moving = {0};
-    for (size_t i = 0; i < plan->move_count; i++) {
+    /* With no owner at all, the move ended with the cluster that it was part of. */
+    for (size_t i = 0; i < plan->move_count && plan->topology->owner_count; i++) {
         const struct shard *source = topology_shard(plan->topology, plan->moves[i].from);
         if (plan->moves[i].to == target->index && source && shard_is_serving(source))
             slots_add(plan->arena, &moving, plan->moves[i].first, plan->moves[i].last);

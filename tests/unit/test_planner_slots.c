@@ -197,6 +197,17 @@ static void a_new_shards_primary_has_no_data_to_lose(void **state)
     }
 }
 
+static void a_cluster_that_lost_everything_during_a_move_is_formed_anew(void **state)
+{
+    struct scene *scene = new_scene_with_a_new_shard(*state, false);
+    for (size_t i = 0; i < scene->snapshot->objects->pod_count; i++) {
+        set_slots(scene, member_at(scene, i), (struct slots){0});
+        member_at(scene, i).report->keys = 0;
+    }
+    plan_for(scene, 5);
+    assert_true(scene->plan->unformed);
+}
+
 static void the_record_knows_that_keys_were_sent_before_they_are(void **state)
 {
     for (int atomic = 0; atomic <= 1; atomic++) {
@@ -248,6 +259,7 @@ int main(void)
         ARENA_TEST(keys_that_migrate_brought_to_a_new_shard_are_not_obsolete),
         ARENA_TEST(a_move_goes_on_to_the_replica_that_replaced_the_first_importer),
         ARENA_TEST(a_new_shards_primary_has_no_data_to_lose),
+        ARENA_TEST(a_cluster_that_lost_everything_during_a_move_is_formed_anew),
         ARENA_TEST(the_record_knows_that_keys_were_sent_before_they_are),
         ARENA_TEST(the_stale_view_of_a_retiring_member_does_not_keep_it),
         ARENA_TEST(a_gap_is_filled_while_forming_only_if_there_are_no_keys),
