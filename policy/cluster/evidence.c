@@ -175,7 +175,7 @@ static bool is_streaming(const struct node *node, const struct node *parent, str
     const struct report *report = node->report;
     bool has_started = history_lasting(history, "linked", report->run_id) >= STREAM_STARTS_MS;
     char position[96];
-    snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
+    (void)snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
     bool is_stalled = report->offset < parent->report->offset &&
                       history_lasting(history, "stalled", position) >= LAG_IS_REAL_MS;
     return has_started && !is_stalled && node_is_close_behind(node, parent);

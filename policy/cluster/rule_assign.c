@@ -109,8 +109,7 @@ static void seize(struct plan *plan, const struct node *heir, struct slots slots
         plan_add_paced(plan, action, message, RETRY_MS);
 }
 
-/* The shards that have no slots; or all, if a scale-in took the last of those while the cluster was forming.
- */
+/* The shards that have no slots; or all, if a scale-in during forming took the last of those. */
 static bool is_heir(const struct topology *topology, const struct shard *shard)
 {
     bool any_lacks_slots = false;

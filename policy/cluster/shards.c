@@ -143,8 +143,8 @@ static bool is_every_slot_at_home(const struct topology *topology)
     return topology->unowned.count == 0;
 }
 
-/* The primary with the keys of a shard's first slots. If the importer crashed, that is
- * the replica that took over: it has no marker, and the importer may come back with one. */
+/* The primary with the keys of a shard's first slots. If the importer crashed, that is the replica that took
+ * over: it has no marker, and the importer may come back with one. */
 static struct node *holder_of_first_keys(const struct shard *shard)
 {
     struct node *holder = NULL;
