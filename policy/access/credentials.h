@@ -4,7 +4,7 @@
 #pragma once
 
 #include "policy/access/fault.h"
-#include "policy/objects/pod.h"
+#include "policy/model/pod.h"
 
 struct secret {
     struct pairs data; /* decoded */

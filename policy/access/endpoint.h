@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/access/fault.h"
-#include "policy/objects/pod.h"
+#include "policy/model/pod.h"
 
 struct endpoint {
     const struct container *container; /* NULL if it was not found */

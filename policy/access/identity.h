@@ -3,8 +3,8 @@
  * address now must get no password, and must not be taken for a member. */
 #pragma once
 
-#include "policy/objects/host.h"
-#include "policy/objects/pod.h"
+#include "policy/model/host.h"
+#include "policy/model/pod.h"
 
 /* What we know from earlier connections to one pod. Zeroed at first. */
 struct identity_history {

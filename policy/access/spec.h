@@ -1,7 +1,7 @@
 /* What a pod's spec shows of how a container starts: its flags, its environment and its Secret files. */
 #pragma once
 
-#include "policy/objects/pod.h"
+#include "policy/model/pod.h"
 
 /* NULL if the container does not set it. */
 const struct env_var *spec_env(const struct container *container, const char *name);

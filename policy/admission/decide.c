@@ -1,8 +1,8 @@
 #include "policy/admission/decide.h"
 
-#include "policy/admission/patch.h"
-#include "policy/admission/validate.h"
-#include "policy/objects/keys.h"
+#include "policy/admission/mutate/patch.h"
+#include "policy/admission/validate/validate.h"
+#include "policy/model/keys.h"
 
 static const struct cluster_objects unknown_cluster;
 

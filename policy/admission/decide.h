@@ -2,8 +2,8 @@
 #pragma once
 
 #include "policy/admission/review.h"
-#include "policy/objects/cluster_objects.h"
-#include "policy/objects/host.h"
+#include "policy/model/cluster_objects.h"
+#include "policy/model/host.h"
 
 struct installation {
     const char *controller_id;

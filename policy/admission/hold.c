@@ -1,23 +1,8 @@
 #include "policy/admission/hold.h"
 
-#include "base/clock.h"
-#include "policy/objects/keys.h"
-
 enum {
     TOO_MANY_REQUESTS = 429
 };
-
-struct leave_wish hold_read_wish(const struct pod *pod)
-{
-    struct span text = span_of(pairs_get(&pod->meta.annotations, ANNOTATION_LEAVE));
-    enum leave_kind kind = leave_kind_parse(span_cut(&text, ' '));
-    return (struct leave_wish){kind, kind == LEAVE_NONE ? 0 : timestamp_parse(text.at)};
-}
-
-const char *hold_write_wish(struct arena *arena, struct leave_wish wish)
-{
-    return arena_printf(arena, "%s %s", leave_kind_name(wish.kind), timestamp_format(wish.made_ms, 3).text);
-}
 
 static bool is_scaled_away(const struct pod *pod, const struct workload *workload)
 {

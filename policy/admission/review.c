@@ -5,7 +5,7 @@
 #include "base/base64.h"
 #include "base/json_write.h"
 #include "base/memory.h"
-#include "policy/admission/patch.h"
+#include "policy/admission/mutate/patch.h"
 
 enum {
     LONGEST_NAME = 253,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buf.h"
-#include "policy/admission/traits.h"
+#include "policy/admission/validate/traits.h"
 #include "policy/admission/verdict.h"
-#include "policy/objects/workload.h"
+#include "policy/model/workload.h"
 
 enum review_kind {
     REVIEW_OTHER, /* none of our business */

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "server/http/routes.h"
 #include "server/kube/cache.h"
 #include "server/kube/events.h"
 #include "server/kube/hosts.h"
@@ -16,6 +15,7 @@
 #include "server/reconcile/reconciler.h"
 #include "server/tls/ca_keeper.h"
 #include "server/tls/files.h"
+#include "server/webhook/routes.h"
 
 #define LONGEST_LIFETIME_MS (INT64_C(876000) * 3600000)
 

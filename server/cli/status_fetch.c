@@ -1,8 +1,8 @@
 #include "server/cli/status_fetch.h"
 
 #include "base/clock.h"
-#include "policy/objects/keys.h"
-#include "policy/objects/workload.h"
+#include "policy/model/keys.h"
+#include "policy/model/workload.h"
 
 struct known_lease {
     const char *path;

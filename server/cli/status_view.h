@@ -1,7 +1,7 @@
 /* A record, and whether it can be believed. Pure. */
 #pragma once
 
-#include "policy/objects/record.h"
+#include "policy/model/record.h"
 
 enum freshness {
     FRESHNESS_CURRENT,

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 
 enum {
     MAX_FILE = 2 << 20, /* annotations total 256 KiB, before escaping */

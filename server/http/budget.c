@@ -1,7 +1,7 @@
 #include "server/http/budget.h"
 
 #include "base/clock.h"
-#include "server/worker.h"
+#include "server/runtime/worker.h"
 
 void budget_init(struct budget *budget, const struct budget_tier *tiers)
 {

@@ -12,10 +12,10 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "server/http/budget.h"
-#include "server/http/metrics.h"
 #include "server/http/socket.h"
 #include "server/http/watchdog.h"
-#include "server/worker.h"
+#include "server/runtime/metrics.h"
+#include "server/runtime/worker.h"
 
 #define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "server/http/metrics.h"
-#include "server/worker.h"
+#include "server/runtime/metrics.h"
+#include "server/runtime/worker.h"
 
 enum {
     PATROL_MS = 1000

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 #include "server/kube/store.h"
 #include "server/kube/watch.h"
 

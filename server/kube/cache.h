@@ -2,7 +2,7 @@
  * Cached objects never change. What a function returns stays valid until its arena is freed. */
 #pragma once
 
-#include "policy/objects/cluster_objects.h"
+#include "policy/model/cluster_objects.h"
 #include "server/kube/client.h"
 
 struct cache;

@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 #include "server/kube/credentials.h"
-#include "server/worker.h"
+#include "server/runtime/worker.h"
 
 struct endpoint {
     struct kube_config config;

@@ -6,7 +6,7 @@
 #include "base/json_write.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "server/worker.h"
+#include "server/runtime/worker.h"
 
 enum {
     MAX_QUEUED = 1024,

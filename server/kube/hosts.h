@@ -2,7 +2,7 @@
  * thread. Best effort: a failure is cached briefly too, and gives HOST_UNKNOWN. */
 #pragma once
 
-#include "policy/objects/host.h"
+#include "policy/model/host.h"
 #include "server/kube/client.h"
 
 struct hosts;

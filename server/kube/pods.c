@@ -24,8 +24,8 @@ static void put_pairs(struct buf *out, const char *key, const struct pairs *pair
     json_close_object(out);
 }
 
-bool pods_mark(struct kube *kube, const struct meta *pod, const struct marks *marks, int timeout_ms,
-               struct kube_answer *answer)
+bool pods_patch_metadata(struct kube *kube, const struct meta *pod, const struct pod_metadata *changes,
+                         int timeout_ms, struct kube_answer *answer)
 {
     static const struct json_shape nothing[] = {{0}};
     struct arena arena = {0};
@@ -33,8 +33,8 @@ bool pods_mark(struct kube *kube, const struct meta *pod, const struct marks *ma
     json_open_object(patch, NULL);
     json_open_object(patch, "metadata");
     json_put_text(patch, "uid", pod->uid);
-    put_pairs(patch, "labels", &marks->labels);
-    put_pairs(patch, "annotations", &marks->annotations);
+    put_pairs(patch, "labels", &changes->labels);
+    put_pairs(patch, "annotations", &changes->annotations);
     json_close_object(patch);
     json_close_object(patch);
     struct kube_call call = {KUBE_MERGE_PATCH, pod_path(&arena, pod->namespace, pod->name), buf_text(patch),

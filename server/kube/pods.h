@@ -1,12 +1,12 @@
 /* Reading and marking pods and workloads at the API server itself, where the cache may be behind. */
 #pragma once
 
-#include "policy/cluster/marks.h"
+#include "policy/planner/pod_metadata.h"
 #include "server/kube/client.h"
 
 /* Sets and removes labels and annotations, on this very pod and not on a successor of its name. */
-bool pods_mark(struct kube *kube, const struct meta *pod, const struct marks *marks, int timeout_ms,
-               struct kube_answer *answer);
+bool pods_patch_metadata(struct kube *kube, const struct meta *pod, const struct pod_metadata *changes,
+                         int timeout_ms, struct kube_answer *answer);
 
 /* True with NULL in the result if there is no such object. Results live in the arena. */
 bool pods_fetch(struct kube *kube, struct arena *arena, const char *namespace, const char *name,

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json_write.h"
 #include "base/memory.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 
 enum {
     TIMEOUT_MS = 3000,

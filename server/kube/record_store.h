@@ -2,7 +2,7 @@
  * watch. A store belongs to one thread. Records that it returns stay valid until record_store_tidy. */
 #pragma once
 
-#include "policy/objects/cluster_objects.h"
+#include "policy/model/cluster_objects.h"
 #include "server/kube/client.h"
 
 struct record_store;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "server/reconcile/cluster_worker.h"
 #include "server/reconcile/command.h"
-#include "server/reconcile/keeper.h"
 
 enum {
     COMMAND_TIMEOUT_MS = 2500,
@@ -11,11 +11,11 @@ enum {
     MOVE_AGAIN_MS = 1000
 };
 
-static void add_primary_auth(struct keeper *keeper, struct batch *batch, const struct node *node,
+static void add_primary_auth(struct cluster_worker *worker, struct batch *batch, const struct node *node,
                              const struct node *source)
 {
     /* The old spellings work on every version. */
-    struct pool_login login = pool_login(keeper->pool, source->pod->meta.uid);
+    struct pool_login login = pool_login(worker->pool, source->pod->meta.uid);
     batch_command(batch, node, "CONFIG SET masterauth");
     batch_word(batch, login.password);
     if (!node->report->default_user) {
@@ -38,7 +38,7 @@ static void add_slots(struct batch *batch, const struct action *action)
         batch_command(batch, action->node, "CLUSTER BUMPEPOCH");
 }
 
-static void add_commands(struct keeper *keeper, struct batch *batch, const struct action *action)
+static void add_commands(struct cluster_worker *worker, struct batch *batch, const struct action *action)
 {
     const struct node *node = action->node, *other = action->other;
     switch (action->kind) {
@@ -92,7 +92,7 @@ static void add_commands(struct keeper *keeper, struct batch *batch, const struc
         batch_word(batch, span_of(node->zone));
         break;
     case ACTION_SET_PRIMARY_AUTH:
-        add_primary_auth(keeper, batch, node, other);
+        add_primary_auth(worker, batch, node, other);
         break;
     case ACTION_MOVE_KEYS:
         break;
@@ -105,17 +105,17 @@ static void note_setback(struct setback *setback, const struct node *node, const
     setback->until_ms = clock_steady_ms() + lasts_ms;
 }
 
-static void conclude(struct keeper *keeper, const struct action *action, const char *failure)
+static void conclude(struct cluster_worker *worker, const struct action *action, const char *failure)
 {
     /* Gossip has told it first. */
     if (failure && action->kind == ACTION_FORGET && strstr(failure, "Unknown node"))
         failure = NULL;
     if (failure && strstr(failure, "NOPERM"))
-        note_setback(&keeper->denial, action->node, failure, SETBACK_LASTS_MS);
+        note_setback(&worker->denial, action->node, failure, SETBACK_LASTS_MS);
     if (failure && (action->kind == ACTION_MOVE_KEYS || action->kind == ACTION_MIGRATE_SLOTS))
-        note_setback(&keeper->move_failure, action->node, failure,
+        note_setback(&worker->move_failure, action->node, failure,
                      strstr(failure, "OOM") ? SETBACK_LASTS_MS : MOVE_AGAIN_MS);
-    keeper_tell_action(keeper, action, failure);
+    cluster_tell_action(worker, action, failure);
 }
 
 static bool is_selected(const struct action *action, bool urgent)
@@ -123,19 +123,19 @@ static bool is_selected(const struct action *action, bool urgent)
     return ((action->rule->flags & RULE_URGENT) != 0) == urgent;
 }
 
-void keeper_act(struct keeper *keeper, struct arena *arena, const struct plan *plan, bool urgent)
+void cluster_act(struct cluster_worker *worker, struct arena *arena, const struct plan *plan, bool urgent)
 {
     struct batch batch = {.arena = arena};
     size_t *ends = ARENA_NEW(arena, size_t, plan->action_count);
     for (size_t i = 0; i < plan->action_count; i++) {
         if (is_selected(&plan->actions[i], urgent))
-            add_commands(keeper, &batch, &plan->actions[i]);
+            add_commands(worker, &batch, &plan->actions[i]);
         ends[i] = batch.count;
     }
     if (batch.count) {
-        if (!keeper_may_act(keeper))
+        if (!cluster_may_act(worker))
             return;
-        pool_call(keeper->pool, arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
+        pool_call(worker->pool, arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
     }
     for (size_t i = 0, call = 0; i < plan->action_count; i++) {
         const struct action *action = &plan->actions[i];
@@ -145,8 +145,8 @@ void keeper_act(struct keeper *keeper, struct arena *arena, const struct plan *p
             failure = failure ? failure : batch_failure(&batch, call);
         if (!is_selected(action, urgent))
             continue;
-        if (action->kind == ACTION_MOVE_KEYS && !keeper_move_keys(keeper, action, &error))
+        if (action->kind == ACTION_MOVE_KEYS && !cluster_move_keys(worker, action, &error))
             failure = error.text;
-        conclude(keeper, action, failure);
+        conclude(worker, action, failure);
     }
 }

@@ -2,9 +2,9 @@
  * were admitted while it was down, and those that still carry an earlier name of the cluster, are found
  * through their workload's selector. */
 #include "base/memory.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 #include "server/kube/pods.h"
-#include "server/reconcile/keeper.h"
+#include "server/reconcile/cluster_worker.h"
 
 enum {
     SEARCH_AGAIN_MS = 5000,
@@ -27,29 +27,30 @@ static void consider(void *context, json_object *item)
         *ARENA_PUSH(search->arena, search->found, search->count) = pod;
 }
 
-static void label_pods_of(struct keeper *keeper, struct arena *arena, const struct workload *workload)
+static void label_pods_of(struct cluster_worker *worker, struct arena *arena, const struct workload *workload)
 {
     struct search search = {arena, workload, NULL, 0};
     struct kube_answer answer;
     const char *selector = arena_join(arena, workload->selector, ",",
-                                      arena_printf(arena, LABEL_CLUSTER "!=%s", keeper->cluster));
+                                      arena_printf(arena, LABEL_CLUSTER "!=%s", worker->cluster));
     const char *path = arena_printf(arena, "/api/v1/namespaces/%s/pods?labelSelector=%s",
-                                    kube_escape(arena, keeper->namespace), kube_escape(arena, selector));
-    if (!kube_list(keeper->services->kube, path, pod_shape, consider, &search, &answer)) {
-        keeper_tell_trouble(keeper, arena_printf(arena, "cannot list pods: %s", answer.error.text));
+                                    kube_escape(arena, worker->namespace), kube_escape(arena, selector));
+    if (!kube_list(worker->services->kube, path, pod_shape, consider, &search, &answer)) {
+        cluster_tell_trouble(worker, arena_printf(arena, "cannot list pods: %s", answer.error.text));
         return;
     }
-    struct pair labels[] = {{LABEL_CLUSTER, keeper->cluster}, {LABEL_CONTROLLER, keeper->self.controller}};
+    struct pair labels[] = {{LABEL_CLUSTER, worker->cluster}, {LABEL_CONTROLLER, worker->self.controller}};
     for (size_t i = 0; i < search.count; i++) {
-        if (pods_mark(keeper->services->kube, &search.found[i]->meta, &(struct marks){.labels = {labels, 2}},
-                      0, &answer))
-            history_stamp(&keeper->history, "adopted", workload->meta.uid);
+        if (pods_patch_metadata(worker->services->kube, &search.found[i]->meta,
+                                &(struct pod_metadata){.labels = {labels, 2}}, 0, &answer))
+            history_stamp(&worker->history, "adopted", workload->meta.uid);
         else
-            keeper_tell_trouble(keeper, arena_printf(arena, "cannot label a pod: %s", answer.error.text));
+            cluster_tell_trouble(worker, arena_printf(arena, "cannot label a pod: %s", answer.error.text));
     }
 }
 
-bool keeper_adopt_pods(struct keeper *keeper, struct arena *arena, const struct cluster_objects *objects)
+bool cluster_adopt_pods(struct cluster_worker *worker, struct arena *arena,
+                        const struct cluster_objects *objects)
 {
     bool complete = true;
     for (size_t i = 0; i < objects->workload_count; i++) {
@@ -59,24 +60,25 @@ bool keeper_adopt_pods(struct keeper *keeper, struct arena *arena, const struct 
             seen += text_equal(objects->pods[j]->workload, workload->meta.name);
         if (seen >= workload->status_replicas || workload->meta.deleting)
             continue;
-        if (history_due(&keeper->history, workload->meta.uid, workload->meta.resource_version,
+        if (history_due(&worker->history, workload->meta.uid, workload->meta.resource_version,
                         SEARCH_AGAIN_MS))
-            label_pods_of(keeper, arena, workload);
-        complete &= history_age(&keeper->history, "adopted", workload->meta.uid) >= WATCH_CATCHES_UP_MS;
+            label_pods_of(worker, arena, workload);
+        complete &= history_age(&worker->history, "adopted", workload->meta.uid) >= WATCH_CATCHES_UP_MS;
     }
     return complete;
 }
 
-bool keeper_disown_pods(struct keeper *keeper, struct arena *arena, const struct cluster_objects *objects)
+bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
+                         const struct cluster_objects *objects)
 {
     struct pair labels[] = {{LABEL_CLUSTER, NULL}, {LABEL_CONTROLLER, NULL}, {LABEL_ROLE, NULL}};
-    struct kube *kube = keeper->services->kube;
+    struct kube *kube = worker->services->kube;
     bool complete = true;
     for (size_t i = 0; i < objects->pod_count; i++) {
         const struct pod *pod = objects->pods[i];
         if (pod->meta.deleting || pod->rule_shard != NO_INDEX ||
             pairs_get(&pod->meta.annotations, LABEL_CLUSTER) ||
-            !text_equal(pod->settings.controller, keeper->self.controller))
+            !text_equal(pod->settings.controller, worker->self.controller))
             continue;
         const struct workload *workload;
         struct kube_answer answer;
@@ -84,8 +86,8 @@ bool keeper_disown_pods(struct keeper *keeper, struct arena *arena, const struct
             complete = false;
         else if (workload && !*workload->settings.cluster &&
                  !pairs_get(&workload->template_meta.labels, LABEL_CLUSTER))
-            complete &= pods_mark(kube, &pod->meta, &(struct marks){.labels = {labels, COUNT_OF(labels)}}, 0,
-                                  &answer);
+            complete &= pods_patch_metadata(
+                kube, &pod->meta, &(struct pod_metadata){.labels = {labels, COUNT_OF(labels)}}, 0, &answer);
     }
     return complete;
 }

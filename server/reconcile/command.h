@@ -1,7 +1,7 @@
 /* Building Valkey commands, word by word, into a batch for pool_call. */
 #pragma once
 
-#include "policy/cluster/topology.h"
+#include "policy/topology/topology.h"
 #include "server/valkey/pool.h"
 
 struct batch {

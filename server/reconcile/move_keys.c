@@ -1,8 +1,8 @@
 /* Moving slots by SETSLOT and MIGRATE, where CLUSTER MIGRATESLOTS is missing or a slot was left open.
  * Stopping at any point is safe: an open slot is served through redirections, and shows where to resume. */
 #include "base/clock.h"
+#include "server/reconcile/cluster_worker.h"
 #include "server/reconcile/command.h"
-#include "server/reconcile/keeper.h"
 
 enum {
     TIME_SLICE_MS = 250, /* the cluster is not watched meanwhile */
@@ -13,7 +13,7 @@ enum {
 };
 
 struct transfer {
-    struct keeper *keeper;
+    struct cluster_worker *worker;
     const struct node *source, *target;
     struct error *error;
     int slots[SLOTS_AT_ONCE];
@@ -22,9 +22,9 @@ struct transfer {
 
 static bool run(const struct transfer *transfer, struct batch *batch)
 {
-    if (!keeper_may_act(transfer->keeper))
+    if (!cluster_may_act(transfer->worker))
         return error_set(transfer->error, "nothing: this reconciler has stopped");
-    pool_call(transfer->keeper->pool, batch->arena, batch->calls, batch->count, CALL_TIMEOUT_MS);
+    pool_call(transfer->worker->pool, batch->arena, batch->calls, batch->count, CALL_TIMEOUT_MS);
     for (size_t i = 0; i < batch->count; i++) {
         const char *failure = batch_failure(batch, i);
         if (failure)
@@ -58,7 +58,7 @@ static bool migrate(const struct transfer *transfer, struct arena *arena, int64_
 {
     struct batch *batch = &(struct batch){.arena = arena};
     const struct node *target = transfer->target;
-    struct pool_login login = pool_login(transfer->keeper->pool, target->pod->meta.uid);
+    struct pool_login login = pool_login(transfer->worker->pool, target->pod->meta.uid);
     select_database(batch, transfer->source, database, database);
     batch_command(batch, transfer->source, "MIGRATE %s %d", target->pod->ip, target->report->port);
     batch_word(batch, span_of(""));
@@ -156,10 +156,10 @@ static bool name_the_owner(const struct transfer *transfer, struct slots slots)
     return ok;
 }
 
-bool keeper_move_keys(struct keeper *keeper, const struct action *action, struct error *error)
+bool cluster_move_keys(struct cluster_worker *worker, const struct action *action, struct error *error)
 {
     struct transfer transfer = {
-        .keeper = keeper, .source = action->node, .target = action->other, .error = error};
+        .worker = worker, .source = action->node, .target = action->other, .error = error};
     int64_t deadline_ms = clock_steady_ms() + TIME_SLICE_MS;
     if (action->stale_slots.count && !name_the_owner(&transfer, action->stale_slots))
         return false;

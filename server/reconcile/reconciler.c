@@ -1,15 +1,15 @@
-/* Starts a keeper thread for each cluster while the Lease is held, wakes it on changes, and ends it. */
+/* Starts a worker thread for each cluster while the Lease is held, wakes it on changes, and ends it. */
 #include "server/reconcile/reconciler.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/memory.h"
-#include "server/http/metrics.h"
 #include "server/kube/cache.h"
 #include "server/kube/lease.h"
-#include "server/reconcile/keeper.h"
-#include "server/worker.h"
+#include "server/reconcile/cluster_worker.h"
+#include "server/runtime/metrics.h"
+#include "server/runtime/worker.h"
 
 enum {
     CHECK_LEASE_MS = 100
@@ -63,7 +63,7 @@ static void *keep(void *context)
 {
     struct post *post = context;
     const struct services *services = post->reconciler->services;
-    struct keeper keeper = {
+    struct cluster_worker worker = {
         .services = services,
         .namespace = post->namespace,
         .cluster = post->cluster,
@@ -77,16 +77,16 @@ static void *keep(void *context)
         eventfd_t wakings;
         (void)eventfd_read(post->worker.wake_fd, &wakings);
         set_flag(post, &post->changed, false);
-        int again_ms = atomic_load(keeper.stopping) ? KEEPER_DONE : keeper_pass(&keeper);
-        if (again_ms == KEEPER_DONE)
+        int again_ms = atomic_load(worker.stopping) ? CLUSTER_DONE : cluster_pass(&worker);
+        if (again_ms == CLUSTER_DONE)
             break;
-        pool_wait(keeper.pool, post->worker.wake_fd, again_ms);
+        pool_wait(worker.pool, post->worker.wake_fd, again_ms);
     }
     metrics_set_cluster(post->namespace, post->cluster, NULL);
-    history_free(&keeper.planner_history);
-    history_free(&keeper.history);
-    record_store_free(keeper.store);
-    pool_free(keeper.pool);
+    history_free(&worker.planner_history);
+    history_free(&worker.history);
+    record_store_free(worker.store);
+    pool_free(worker.pool);
     set_flag(post, &post->finished, true);
     worker_wake(&post->reconciler->supervisor);
     return NULL;
@@ -122,7 +122,7 @@ static void tend_posts(struct reconciler *reconciler)
 }
 
 /* With the listener gone, only this thread touches the list. */
-static void stop_keepers(struct reconciler *reconciler)
+static void stop_workers(struct reconciler *reconciler)
 {
     cache_listen(reconciler->services->cache, NULL, NULL);
     for (struct post *post = reconciler->posts; post; post = post->next)
@@ -147,11 +147,11 @@ static void *supervise(void *context)
         if (leading && !active)
             cache_listen(services->cache, on_change, reconciler);
         else if (!leading && active)
-            stop_keepers(reconciler);
+            stop_workers(reconciler);
         active = leading;
         tend_posts(reconciler);
     } while (worker_sleep(&reconciler->supervisor, CHECK_LEASE_MS));
-    stop_keepers(reconciler);
+    stop_workers(reconciler);
     return NULL;
 }
 

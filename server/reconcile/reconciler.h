@@ -2,7 +2,7 @@
  * own, so that a stuck one stalls no other. */
 #pragma once
 
-#include "server/services.h"
+#include "server/runtime/services.h"
 
 struct reconciler;
 

@@ -1,8 +1,8 @@
 /* What a pass says to people: a log line and an Event for each change, and the cluster's gauges. */
 #include "base/log.h"
-#include "server/http/metrics.h"
 #include "server/kube/events.h"
-#include "server/reconcile/keeper.h"
+#include "server/reconcile/cluster_worker.h"
+#include "server/runtime/metrics.h"
 
 enum {
     REPEAT_MS = 30000,
@@ -11,22 +11,22 @@ enum {
 };
 
 /* What goes on being said, however long, is said once. */
-static bool is_news(struct keeper *keeper, const char *topic, const char *message, int64_t quiet_ms)
+static bool is_news(struct cluster_worker *worker, const char *topic, const char *message, int64_t quiet_ms)
 {
-    bool news = history_age(&keeper->history, topic, message) >= quiet_ms;
-    history_stamp(&keeper->history, topic, message);
+    bool news = history_age(&worker->history, topic, message) >= quiet_ms;
+    history_stamp(&worker->history, topic, message);
     return news;
 }
 
-static void say(struct keeper *keeper, const struct node *about, bool warning, const char *reason,
+static void say(struct cluster_worker *worker, const struct node *about, bool warning, const char *reason,
                 const char *message)
 {
-    const struct record *record = record_store_get(keeper->store);
+    const struct record *record = record_store_get(worker->store);
     struct arena arena = {0};
     struct event event = {
         .kind = about ? "Pod" : "ConfigMap",
-        .namespace = keeper->namespace,
-        .name = about ? about->name : arena_printf(&arena, RECORD_NAME_PREFIX "%s", keeper->cluster),
+        .namespace = worker->namespace,
+        .name = about ? about->name : arena_printf(&arena, RECORD_NAME_PREFIX "%s", worker->cluster),
         .uid = about    ? about->pod->meta.uid
                : record ? record->uid
                         : "",
@@ -34,26 +34,26 @@ static void say(struct keeper *keeper, const struct node *about, bool warning, c
         .reason = reason,
         .message = message,
     };
-    log_write(warning ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, keeper->subject, "%s: %s", reason, message);
-    events_post(keeper->services->events, &event);
+    log_write(warning ? LOG_LEVEL_WARN : LOG_LEVEL_INFO, worker->subject, "%s: %s", reason, message);
+    events_post(worker->services->events, &event);
     arena_free(&arena);
 }
 
-void keeper_tell_action(struct keeper *keeper, const struct action *action, const char *failure)
+void cluster_tell_action(struct cluster_worker *worker, const struct action *action, const char *failure)
 {
     const struct rule *rule = action->rule;
     metrics_count_action(rule->id, !failure);
     if (action->message &&
-        is_news(keeper, rule->id, action->message, rule->flags & RULE_URGENT ? URGENT_REPEAT_MS : REPEAT_MS))
-        say(keeper, NULL, rule->flags & RULE_WARNING, rule->id, action->message);
-    if (failure && is_news(keeper, action->node->name, failure, REPEAT_MS))
-        log_warn(keeper->subject, "%s: %s answered %s", rule->id, action->node->name, failure);
+        is_news(worker, rule->id, action->message, rule->flags & RULE_URGENT ? URGENT_REPEAT_MS : REPEAT_MS))
+        say(worker, NULL, rule->flags & RULE_WARNING, rule->id, action->message);
+    if (failure && is_news(worker, action->node->name, failure, REPEAT_MS))
+        log_warn(worker->subject, "%s: %s answered %s", rule->id, action->node->name, failure);
 }
 
-void keeper_tell_trouble(struct keeper *keeper, const char *message)
+void cluster_tell_trouble(struct cluster_worker *worker, const char *message)
 {
-    if (is_news(keeper, "trouble", message, REPEAT_MS))
-        say(keeper, NULL, true, "ReconcileFailed", message);
+    if (is_news(worker, "trouble", message, REPEAT_MS))
+        say(worker, NULL, true, "ReconcileFailed", message);
 }
 
 static bool has_note(const struct status *status, const struct status_note *note)
@@ -64,28 +64,28 @@ static bool has_note(const struct status *status, const struct status_note *note
     return false;
 }
 
-void keeper_tell_status(struct keeper *keeper, const struct plan *plan, const struct record *next)
+void cluster_tell_status(struct cluster_worker *worker, const struct plan *plan, const struct record *next)
 {
     /* Comparing with the record keeps a new leader from saying it all again. */
     const struct status *before = &plan->topology->record->status, *status = &next->status;
     if (!text_equal(before->phase, status->phase))
-        log_info(keeper->subject, "%s: %s", status->phase, status->summary);
+        log_info(worker->subject, "%s: %s", status->phase, status->summary);
     for (size_t i = 0; i < plan->note_count; i++) {
         const struct status_note *note = &plan->notes[i].shown;
         /* What forming waits for changes with each pod that starts, and the status has the latest. */
         const char *gist =
             !next->formed && text_equal(note->kind, "waiting") && !plan->notes[i].about ? "" : note->message;
         if (!text_equal(note->kind, "doing") && !has_note(before, note) &&
-            is_news(keeper, note->id, gist, NOTE_REPEAT_MS))
-            say(keeper, plan->notes[i].about, text_equal(note->kind, "warning"), note->id, note->message);
+            is_news(worker, note->id, gist, NOTE_REPEAT_MS))
+            say(worker, plan->notes[i].about, text_equal(note->kind, "warning"), note->id, note->message);
     }
     struct cluster_gauges gauges = {plan->healthy, status->survives_node_loss, status->survives_zone_loss, 0};
     EACH_NODE (node, plan->topology) {
-        gauges.holds += node->hold && node->wish.kind != LEAVE_NONE;
+        gauges.holds += node->hold && node->leave_request.kind != LEAVE_NONE;
         if (node->release) {
-            say(keeper, node, false, "Release", node->release);
+            say(worker, node, false, "Release", node->release);
             metrics_count_action("Release", true);
         }
     }
-    metrics_set_cluster(keeper->namespace, keeper->cluster, &gauges);
+    metrics_set_cluster(worker->namespace, worker->cluster, &gauges);
 }

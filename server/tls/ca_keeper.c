@@ -7,8 +7,8 @@
 #include "base/json_write.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "server/http/metrics.h"
 #include "server/kube/watch.h"
+#include "server/runtime/metrics.h"
 #include "server/tls/secret.h"
 
 #define CONFIGURATIONS "/apis/admissionregistration.k8s.io/v1/"

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "server/worker.h"
+#include "server/runtime/worker.h"
 
 /* Comparing contents works where inotify and modification times do not: a kubelet swaps a symbolic link. */
 enum {

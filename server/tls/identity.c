@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "server/http/metrics.h"
+#include "server/runtime/metrics.h"
 
 /* libmicrohttpd's own ways to change a certificate crash or take a mismatched key, and its trust option
  * verifies nothing. So each session gets counted credentials of ours. */

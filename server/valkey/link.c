@@ -36,12 +36,12 @@ void link_explain(struct link *link, const char *problem, const char *reason)
 
 static void disconnect(struct link *link, bool silent)
 {
-    if (link->wants != CLEARANCE_HEARTBEAT)
-        link->wants = CLEARANCE_NONE;
+    if (link->wants != LOGIN_CHECK_HEARTBEAT)
+        link->wants = LOGIN_CHECK_NONE;
     if (silent && link->state >= LINK_GREETING) {
         link->target.history.went_silent = true;
         link->target.history.heartbeat = 0;
-        link->wants = CLEARANCE_HEARTBEAT;
+        link->wants = LOGIN_CHECK_HEARTBEAT;
     }
     bool caller_takes_replies = link->state == LINK_CALLING;
     wire_close(&link->wire);
@@ -208,7 +208,7 @@ static void on_connect(struct link *link, struct arena *arena)
     }
     if (text_is_empty(link->problem) || text_equal(link->problem, FAULT_PORT_BLOCKED))
         link_explain(link, "", "logging in");
-    link->wants = CLEARANCE_LOGIN;
+    link->wants = LOGIN_CHECK_LOGIN;
     link_enter(link, LINK_CLEARING);
 }
 

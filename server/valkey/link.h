@@ -2,7 +2,7 @@
  * Nothing here waits; the pool polls. Private to server/valkey. */
 #pragma once
 
-#include "server/valkey/clearance.h"
+#include "server/valkey/login_check.h"
 #include "server/valkey/probe.h"
 #include "server/valkey/wire.h"
 
@@ -34,7 +34,7 @@ struct link_keys {
 struct link {
     /* Whom it reaches. The link starts afresh if any of this changes. */
     struct arena arena;
-    struct clearance target;
+    struct login_check target;
     int port;
 
     /* From the cached pod, at each observation. */
@@ -46,8 +46,8 @@ struct link {
     int64_t since_ms; /* when it entered the state */
     int patience_ms;  /* how long a state is waited for */
     bool late;        /* it is not waited for until it gets somewhere */
-    enum clearance_kind wants;
-    int64_t cleared_ms; /* when a clearance last came */
+    enum login_check_kind wants;
+    int64_t cleared_ms; /* when a login check last came */
     int64_t retry_ms;   /* no dial before this */
     int failures;       /* in a row */
     int hang_ups;       /* in a row, before the greeting */

@@ -38,7 +38,7 @@ void login_doubt_password(struct link *link)
         return;
     link->cleared_ms = clock_steady_ms();
     link->target.suspect_secrets = true;
-    link->wants = CLEARANCE_PASSWORD;
+    link->wants = LOGIN_CHECK_PASSWORD;
 }
 
 static void send_login(struct link *link, enum link_state state, const struct span *words, size_t count)
@@ -108,13 +108,13 @@ static void add_password(struct link_keys *keys, const char *password)
 }
 
 /* A pod that has not restarted since a rotation still has the password that it last accepted. */
-static void take_keys(struct link *link, const struct clearance *answer)
+static void take_keys(struct link *link, const struct login_check *answer)
 {
     struct link_keys *keys = &link->keys;
     login_drop_keys(link);
     add_password(keys, answer->password.likely);
     add_password(keys, answer->password.other);
-    if (answer->kind == CLEARANCE_LOGIN)
+    if (answer->kind == LOGIN_CHECK_LOGIN)
         add_password(keys, link->password);
     keys->source = arena_strdup(&keys->arena, answer->password.likely ? answer->password.source
                                                                       : "the password that it had before");
@@ -123,7 +123,7 @@ static void take_keys(struct link *link, const struct clearance *answer)
                   answer->no_password.reason);
 }
 
-static void begin_login(struct link *link, const struct clearance *answer)
+static void begin_login(struct link *link, const struct login_check *answer)
 {
     link->target.history = answer->history;
     if (answer->refusal.reason) {
@@ -139,15 +139,15 @@ static void begin_login(struct link *link, const struct clearance *answer)
     send_login(link, LINK_GREETING, &(struct span){"PING", 4}, 1);
 }
 
-void login_cleared(struct link *link, const struct clearance *answer)
+void login_cleared(struct link *link, const struct login_check *answer)
 {
     struct identity_history *history = &link->target.history;
-    if (answer->kind == CLEARANCE_HEARTBEAT && history->went_silent && history->heartbeat <= 0)
+    if (answer->kind == LOGIN_CHECK_HEARTBEAT && history->went_silent && history->heartbeat <= 0)
         history->heartbeat = answer->history.heartbeat;
-    if (answer->kind == CLEARANCE_HEARTBEAT || answer->connection != link->target.connection)
+    if (answer->kind == LOGIN_CHECK_HEARTBEAT || answer->connection != link->target.connection)
         return;
     link->cleared_ms = clock_steady_ms();
-    if (answer->kind == CLEARANCE_LOGIN) {
+    if (answer->kind == LOGIN_CHECK_LOGIN) {
         begin_login(link, answer);
     } else if (answer->password.likely && !text_equal(answer->password.likely, link->password) &&
                !(answer->password.other && text_equal(answer->password.other, link->password))) {

@@ -1,9 +1,9 @@
-/* A link's way from its clearance to being logged in, and through a rotation. Private to server/valkey. */
+/* A link's way from its login check to being logged in, and through a rotation. Private to server/valkey. */
 #pragma once
 
 #include "server/valkey/link.h"
 
-void login_cleared(struct link *link, const struct clearance *answer);
+void login_cleared(struct link *link, const struct login_check *answer);
 
 /* Takes the reply to the greeting or to a password, and sends what comes next. */
 void login_on_reply(struct link *link, struct arena *arena, const struct reply *reply);

@@ -2,7 +2,7 @@
  * An error never quotes the text, which comes from whoever has the address. */
 #pragma once
 
-#include "policy/cluster/report.h"
+#include "policy/model/report.h"
 #include "server/valkey/reply.h"
 
 /* A report of nothing, whose strings are all "". */

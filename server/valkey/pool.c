@@ -18,7 +18,7 @@ enum {
 };
 
 struct pool {
-    struct clearances *clearances;
+    struct login_checks *login_checks;
     struct link **links;
     size_t count;
     struct pollfd *polled; /* one for each link, and two more */
@@ -28,7 +28,7 @@ struct pool *pool_open(const struct directory *directory)
 {
     (void)signal(SIGPIPE, SIG_IGN); /* OpenSSL writes without MSG_NOSIGNAL */
     struct pool *pool = memory_alloc(sizeof *pool);
-    pool->clearances = clearances_new(directory);
+    pool->login_checks = login_checks_new(directory);
     pool->polled = memory_alloc(2 * sizeof *pool->polled);
     return pool;
 }
@@ -39,7 +39,7 @@ void pool_free(struct pool *pool)
         return;
     for (size_t i = 0; i < pool->count; i++)
         link_free(pool->links[i]);
-    clearances_free(pool->clearances);
+    login_checks_free(pool->login_checks);
     free(pool->links);
     free(pool->polled);
     free(pool);
@@ -53,25 +53,25 @@ static struct link *find(const struct pool *pool, const char *uid)
     return NULL;
 }
 
-static void request_clearances(struct pool *pool)
+static void request_login_checks(struct pool *pool)
 {
-    if (clearances_fd(pool->clearances) >= 0)
+    if (login_checks_fd(pool->login_checks) >= 0)
         return;
     for (size_t i = 0; i < pool->count; i++) {
         struct link *link = pool->links[i];
         link->target.kind = link->wants;
-        if (link->wants != CLEARANCE_NONE)
-            clearances_add(pool->clearances, &link->target);
-        link->wants = CLEARANCE_NONE;
+        if (link->wants != LOGIN_CHECK_NONE)
+            login_checks_add(pool->login_checks, &link->target);
+        link->wants = LOGIN_CHECK_NONE;
     }
-    clearances_start(pool->clearances);
+    login_checks_start(pool->login_checks);
 }
 
-static void collect_clearances(struct pool *pool)
+static void collect_login_checks(struct pool *pool)
 {
     struct arena arena = {0};
-    struct clearance *answers;
-    size_t count = clearances_collect(pool->clearances, &arena, &answers);
+    struct login_check *answers;
+    size_t count = login_checks_collect(pool->login_checks, &arena, &answers);
     for (size_t i = 0; i < count; i++) {
         struct link *link = find(pool, answers[i].claim.uid);
         if (link)
@@ -83,21 +83,21 @@ static void collect_clearances(struct pool *pool)
 /* Waits once, and moves every link on. Returns whether `wake_fd` is readable. */
 static bool pump(struct pool *pool, int wake_fd, int64_t deadline_ms)
 {
-    request_clearances(pool);
+    request_login_checks(pool);
     struct pollfd *extra = &pool->polled[pool->count];
     for (size_t i = 0; i < pool->count; i++) {
         const struct wire *wire = &pool->links[i]->wire;
         pool->polled[i] =
             (struct pollfd){wire->phase == WIRE_CLOSED ? -1 : wire->fd, wire_poll_events(wire), 0};
     }
-    extra[0] = (struct pollfd){clearances_fd(pool->clearances), POLLIN, 0};
+    extra[0] = (struct pollfd){login_checks_fd(pool->login_checks), POLLIN, 0};
     extra[1] = (struct pollfd){wake_fd, POLLIN, 0};
     int64_t wait_ms = deadline_ms - clock_steady_ms();
     (void)poll(pool->polled, pool->count + 2, wait_ms > 0 ? (int)wait_ms : 0);
     for (size_t i = 0; i < pool->count; i++)
         link_advance(pool->links[i], pool->polled[i].revents != 0);
     if (extra[0].revents)
-        collect_clearances(pool);
+        collect_login_checks(pool);
     return extra[1].revents != 0;
 }
 
@@ -136,7 +136,7 @@ static void aim(struct link *link, const struct pod *pod, const struct settings 
     else if (text_is_empty(pod->ip))
         link_explain(link, "", "the pod has no IP");
     link->port = endpoint.port;
-    link->target = (struct clearance){
+    link->target = (struct login_check){
         .connection = link->target.connection,
         .history = link->target.history,
         .namespace = arena_strdup(arena, pod->meta.namespace),
@@ -278,7 +278,7 @@ void pool_observe(struct pool *pool, struct arena *arena, const struct pool_targ
         link->reported &= reports[i].reach != REACH_UNKNOWN;
         link->news = link->just_ended = false;
     }
-    request_clearances(pool);
+    request_login_checks(pool);
 }
 
 void pool_wait(struct pool *pool, int wake_fd, int timeout_ms)

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/text.h"
-#include "policy/cluster/report.h"
-#include "policy/objects/pod.h"
-#include "server/services.h"
+#include "policy/model/pod.h"
+#include "policy/model/report.h"
+#include "server/runtime/services.h"
 #include "server/valkey/reply.h"
 
 struct pool;

@@ -1,7 +1,7 @@
 /* The commands of one probe, and the report that their replies make. Pure. */
 #pragma once
 
-#include "policy/cluster/report.h"
+#include "policy/model/report.h"
 #include "server/valkey/reply.h"
 
 /* What one connection has shown so far. Zeroed at first. */

@@ -1,5 +1,5 @@
 /* The floor of the benchmark: TLS, HTTP and limits as in the real server, but no parsing and no decision. */
-#include "server/http/admit.h"
+#include "server/webhook/admit.h"
 
 struct admit_outcome admit_review(const struct services *services, enum admit_route route, struct span body,
                                   struct buf *out)

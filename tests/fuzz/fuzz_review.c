@@ -3,7 +3,7 @@
 
 #include "base/base64.h"
 #include "base/json_scan.h"
-#include "server/http/admit.h"
+#include "server/webhook/admit.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The `response`, or NULL if the body was refused as no review. */

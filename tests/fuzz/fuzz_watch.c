@@ -1,6 +1,6 @@
 /* A watch stream, through to the decoders of the cache. How it is cut into chunks must not matter. */
-#include "policy/objects/record.h"
-#include "policy/objects/workload.h"
+#include "policy/model/record.h"
+#include "policy/model/workload.h"
 #include "server/kube/watch_stream.h"
 #include "tests/fuzz/fuzz.h"
 

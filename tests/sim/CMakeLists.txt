@@ -13,7 +13,7 @@ if(SHARDWARDEN_SANITIZE)
 endif()
 
 # The simulator proper has its own copy of the planner, whose guards can be removed.
-file(GLOB planner CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/cluster/*.c)
+file(GLOB_RECURSE planner CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/planner/*.c ${PROJECT_SOURCE_DIR}/policy/topology/*.c)
 add_executable(sim main.c ${model} ${planner})
 target_compile_definitions(sim PRIVATE SHARDWARDEN_REMOVABLE_GUARDS)
 target_link_libraries(sim PRIVATE policy)

@@ -150,7 +150,7 @@ void invariants_check_action(struct world *world, const struct action *action)
 void invariants_check_release(struct world *world, const struct node *node)
 {
     const struct process *process = world_process_in(world, &world->pods[world_number(node->name)]);
-    if (process && node->shard && node->shard->member_count + node->shard->empty_seat_count > 1)
+    if (process && node->shard && node->shard->member_count + node->shard->podless_count > 1)
         check_keeps_a_copy(world, process, "released");
 }
 

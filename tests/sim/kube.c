@@ -2,7 +2,8 @@
  * hold. */
 #include <string.h>
 
-#include "policy/admission/position.h"
+#include "policy/admission/hold.h"
+#include "policy/model/position.h"
 #include "tests/sim/world.h"
 
 enum {
@@ -180,8 +181,9 @@ static void ask_to_leave(struct world *world, struct arena *arena, struct sim_po
         pod->terminating = true;
         if (pod->host < 0)
             kube_remove_pod(world, pod);
-    } else if (pod->wish.kind != kind || world->now_ms - pod->wish.made_ms >= WISH_REFRESH_MS) {
-        pod->wish = (struct leave_wish){kind, world->now_ms};
+    } else if (pod->leave_request.kind != kind ||
+               world->now_ms - pod->leave_request.made_ms >= LEAVE_REQUEST_REFRESH_MS) {
+        pod->leave_request = (struct leave_request){kind, world->now_ms};
     }
 }
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "policy/cluster/guard.h"
+#include "policy/planner/guard.h"
 #include "tests/sim/world.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The model as the reconciler would see it: through a lagging API, and through whatever answers at an
  * address. */
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 #include "tests/sim/world.h"
 
 enum {
@@ -54,9 +54,9 @@ static const struct pod *describe_pod(const struct world *world, struct arena *a
         .ip = world_name('a', status->address),
         .unschedulable = "",
     };
-    if (model->wish.kind != LEAVE_NONE)
+    if (model->leave_request.kind != LEAVE_NONE)
         *ARENA_PUSH(arena, pod->meta.annotations.items, pod->meta.annotations.count) =
-            (struct pair){ANNOTATION_LEAVE, hold_write_wish(arena, model->wish)};
+            (struct pair){ANNOTATION_LEAVE, leave_request_write(arena, model->leave_request)};
     return pod;
 }
 
@@ -205,7 +205,7 @@ struct snapshot *observe_snapshot(struct world *world, struct arena *arena)
     struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot, 1);
     *snapshot = (struct snapshot){
         .objects = objects,
-        .roster = roster_build(arena, objects),
+        .desired = desired_members_build(arena, objects),
         .reports = reports,
         .hosts = pod_hosts,
         .tied_to_host = ARENA_NEW(arena, bool, objects->pod_count),

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "policy/cluster/ledger.h"
-#include "policy/cluster/status.h"
+#include "policy/planner/record_update.h"
+#include "policy/status/status.h"
 #include "tests/sim/world.h"
 
 enum {
@@ -76,7 +76,7 @@ static int reconcile(struct world *world, struct history *told)
 
     act(world, plan, true);
     if (!(world->unreliable && world_chance(world, 5))) {
-        save_record(world, ledger_next(&arena, plan));
+        save_record(world, record_update(&arena, plan));
         act(world, plan, false);
     }
     world->healthy = plan->healthy;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "policy/cluster/plan.h"
+#include "policy/planner/plan.h"
 
 enum {
     SLOTS = 12,
@@ -70,7 +70,7 @@ struct sim_pod {
     bool terminating;
     struct pod_status actual, reported;
     int64_t restart_ms;
-    struct leave_wish wish;
+    struct leave_request leave_request;
     int connected_run, ended_run; /* as the reconciler's connection saw them */
 };
 

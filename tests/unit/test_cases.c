@@ -5,8 +5,8 @@
 
 #include "base/base64.h"
 #include "base/yaml.h"
-#include "policy/admission/checks.h"
 #include "policy/admission/decide.h"
+#include "policy/admission/validate/checks.h"
 #include "tests/unit/support/json_patch.h"
 #include "tests/unit/support/unit.h"
 

@@ -16,15 +16,15 @@
 #define CACHE SETTING("cluster: cache")
 
 static const char *run(struct arena *arena, const char *text,
-                       void (*report)(struct buf *, const struct audit *))
+                       void (*report)(struct buf *, const struct offline_check *))
 {
-    struct audit audit = {.arena = arena, .namespace = "default"};
+    struct offline_check offline = {.arena = arena, .namespace = "default"};
     struct buf *out = buf_new(arena, 1 << 20);
     struct error error;
     json_object *documents = yaml_read(arena, span_of(text), &error);
-    if (!documents || !audit_documents(&audit, "in.yaml", documents, &error))
+    if (!documents || !offline_check_documents(&offline, "in.yaml", documents, &error))
         return arena_printf(arena, "unreadable: %s", error.text);
-    report(out, &audit);
+    report(out, &offline);
     return buf_text(out);
 }
 

@@ -1,7 +1,7 @@
 #include "tests/unit/support/unit.h"
 
 #include "policy/admission/hold.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
 
 enum {
     NOW_MS = 1000000
@@ -124,15 +124,15 @@ static void the_installation_that_a_pod_names_holds_it_while_the_owner_changes(v
     assert_non_null(denial(*state, scene));
 }
 
-static void a_wish_survives_its_annotation(void **state)
+static void a_leave_request_survives_its_annotation(void **state)
 {
-    struct pair annotation = {ANNOTATION_LEAVE,
-                              hold_write_wish(*state, (struct leave_wish){LEAVE_SCALE_IN, 1798180000123})};
+    struct pair annotation = {
+        ANNOTATION_LEAVE, leave_request_write(*state, (struct leave_request){LEAVE_SCALE_IN, 1798180000123})};
     struct pod pod = {.meta.annotations = {&annotation, 1}};
-    assert_int_equal(hold_read_wish(&pod).kind, LEAVE_SCALE_IN);
-    assert_int_equal(hold_read_wish(&pod).made_ms, 1798180000123);
+    assert_int_equal(leave_request_read(&pod).kind, LEAVE_SCALE_IN);
+    assert_int_equal(leave_request_read(&pod).made_ms, 1798180000123);
     annotation.value = "please";
-    assert_int_equal(hold_read_wish(&pod).kind, LEAVE_NONE);
+    assert_int_equal(leave_request_read(&pod).kind, LEAVE_NONE);
 }
 
 int main(void)
@@ -143,7 +143,7 @@ int main(void)
         ARENA_TEST(a_scale_in_is_held_without_exception),
         ARENA_TEST(nothing_is_held_where_waiting_cannot_help),
         ARENA_TEST(the_installation_that_a_pod_names_holds_it_while_the_owner_changes),
-        ARENA_TEST(a_wish_survives_its_annotation),
+        ARENA_TEST(a_leave_request_survives_its_annotation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

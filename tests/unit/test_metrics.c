@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "server/http/budget.h"
-#include "server/http/metrics.h"
+#include "server/runtime/metrics.h"
 #include "tests/unit/support/unit.h"
 
 static const char *scrape(struct arena *arena)

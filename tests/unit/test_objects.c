@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/yaml.h"
-#include "policy/objects/keys.h"
-#include "policy/objects/workload.h"
+#include "policy/model/keys.h"
+#include "policy/model/workload.h"
 #include "tests/unit/support/unit.h"
 
 /* Through the shape, so that a field that it lacks is noticed. */

@@ -1,14 +1,14 @@
 /* When a pod is let go, and when a primary hands over. */
 #include "tests/unit/support/scene.h"
 
-#include "policy/cluster/ledger.h"
-#include "policy/cluster/marks.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
+#include "policy/planner/pod_metadata.h"
+#include "policy/planner/record_update.h"
 
 static void a_primary_that_only_refuses_us_is_not_let_go(void **state)
 {
     struct scene *scene = new_scene(*state);
-    wish(scene, scene->primary, LEAVE_ROLLOUT);
+    ask_to_leave(scene, scene->primary, LEAVE_ROLLOUT);
     refuse(scene->primary);
     plan_for(scene, 30);
     assert_int_equal(scene->plan->leaving_count, 0);
@@ -25,7 +25,7 @@ static void a_primary_whose_replica_has_gone_astray_is_not_let_go(void **state)
 {
     struct scene *scene = new_scene(*state);
     ((struct peer *)scene->replica.report->self)->primary_id = scene->other.report->self->id;
-    wish(scene, scene->primary, LEAVE_EVICTION);
+    ask_to_leave(scene, scene->primary, LEAVE_EVICTION);
     plan_for(scene, 1);
     assert_int_equal(scene->plan->leaving_count, 0);
     assert_contains(note(scene, "Held"), "waits for a replica");
@@ -38,7 +38,7 @@ static void a_silent_replica_is_not_let_go_once_its_primary_has_restarted_empty(
         if (restarted)
             scene->primary.report->run_id = "the next run";
         silence(scene->replica);
-        wish(scene, scene->replica, LEAVE_EVICTION);
+        ask_to_leave(scene, scene->replica, LEAVE_EVICTION);
         plan_for(scene, 1);
         assert_int_equal(scene->plan->leaving_count, !restarted);
     }
@@ -47,10 +47,10 @@ static void a_silent_replica_is_not_let_go_once_its_primary_has_restarted_empty(
 static void a_replica_is_not_let_go_in_the_middle_of_its_election(void **state)
 {
     struct scene *scene = new_scene(*state);
-    wish(scene, scene->primary, LEAVE_EVICTION);
+    ask_to_leave(scene, scene->primary, LEAVE_EVICTION);
     plan_for(scene, 1);
     assert_true(plans(scene, ACTION_FAILOVER));
-    wish(scene, scene->replica, LEAVE_EVICTION);
+    ask_to_leave(scene, scene->replica, LEAVE_EVICTION);
     plan_for(scene, 1);
     assert_int_equal(scene->plan->leaving_count, 0);
     plan_for(scene, 6);
@@ -66,7 +66,7 @@ static void a_cluster_that_never_started_can_be_scaled_in(void **state)
             refuse(member_at(scene, i));
         scale(scene, 4);
         member_at(scene, 5).pod->spec.volume_count = volumes;
-        wish(scene, member_at(scene, 5), LEAVE_SCALE_IN);
+        ask_to_leave(scene, member_at(scene, 5), LEAVE_SCALE_IN);
         plan_for(scene, 1);
         assert_int_equal(scene->plan->leaving_count, !volumes);
     }
@@ -77,7 +77,7 @@ static void a_cordoned_replica_takes_over_only_after_a_minute(void **state)
     struct scene *scene = new_scene(*state);
     for (size_t i = 0; i < scene->snapshot->objects->pod_count; i++)
         ((struct host *)scene->snapshot->hosts[i])->cordoned = true;
-    wish(scene, scene->primary, LEAVE_EVICTION);
+    ask_to_leave(scene, scene->primary, LEAVE_EVICTION);
     plan_for(scene, 60);
     assert_contains(note(scene, "Held"), "is on a cordoned node");
     assert_string_equal(note(scene, "HandOver"), "");
@@ -93,7 +93,7 @@ static void a_handover_waits_for_a_third_member_that_has_just_joined(void **stat
         scene->third.report->uptime_s = linked ? 1 : 100;
         scene->third.report->link_up = linked;
         ((struct peer *)scene->third.report->self)->flags |= PEER_NO_FAILOVER;
-        wish(scene, scene->primary, LEAVE_ROLLOUT);
+        ask_to_leave(scene, scene->primary, LEAVE_ROLLOUT);
         for (int second = 0; second <= 8; second++) {
             plan_for(scene, 1);
             assert_int_equal(plans(scene, ACTION_FAILOVER), second == 8);
@@ -122,7 +122,7 @@ static void a_new_reconciler_knows_that_valkey_8_bars_a_second_election(void **s
         scene->snapshot->wall_ms;
     scene->replica.report->has_slot_jobs = false;
     scene->snapshot->wall_ms += 4 * NODE_TIMEOUT_MS;
-    wish(scene, scene->primary, LEAVE_EVICTION);
+    ask_to_leave(scene, scene->primary, LEAVE_EVICTION);
     plan_for(scene, 1);
     assert_contains(note(scene, "Held"), "once Valkey allows another election");
     assert_false(plans(scene, ACTION_FAILOVER));
@@ -135,7 +135,7 @@ static void a_rollout_behind_a_crash_looping_replica_names_the_safe_way_on(void 
 {
     struct scene *scene = new_scene(*state);
     crash(scene, scene->replica);
-    wish(scene, scene->primary, LEAVE_ROLLOUT);
+    ask_to_leave(scene, scene->primary, LEAVE_ROLLOUT);
     plan_for(scene, 30);
     assert_int_equal(scene->plan->leaving_count, 0);
     assert_contains(note(scene, "Held"),
@@ -149,7 +149,7 @@ static void a_server_that_has_ended_behind_a_proxy_is_let_go(void **state)
         silence(scene->primary);
         silence(scene->replica);
         scene->primary.pod->spec.containers[0].running = running;
-        wish(scene, scene->primary, LEAVE_ROLLOUT);
+        ask_to_leave(scene, scene->primary, LEAVE_ROLLOUT);
         plan_for(scene, 11);
         assert_int_equal(scene->plan->leaving_count, !running);
     }
@@ -158,11 +158,12 @@ static void a_server_that_has_ended_behind_a_proxy_is_let_go(void **state)
 static void a_controller_is_prompted_as_soon_as_its_pod_is_let_go(void **state)
 {
     struct scene *scene = new_scene(*state);
-    wish(scene, scene->replica, LEAVE_ROLLOUT);
+    ask_to_leave(scene, scene->replica, LEAVE_ROLLOUT);
     plan_for(scene, 1);
     const struct node *node = topology_node(scene->plan->topology, scene->replica.report->self->id);
-    struct marks marks = marks_plan(*state, scene->plan, ledger_next(*state, scene->plan), node);
-    assert_non_null(pairs_get(&marks.annotations, ANNOTATION_RELEASED));
+    struct pod_metadata changes =
+        pod_metadata_changes(*state, scene->plan, record_update(*state, scene->plan), node);
+    assert_non_null(pairs_get(&changes.annotations, ANNOTATION_RELEASED));
 }
 
 int main(void)

@@ -2,7 +2,7 @@
 #include "tests/unit/support/scene.h"
 
 #include "base/memory.h"
-#include "policy/cluster/ledger.h"
+#include "policy/planner/record_update.h"
 
 static void a_source_keeps_its_marker_until_it_has_let_go_of_the_slot(void **state)
 {
@@ -95,7 +95,7 @@ static void an_adopted_cluster_with_a_gap_in_its_slots_says_so(void **state)
     set_slots(scene, scene->primary, slots_tail(*state, scene->primary.report->self->slots, 1));
     plan_for(scene, 10);
     assert_contains(note(scene, "SlotsUnowned"), "no shard was lost");
-    assert_true(ledger_next(*state, scene->plan)->formed);
+    assert_true(record_update(*state, scene->plan)->formed);
 }
 
 /* The shard of `primary` is left with no slots, and its replica with keys. */
@@ -217,7 +217,7 @@ static void the_record_knows_that_keys_were_sent_before_they_are(void **state)
         scale(scene, 4);
         plan_for(scene, 1);
         assert_true(plans(scene, atomic ? ACTION_MIGRATE_SLOTS : ACTION_MOVE_KEYS));
-        const struct record *next = ledger_next(*state, scene->plan);
+        const struct record *next = record_update(*state, scene->plan);
         assert_int_equal(record_has_sent_keys_to(next, 0), !atomic);
         assert_false(record_has_sent_keys_to(next, 1));
     }

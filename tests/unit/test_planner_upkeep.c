@@ -1,9 +1,9 @@
 /* Gossip, passwords and labels. */
 #include "tests/unit/support/scene.h"
 
-#include "policy/cluster/ledger.h"
-#include "policy/cluster/marks.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
+#include "policy/planner/pod_metadata.h"
+#include "policy/planner/record_update.h"
 
 static void a_node_that_gives_clients_its_old_address_is_met(void **state)
 {
@@ -25,9 +25,10 @@ static void one_failed_look_at_a_node_does_not_end_the_wait_for_its_zone(void **
         member_at(scene, 0).pod->settings.wait_for_zone = true;
         *(struct host *)scene->snapshot->hosts[0] = (struct host){.forbidden = forbidden};
         plan_for(scene, 1);
-        struct record *next = ledger_next(*state, scene->plan);
-        struct marks marks = marks_plan(*state, scene->plan, next, &scene->plan->topology->nodes[0]);
-        assert_int_equal(pairs_get(&marks.annotations, ANNOTATION_ZONE) != NULL, forbidden);
+        struct record *next = record_update(*state, scene->plan);
+        struct pod_metadata changes =
+            pod_metadata_changes(*state, scene->plan, next, &scene->plan->topology->nodes[0]);
+        assert_int_equal(pairs_get(&changes.annotations, ANNOTATION_ZONE) != NULL, forbidden);
     }
 }
 

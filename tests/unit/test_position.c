@@ -1,6 +1,6 @@
 #include "base/memory.h"
-#include "policy/admission/position.h"
-#include "policy/admission/roster.h"
+#include "policy/model/desired_members.h"
+#include "policy/model/position.h"
 #include "tests/unit/support/unit.h"
 
 static struct workload *stateful_set(struct arena *arena, const char *name, int replicas, enum layout layout,
@@ -123,24 +123,24 @@ static void recording_some_positions_changes_no_other(void **state)
     }
 }
 
-static void a_roster_is_as_cautious_as_its_workloads(void **state)
+static void the_desired_members_are_as_cautious_as_their_workloads(void **state)
 {
     struct workload *followers = stateful_set(*state, "c-follower", 3, LAYOUT_LEADER_FOLLOWER, 1, 0);
     struct workload *leaders = stateful_set(*state, "c-leader", 4, LAYOUT_LEADER_FOLLOWER, 1, 0);
     struct cluster_objects objects = {.workloads = (const struct workload *[]){followers, leaders},
                                       .workload_count = 2};
-    const struct roster *roster = roster_build(*state, &objects);
-    assert_int_equal(roster->seat_count, 7);
-    assert_int_equal(roster->shard_count, 4);
-    assert_string_equal(roster->disagreement, "");
+    const struct desired_members *desired = desired_members_build(*state, &objects);
+    assert_int_equal(desired->count, 7);
+    assert_int_equal(desired->shard_count, 4);
+    assert_string_equal(desired->disagreement, "");
 
     leaders->settings.manage = MANAGE_HEAL;
-    roster = roster_build(*state, &objects);
-    assert_int_equal(roster->settings.manage, MANAGE_HEAL);
-    assert_contains(roster->disagreement, "disagree on shardwarden.io/manage");
+    desired = desired_members_build(*state, &objects);
+    assert_int_equal(desired->settings.manage, MANAGE_HEAL);
+    assert_contains(desired->disagreement, "disagree on shardwarden.io/manage");
 
     leaders->meta.deleting = true;
-    assert_int_equal(roster_build(*state, &objects)->seat_count, 3);
+    assert_int_equal(desired_members_build(*state, &objects)->count, 3);
 }
 
 static const char *grow_followers(struct arena *arena, const struct record **record, int shards, int each)
@@ -214,7 +214,7 @@ int main(void)
         ARENA_TEST(each_layout_has_its_formula),
         ARENA_TEST(growth_keeps_every_member_where_it_is),
         ARENA_TEST(recording_some_positions_changes_no_other),
-        ARENA_TEST(a_roster_is_as_cautious_as_its_workloads),
+        ARENA_TEST(the_desired_members_are_as_cautious_as_their_workloads),
         ARENA_TEST(followers_fill_the_shards_that_are_short),
         ARENA_TEST(recording_some_followers_changes_no_other),
         ARENA_TEST(followers_are_placed_anew_until_the_cluster_forms),

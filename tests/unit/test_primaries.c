@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "policy/cluster/primaries.h"
+#include "policy/placement/primaries.h"
 
 enum {
     MAX_SHARDS = 6,

@@ -1,6 +1,6 @@
 #include "tests/unit/support/unit.h"
 
-#include "policy/cluster/ownership.h"
+#include "policy/planner/ownership.h"
 
 static void format_1_opens_whole(void **state)
 {

@@ -1,7 +1,7 @@
 #include "tests/unit/support/unit.h"
 
-#include "policy/cluster/plan.h"
-#include "policy/cluster/problem.h"
+#include "policy/planner/plan.h"
+#include "policy/status/problem.h"
 
 static void the_docs_list_the_rules_in_their_order(void **state)
 {

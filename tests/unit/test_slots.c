@@ -1,6 +1,6 @@
 #include "tests/unit/support/unit.h"
 
-#include "policy/cluster/reshard.h"
+#include "policy/placement/reshard.h"
 
 enum {
     BITS = 7

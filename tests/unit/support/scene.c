@@ -1,8 +1,8 @@
 #include "tests/unit/support/scene.h"
 
 #include "base/memory.h"
-#include "policy/cluster/ledger.h"
-#include "policy/objects/keys.h"
+#include "policy/model/keys.h"
+#include "policy/planner/record_update.h"
 
 struct member member_at(const struct scene *scene, size_t index)
 {
@@ -63,7 +63,7 @@ void plan_for(struct scene *scene, int seconds)
 
 void save_record(struct scene *scene)
 {
-    ((struct cluster_objects *)scene->snapshot->objects)->record = ledger_next(scene->arena, scene->plan);
+    ((struct cluster_objects *)scene->snapshot->objects)->record = record_update(scene->arena, scene->plan);
 }
 
 static const struct action *find_action(const struct scene *scene, enum action_kind kind)
@@ -93,11 +93,12 @@ const char *note(const struct scene *scene, const char *id)
     return "";
 }
 
-void wish(struct scene *scene, struct member member, enum leave_kind kind)
+void ask_to_leave(struct scene *scene, struct member member, enum leave_kind kind)
 {
     struct pairs *annotations = &member.pod->meta.annotations;
     *ARENA_PUSH(scene->arena, annotations->items, annotations->count) = (struct pair){
-        ANNOTATION_LEAVE, hold_write_wish(scene->arena, (struct leave_wish){kind, scene->snapshot->wall_ms})};
+        ANNOTATION_LEAVE,
+        leave_request_write(scene->arena, (struct leave_request){kind, scene->snapshot->wall_ms})};
 }
 
 void refuse(struct member member)
@@ -141,5 +142,5 @@ void set_slots(struct scene *scene, struct member owner, struct slots slots)
 void scale(struct scene *scene, int replicas)
 {
     scene->workload->replicas = replicas;
-    scene->snapshot->roster = roster_build(scene->arena, scene->snapshot->objects);
+    scene->snapshot->desired = desired_members_build(scene->arena, scene->snapshot->objects);
 }

@@ -28,7 +28,7 @@ struct scene *new_scene_of(struct arena *arena, int members_per_shard);
 void look(struct scene *scene);
 struct member member_at(const struct scene *scene, size_t index);
 
-void wish(struct scene *scene, struct member member, enum leave_kind kind);
+void ask_to_leave(struct scene *scene, struct member member, enum leave_kind kind);
 void scale(struct scene *scene, int replicas);
 void refuse(struct member member);
 void silence(struct member member);

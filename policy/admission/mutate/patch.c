@@ -1,0 +1,221 @@
+#include "policy/admission/mutate/patch.h"
+
+#include "base/memory.h"
+#include "policy/admission/mutate/patch_write.h"
+#include "policy/model/keys.h"
+
+#define WAITER_FOLDER "/var/run/shardwarden"
+
+enum {
+    STRONGEST_WEIGHT = 100,
+    NONROOT_USER = 65532
+};
+
+const struct json_shape patch_names_shape[] = {{"name", json_in_place}, {0}};
+const struct json_shape patch_container_shape[] = {
+    {"name", NULL}, {"env", patch_names_shape}, {"resources", json_as_text}, {0}};
+
+static bool has_named(json_object *list, const char *name)
+{
+    for (size_t i = 0, count = json_count(list); i < count; i++) {
+        json_object *item = json_object_array_get_idx(list, i);
+        if (text_equal(json_text(item, json_object_is_type(item, json_type_string) ? "" : "name"), name))
+            return true;
+    }
+    return false;
+}
+
+/* What the rules of one pod share. */
+struct rule_writer {
+    const struct placement *placement;
+    const char *shard;
+    const char *zone_keys[MAX_ZONE_KEYS];
+    size_t zone_key_count;
+};
+
+static void put_scope(struct buf *out, const struct rule_writer *writer, const char *topology_key)
+{
+    json_open_object(out, "labelSelector");
+    json_open_object(out, "matchLabels");
+    json_put_text(out, LABEL_CLUSTER, writer->placement->settings->cluster);
+    json_put_text(out, LABEL_SHARD_INDEX, writer->shard);
+    json_close_object(out);
+    json_close_object(out);
+    json_put_text(out, "topologyKey", topology_key);
+}
+
+static void add_term(struct place *list, const struct rule_writer *writer, const char *topology_key,
+                     bool required)
+{
+    const struct placement *placement = writer->placement;
+    const struct term *present = terms_find_rule(&placement->scheduling->anti_affinity, topology_key,
+                                                 placement->settings->cluster, placement->position.shard);
+    if (present && (present->required || !required))
+        return;
+    struct buf *out = place_add(list, "-");
+    json_open_object(out, "value");
+    if (!required) {
+        json_put_int(out, "weight", STRONGEST_WEIGHT);
+        json_open_object(out, "podAffinityTerm");
+    }
+    put_scope(out, writer, topology_key);
+    if (!required)
+        json_close_object(out);
+    json_close_object(out);
+    json_close_object(out);
+}
+
+static void add_anti_affinity(struct place *spec, const struct rule_writer *writer)
+{
+    struct place affinity = place_member(spec, "affinity", json_type_object);
+    struct place anti = place_member(&affinity, "podAntiAffinity", json_type_object);
+    struct place required = place_member(&anti, REQUIRED_TERMS, json_type_array);
+    struct place preferred = place_member(&anti, PREFERRED_TERMS, json_type_array);
+    bool is_required = writer->placement->required;
+    add_term(is_required ? &required : &preferred, writer, LABEL_HOSTNAME, is_required);
+    for (size_t i = 0; i < writer->zone_key_count; i++)
+        if (!text_equal(writer->zone_keys[i], LABEL_HOSTNAME))
+            add_term(&preferred, writer, writer->zone_keys[i], false);
+}
+
+/* A required anti-affinity by zone could not be met by a shard with more members than there are zones. */
+static void add_spread(struct place *spec, const struct rule_writer *writer)
+{
+    struct place constraints = place_member(spec, "topologySpreadConstraints", json_type_array);
+    for (size_t i = 0; i < writer->zone_key_count; i++) {
+        /* The API server refuses two constraints with the same key and action. */
+        if (terms_find_required(&writer->placement->scheduling->spread, writer->zone_keys[i]))
+            continue;
+        struct buf *out = place_add(&constraints, "-");
+        json_open_object(out, "value");
+        put_scope(out, writer, writer->zone_keys[i]);
+        json_put_int(out, "maxSkew", writer->placement->settings->max_skew);
+        json_put_text(out, "whenUnsatisfiable", "DoNotSchedule");
+        json_close_object(out);
+        json_close_object(out);
+    }
+}
+
+/* First in each list, because a variable can refer only to those before it. */
+static void add_zone_env(struct place *containers)
+{
+    for (size_t i = 0; i < json_count(containers->value); i++) {
+        struct place container = place_item(containers, i);
+        struct place env = place_member(&container, "env", json_type_array);
+        if (has_named(env.value, ZONE_ENV) || text_equal(json_text(container.value, "name"), ZONE_WAITER))
+            continue;
+        struct buf *out = place_add(&env, "0");
+        json_put_raw(out, "value",
+                     "{\"name\":\"" ZONE_ENV "\",\"valueFrom\":{\"fieldRef\":{\"apiVersion\":\"v1\","
+                     "\"fieldPath\":\"metadata.annotations['" ANNOTATION_ZONE "']\"}}}");
+        json_close_object(out);
+    }
+}
+
+/* A pod is charged the larger of its init containers and its other containers. So with the first container's
+ * resources the waiter costs nothing, keeps the QoS class, and passes any quota or limit range that the pod
+ * does. */
+static void put_resources(struct buf *out, json_object *model)
+{
+    static const char *const bounds[] = {"requests", "limits"};
+    static const char *const resources[] = {"cpu", "memory", "ephemeral-storage"};
+    json_open_object(out, "resources");
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        json_open_object(out, bounds[i]);
+        for (size_t j = 0; j < COUNT_OF(resources); j++) {
+            const char *amount = json_text(json_member(model, bounds[i]), resources[j]);
+            if (amount)
+                json_put_text(out, resources[j], amount);
+        }
+        json_close_object(out);
+    }
+    json_close_object(out);
+}
+
+/* Meets the `restricted` Pod Security level. It names a user only against a pod-wide root, since some
+ * platforms allot the user themselves. */
+static void put_security(struct buf *out, json_object *spec)
+{
+    json_open_object(out, "securityContext");
+    json_put_bool(out, "runAsNonRoot", true);
+    if (json_int(spec, "securityContext.runAsUser", NONROOT_USER) == 0)
+        json_put_int(out, "runAsUser", NONROOT_USER);
+    json_put_bool(out, "allowPrivilegeEscalation", false);
+    json_put_bool(out, "readOnlyRootFilesystem", true);
+    json_put_raw(out, "capabilities", "{\"drop\":[\"ALL\"]}");
+    json_put_raw(out, "seccompProfile", "{\"type\":\"RuntimeDefault\"}");
+    json_close_object(out);
+}
+
+/* The waiter is our own image, as the pod's may have no shell. It reads all annotations from a volume: a
+ * variable never changes, and a single annotation looks the same when it is empty and when it is absent. */
+static void add_zone_waiter(struct place *spec, struct place *init_containers, const char *image)
+{
+    struct place volumes = place_member(spec, "volumes", json_type_array);
+    if (!has_named(volumes.value, ZONE_WAITER)) {
+        struct buf *out = place_add(&volumes, "-");
+        json_put_raw(out, "value",
+                     "{\"name\":\"" ZONE_WAITER "\",\"downwardAPI\":{\"items\":[{\"path\":\"annotations\","
+                     "\"fieldRef\":{\"apiVersion\":\"v1\",\"fieldPath\":\"metadata.annotations\"}}]}}");
+        json_close_object(out);
+    }
+    if (has_named(init_containers->value, ZONE_WAITER))
+        return;
+    struct buf *out = place_add(init_containers, "0");
+    json_open_object(out, "value");
+    json_put_text(out, "name", ZONE_WAITER);
+    json_put_text(out, "image", image);
+    json_put_text(out, "imagePullPolicy", "IfNotPresent");
+    json_put_raw(out, "command",
+                 "[\"/usr/local/bin/shardwarden\",\"wait-for-zone\",\"" WAITER_FOLDER "/annotations\"]");
+    json_put_raw(out, "volumeMounts",
+                 "[{\"name\":\"" ZONE_WAITER "\",\"mountPath\":\"" WAITER_FOLDER "\",\"readOnly\":true}]");
+    struct error ignored;
+    const char *model = json_text(json_item(json_member(spec->value, "containers"), 0), "resources");
+    put_resources(out, json_parse(spec->patch->arena, span_of(model), NULL, &ignored));
+    put_security(out, spec->value);
+    json_close_object(out);
+    json_close_object(out);
+}
+
+bool patch_pod(struct arena *arena, json_object *pod, const struct placement *placement, const char **patch,
+               struct error *error)
+{
+    const struct settings *settings = placement->settings;
+    struct patch writing;
+    struct place top = patch_open(&writing, arena, pod, error);
+    struct place metadata = place_member(&top, "metadata", json_type_object);
+    struct place labels = place_member(&metadata, "labels", json_type_object);
+    struct place spec = place_member(&top, "spec", json_type_object);
+    struct place containers = place_member(&spec, "containers", json_type_array);
+    struct place init_containers = place_member(&spec, "initContainers", json_type_array);
+    struct rule_writer writer = {.placement = placement,
+                                 .shard = arena_printf(arena, "%d", placement->position.shard)};
+    if (settings->zone_spread != SPREAD_OFF)
+        writer.zone_key_count = settings_zone_keys(arena, settings, writer.zone_keys);
+
+    place_default(&labels, LABEL_CLUSTER, settings->cluster);
+    place_default(&labels, LABEL_SHARD_INDEX, writer.shard);
+    place_default(&labels, LABEL_NODE_INDEX, arena_printf(arena, "%d", placement->position.node_index));
+    add_anti_affinity(&spec, &writer);
+    if (settings->zone_spread == SPREAD_REQUIRED)
+        add_spread(&spec, &writer);
+    add_zone_env(&containers);
+    add_zone_env(&init_containers);
+    /* Last, as it shifts the indexes of the init containers. */
+    if (settings->wait_for_zone)
+        add_zone_waiter(&spec, &init_containers, placement->image);
+    return patch_close(&writing, patch);
+}
+
+/* The API server copies a Binding's annotations to the pod, in time for its first container. */
+bool patch_binding(struct arena *arena, json_object *binding, const char *zone, const char **patch,
+                   struct error *error)
+{
+    struct patch writing;
+    struct place top = patch_open(&writing, arena, binding, error);
+    struct place metadata = place_member(&top, "metadata", json_type_object);
+    struct place annotations = place_member(&metadata, "annotations", json_type_object);
+    place_default(&annotations, ANNOTATION_ZONE, zone);
+    return patch_close(&writing, patch);
+}

@@ -1,0 +1,259 @@
+/* Checks of a replica count: whole shards, and no slots lost.
+ *
+ * The workloads of one cluster change one at a time, so a change is judged by the workload's own settings,
+ * and a shard that is short counts against it only if it takes members away. */
+#include <stdlib.h>
+
+#include "policy/admission/validate/parts.h"
+
+struct shard_tally {
+    int before, after; /* members */
+    bool holds_slots;
+};
+
+struct tally {
+    struct shard_tally *shards;
+    const struct standing *standing;
+    enum manage manage;
+    int members, old_members; /* that a shard should have */
+    int old_count;            /* of the workload's members, or 0 */
+    int shards_wanted;        /* 0 if not set */
+    bool whole_cluster;       /* the workload has every shard */
+    bool restarts;            /* from 0, so `before` comes from the record */
+};
+
+enum fault {
+    FAULT_NONE,
+    FAULT_PARTIAL,
+    FAULT_DROPPED
+};
+
+static void count_members(struct tally *tally, const struct standing *standing, int before, int after)
+{
+    for (int i = 0; i < standing->count; i++) {
+        if (standing->positions[i].shard != NO_INDEX) {
+            tally->shards[standing->positions[i].shard].before += before;
+            tally->shards[standing->positions[i].shard].after += after;
+        }
+    }
+}
+
+/* All but the workload's own members after the change. */
+static struct tally start_tally(struct arena *arena, const struct standing *after,
+                                const struct standing *before)
+{
+    const struct settings *settings = &after->workload->settings;
+    struct tally tally = {
+        .shards = ARENA_NEW(arena, struct shard_tally, MAX_MEMBERS),
+        .standing = after,
+        .manage = settings->manage,
+        .members = settings->replicas_per_shard + 1,
+        .old_members = (before ? before->workload->settings : *settings).replicas_per_shard + 1,
+        .old_count = before ? before->count : 0,
+        .shards_wanted = settings->shards,
+        .whole_cluster = lineup_is_whole_cluster(&after->lineup),
+    };
+    tally.restarts =
+        tally.whole_cluster && (!before || before->count == 0) && position_is_settled(after->record);
+    if (before)
+        count_members(&tally, before, 1, 0);
+    for (size_t i = 0; i < after->other_count && !tally.whole_cluster; i++)
+        count_members(&tally, &after->others[i], 1, 1);
+    for (size_t i = 0; after->record && i < after->record->member_count; i++) {
+        const struct record_member *member = &after->record->members[i];
+        if (member->shard < 0 || member->shard >= MAX_MEMBERS)
+            continue;
+        tally.shards[member->shard].holds_slots |= member->holds_slots;
+        tally.shards[member->shard].before += tally.restarts;
+    }
+    return tally;
+}
+
+static int distance_from_whole(int count, int members)
+{
+    return count ? abs(count - members) : 0;
+}
+
+static enum fault judge_shard(const struct tally *tally, int index)
+{
+    const struct shard_tally *shard = &tally->shards[index];
+    bool shrinks = shard->after < shard->before;
+    bool retired = !tally->whole_cluster && tally->shards_wanted && index >= tally->shards_wanted;
+    if (shrinks && (shard->after == 0 || retired))
+        return shard->holds_slots && (tally->manage != MANAGE_FULL || tally->restarts) ? FAULT_DROPPED
+                                                                                       : FAULT_NONE;
+    if (!tally->whole_cluster)
+        return shrinks && shard->after < tally->members ? FAULT_PARTIAL : FAULT_NONE;
+    /* An adopted shard may be uneven already. */
+    return distance_from_whole(shard->after, tally->members) >
+                   distance_from_whole(shard->before, tally->old_members)
+               ? FAULT_PARTIAL
+               : FAULT_NONE;
+}
+
+static int find_fault(const struct tally *tally, enum fault fault)
+{
+    for (int shard = 0; shard < MAX_MEMBERS; shard++)
+        if (judge_shard(tally, shard) == fault)
+            return shard;
+    return NO_INDEX;
+}
+
+enum fitness {
+    COUNT_FAULTY,
+    COUNT_WHOLE, /* but it contradicts `shards` */
+    COUNT_ACCEPTED
+};
+
+/* Of each count from 1 to `most`. Uses up the tally. */
+static enum fitness *rate_counts(struct arena *arena, struct tally *tally, int most)
+{
+    const struct standing *standing = tally->standing;
+    const struct position *positions = position_lineup(arena, &standing->lineup, standing->record, most);
+    enum fitness *ratings = ARENA_NEW(arena, enum fitness, (size_t)most + 1);
+    int faults = 0, with_members = 0;
+    count_members(tally, standing, 0, -1);
+    for (int shard = 0; shard < MAX_MEMBERS; shard++)
+        faults += judge_shard(tally, shard) != FAULT_NONE;
+    for (int size = 1; size <= most; size++) {
+        int shard = positions[size - 1].shard;
+        if (shard != NO_INDEX) {
+            faults -= judge_shard(tally, shard) != FAULT_NONE;
+            with_members += tally->shards[shard].after++ == 0;
+            faults += judge_shard(tally, shard) != FAULT_NONE;
+        }
+        if (!faults)
+            ratings[size] = size == tally->old_count || validate_count_fits(standing, size, with_members)
+                                ? COUNT_ACCEPTED
+                                : COUNT_WHOLE;
+    }
+    return ratings;
+}
+
+/* One below and one above, or else two above; or "". */
+static const char *nearest_counts(struct arena *arena, const enum fitness *ratings, enum fitness least,
+                                  int count, int most)
+{
+    int below = count - 1;
+    while (below > 0 && ratings[below] < least)
+        below--;
+    const char *list = below > 0 ? arena_printf(arena, "%d", below) : "";
+    for (int size = count + 1, found = below > 0; size <= most && found < 2; size++) {
+        if (ratings[size] >= least) {
+            list = arena_join(arena, list, " or ", arena_printf(arena, "%d", size));
+            found++;
+        }
+    }
+    return list;
+}
+
+/* Uses up the tally. */
+static const char *counts_that_work(struct arena *arena, struct tally *tally)
+{
+    int count = tally->standing->count, most = lineup_size(&tally->standing->lineup, MAX_MEMBERS);
+    const enum fitness *ratings = rate_counts(arena, tally, most);
+    const char *list = nearest_counts(arena, ratings, COUNT_ACCEPTED, count, most);
+    if (*list)
+        return arena_printf(arena, "set " FIELD_REPLICAS " to %s", list);
+    list = nearest_counts(arena, ratings, COUNT_WHOLE, count, most);
+    return *list ? arena_printf(arena, "set " FIELD_REPLICAS " to %s and " KEY_SHARDS " to match", list)
+                 : "undo the change";
+}
+
+/* One of the workload's members that stays although its shard is past `shards`, or NO_INDEX. */
+static int find_stranded(const struct tally *tally)
+{
+    const struct standing *standing = tally->standing;
+    for (int i = 0; i < standing->count && tally->shards_wanted; i++)
+        if (standing->positions[i].shard >= tally->shards_wanted)
+            return i;
+    return NO_INDEX;
+}
+
+static bool check_whole_shards(struct tally *tally, bool live, struct findings *findings)
+{
+    struct arena *arena = findings->arena;
+    const struct workload *workload = tally->standing->workload;
+    int partial = find_fault(tally, FAULT_PARTIAL), dropped = find_fault(tally, FAULT_DROPPED);
+    if (partial == NO_INDEX && dropped == NO_INDEX)
+        return true;
+    int left = partial == NO_INDEX ? 0 : tally->shards[partial].after;
+    int stranded = lineup_is_followers(&tally->standing->lineup) ? find_stranded(tally) : NO_INDEX;
+    const char *counts = counts_that_work(arena, tally);
+
+    size_t first = findings->count;
+    if (partial != NO_INDEX && live && tally->members != tally->old_members && tally->whole_cluster)
+        findings_add(
+            findings, CHECK_RESHUFFLE, setting_field(arena, workload, KEY_REPLICAS_PER_SHARD),
+            arena_printf(arena, "keep it at %d, or in the same update %s", tally->old_members - 1, counts),
+            "the members of a live cluster keep their shards, so shard %d would have %d instead of %d",
+            partial, left, tally->members);
+    else if (partial != NO_INDEX && stranded != NO_INDEX && tally->members > 2)
+        findings_add(findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
+                     "undo the change; to remove a shard that the cluster was created with, go down "
+                     "to " KEY_REPLICAS_PER_SHARD ": 1 first, and back up afterwards",
+                     "a StatefulSet removes its highest ordinals, so shard %d would have %d of its %d "
+                     "members, while %s of shard %d would stay",
+                     partial, left, tally->members, lineup_member(arena, &tally->standing->lineup, stranded),
+                     tally->standing->positions[stranded].shard);
+    else if (partial != NO_INDEX)
+        findings_add(
+            findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
+            tally->whole_cluster
+                ? counts
+                : arena_printf(arena, "%s, or first lower " KEY_SHARDS " or " KEY_REPLICAS_PER_SHARD, counts),
+            "%d makes no whole shards: shard %d would have %d of its %d members", workload->replicas, partial,
+            left, tally->members);
+    /* Under `observe` something else is in charge, and may pass through such states on purpose. */
+    if (tally->manage == MANAGE_OBSERVE)
+        findings_soften(findings, tally->whole_cluster ? findings->count : first);
+
+    first = findings->count;
+    if (dropped != NO_INDEX && tally->restarts)
+        findings_add(findings, CHECK_SLOTS_DROPPED, FIELD_REPLICAS,
+                     arena_printf(arena, "%s, and scale in once the cluster is up", counts),
+                     "%d starts no member of shard %d, which holds slots", workload->replicas, dropped);
+    else if (dropped != NO_INDEX)
+        findings_add(
+            findings, CHECK_SLOTS_DROPPED, FIELD_REPLICAS,
+            arena_printf(arena, "move them away first, set " KEY_MANAGE ": full, or %s", counts),
+            "%d removes shard %d, which holds slots, and under manage: %s shardwarden does not move them",
+            workload->replicas, dropped, settings_manage_name(tally->manage));
+    if (tally->manage == MANAGE_OBSERVE)
+        findings_soften(findings, first);
+    return false;
+}
+
+static void check_even(const struct tally *tally, struct findings *findings)
+{
+    for (int shard = 0; shard < MAX_MEMBERS; shard++) {
+        int count = tally->shards[shard].after;
+        /* With several workloads, the rest of a short shard may be on its way. */
+        if (count > tally->members || (tally->whole_cluster && distance_from_whole(count, tally->members))) {
+            findings_add(findings, CHECK_UNEVEN_SHARD,
+                         setting_field(findings->arena, tally->standing->workload, KEY_REPLICAS_PER_SHARD),
+                         "set it to the members of a shard, less one",
+                         "it means %d members, but shard %d has %d", tally->members, shard, count);
+            return;
+        }
+    }
+}
+
+void validate_counts(const struct standing *after, const struct standing *before, bool live,
+                     struct findings *findings)
+{
+    if (after->count == 0) {
+        if (before && before->count)
+            findings_add(findings, CHECK_STOPPED, FIELD_REPLICAS,
+                         after->workload->has_claims ? "scale back to the same count to start them again"
+                                                     : "without volumes, what only these pods hold is lost",
+                         "0 stops the pods at once, and moves no data");
+        return;
+    }
+    struct tally tally = start_tally(findings->arena, after, before);
+    count_members(&tally, after, 0, 1);
+    if (!check_whole_shards(&tally, live, findings))
+        return;
+    if (validate_shards(after, before, findings))
+        check_even(&tally, findings);
+}

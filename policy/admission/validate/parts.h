@@ -1,0 +1,57 @@
+/* The groups of checks behind validate.h. */
+#pragma once
+
+#include "policy/admission/validate/validate.h"
+#include "policy/model/keys.h"
+
+#define POD_SPEC "spec.template.spec."
+#define FIELD_REPLICAS "spec.replicas"
+#define KEY_REPLICAS_PER_SHARD KEY_PREFIX "replicas-per-shard"
+#define KEY_SHARDS KEY_PREFIX "shards"
+#define KEY_LAYOUT KEY_PREFIX "layout"
+#define KEY_MANAGE KEY_PREFIX "manage"
+
+/* Where a workload sets a setting, or else where it would. */
+const char *setting_field(struct arena *arena, const struct workload *workload, const char *key);
+
+/* What decides the shard of a workload's members. */
+const char *position_field(struct arena *arena, const struct workload *workload);
+
+void validate_workload_settings(const struct workload *workload, struct findings *findings);
+void validate_pod_settings(const struct pod *pod, struct findings *findings);
+
+/* A workload among the other workloads of its cluster. */
+struct standing {
+    const struct workload *workload;
+    struct lineup lineup;
+    struct position *positions; /* of its members */
+    int count;
+    struct standing *others;
+    size_t other_count;
+    const struct record *record;
+};
+
+/* Faults that show in one state. */
+void validate_template(const struct standing *standing, const struct traits *traits,
+                       struct findings *findings);
+void validate_placement(const struct standing *standing, const struct traits *traits,
+                        struct findings *findings);
+void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,
+                         const char *spec, struct findings *findings);
+void validate_among_others(const struct standing *standing, struct findings *findings);
+
+/* Faults of a change. `before` is NULL if the workload was not in this cluster. */
+void validate_counts(const struct standing *after, const struct standing *before, bool live,
+                     struct findings *findings);
+
+/* Of members against `shards`. False if they are in the wrong shards, so that counting them tells nothing. */
+bool validate_shards(const struct standing *after, const struct standing *before, struct findings *findings);
+
+/* Whether the workload's first `count` members, which are in `with_members` shards, are as many as `shards`
+ * asks.
+ */
+bool validate_count_fits(const struct standing *standing, int count, int with_members);
+
+/* Says why a lineup's member has no position. */
+void validate_explain_no_position(const struct lineup *lineup, const char *metadata,
+                                  struct findings *findings);

@@ -1,0 +1,59 @@
+/* Checks of pods. */
+#include "base/memory.h"
+#include "policy/admission/validate/parts.h"
+
+static const char *const position_labels[] = {LABEL_CLUSTER, LABEL_SHARD_INDEX, LABEL_NODE_INDEX};
+
+static const char *label_field(struct arena *arena, const char *key)
+{
+    return arena_printf(arena, "metadata.labels[%s]", key);
+}
+
+void validate_new_pod(const struct pod *pod, struct position position, const struct scheduling *scheduling,
+                      const struct record *record, struct findings *findings)
+{
+    validate_pod_settings(pod, findings);
+    /* A known member must be able to come back, whatever its template says. */
+    if (position_recorded(record, &pod->settings, pod->member))
+        findings_soften(findings, 0);
+    if (position.shard == NO_INDEX && !findings_refuse(findings)) {
+        struct lineup lineup = lineup_of_pod(findings->arena, pod, 0);
+        validate_explain_no_position(&lineup, "metadata", findings);
+    }
+    validate_own_spread(&pod->settings, scheduling, "spec.", findings);
+}
+
+void validate_placed_pod(const struct pod *pod, const struct scheduling *scheduling,
+                         const struct record *record, struct findings *findings)
+{
+    static const char fix[] = "make the other mutating webhooks keep what shardwarden adds";
+    const struct record_member *recorded = position_recorded(record, &pod->settings, pod->member);
+    for (size_t i = 0; i < COUNT_OF(position_labels); i++)
+        if (!pairs_get(&pod->meta.labels, position_labels[i]))
+            findings_add(findings, CHECK_RULE_REMOVED, label_field(findings->arena, position_labels[i]), fix,
+                         "the label is missing, so the pod's shard-mates would not avoid it");
+
+    /* A label from the template stays as it is, but the rule follows the record. */
+    const struct terms *terms = &scheduling->anti_affinity;
+    const struct term *rule = terms_find_rule(terms, LABEL_HOSTNAME, pod->settings.cluster, pod->shard);
+    if (recorded && (!rule || !rule->required)) {
+        const struct term *other =
+            terms_find_rule(terms, LABEL_HOSTNAME, pod->settings.cluster, recorded->shard);
+        rule = other ? other : rule;
+    }
+    if (!rule || (!rule->required && position_needs_required_rule(record, pod)))
+        findings_add(findings, CHECK_RULE_REMOVED, "spec.affinity.podAntiAffinity", fix,
+                     "the rule that keeps the members of a shard on different nodes is missing");
+}
+
+void validate_pod_edit(const struct pod *pod, const struct pod *old, struct findings *findings)
+{
+    for (size_t i = 0; i < COUNT_OF(position_labels); i++) {
+        const char *key = position_labels[i];
+        if (!text_equal(pairs_get(&pod->meta.labels, key), pairs_get(&old->meta.labels, key)))
+            findings_add(
+                findings, CHECK_POSITION_EDITED, label_field(findings->arena, key),
+                "to move a replica, use CLUSTER REPLICATE, and the label follows",
+                "only shardwarden changes it, since the placement of the pod's shard-mates depends on it");
+    }
+}

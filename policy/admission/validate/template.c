@@ -1,0 +1,87 @@
+/* Checks of one workload's spec. */
+#include "policy/admission/validate/parts.h"
+
+static int members_per_shard(const struct standing *standing)
+{
+    return standing->workload->settings.replicas_per_shard + 1;
+}
+
+static void check_rollout(const struct standing *standing, const struct traits *traits,
+                          struct findings *findings)
+{
+    const struct workload *workload = standing->workload;
+    if (workload->kind == WORKLOAD_DEPLOYMENT && traits->surges)
+        findings_add(findings, CHECK_DEPLOYMENT_SURGE, "spec.strategy", "set type: Recreate, or maxSurge: 0",
+                     "a rollout would start a second pod in the same position, which may never be scheduled");
+    if (workload->kind != WORKLOAD_STATEFULSET || !traits->starts_in_order || !traits->state_probe ||
+        workload->replicas < 2)
+        return;
+    size_t first = findings->count;
+    findings_add(findings, CHECK_ORDERED_READINESS, traits->state_probe,
+                 "set spec.podManagementPolicy: Parallel, or probe with PING",
+                 "it %s for cluster_state, which needs the other pods, and with ordered start-up those wait "
+                 "for this one",
+                 traits->state_probe_is_strict ? "waits" : "may wait");
+    if (!traits->state_probe_is_strict)
+        findings_soften(findings, first);
+}
+
+static void check_resilience(const struct standing *standing, struct findings *findings)
+{
+    const struct workload *workload = standing->workload;
+    int shards = workload->settings.shards;
+    const char *field = shards ? setting_field(findings->arena, workload, KEY_SHARDS) : FIELD_REPLICAS;
+    if (!shards && lineup_is_whole_cluster(&standing->lineup) &&
+        standing->count % members_per_shard(standing) == 0)
+        shards = standing->count / members_per_shard(standing);
+
+    if (members_per_shard(standing) == 1)
+        findings_add(findings, CHECK_NO_REPLICAS,
+                     setting_field(findings->arena, workload, KEY_REPLICAS_PER_SHARD), "set it to 1 or more",
+                     "without replicas, the loss or restart of any pod takes its shard down");
+    /* Under `observe`, one shard may be a plain primary with replicas, which has no elections. */
+    if (shards == 2 || (shards == 1 && workload->settings.manage != MANAGE_OBSERVE))
+        findings_add(findings, CHECK_FEW_SHARDS, field, "use 3 shards or more",
+                     "with %d shard%s Valkey has no majority to fail over by itself", shards,
+                     shards == 1 ? "" : "s");
+    if (!workload->has_claims)
+        findings_add(findings, CHECK_NO_PERSISTENCE,
+                     workload->kind == WORKLOAD_STATEFULSET ? "spec.volumeClaimTemplates"
+                                                            : POD_SPEC "volumes",
+                     "add a persistent volume and turn appendonly on",
+                     "there is no persistence, so a shard whose pods all stop loses its data");
+}
+
+void validate_template(const struct standing *standing, const struct traits *traits,
+                       struct findings *findings)
+{
+    const struct settings *settings = &standing->workload->settings;
+    check_rollout(standing, traits, findings);
+    validate_placement(standing, traits, findings);
+    if (traits->cluster_mode_off && settings->manage == MANAGE_FULL)
+        findings_add(findings, CHECK_CLUSTER_MODE_OFF, traits->cluster_mode_off,
+                     "add --cluster-enabled yes, or for a plain primary with replicas set " KEY_MANAGE
+                     ": observe",
+                     "cluster mode is off, so no cluster can be formed");
+    validate_own_spread(settings, &traits->scheduling, POD_SPEC, findings);
+    check_resilience(standing, findings);
+}
+
+void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,
+                         const char *spec, struct findings *findings)
+{
+    const char *keys[MAX_ZONE_KEYS];
+    size_t count =
+        settings->zone_spread == SPREAD_REQUIRED ? settings_zone_keys(findings->arena, settings, keys) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct term *own = terms_find_required(&scheduling->spread, keys[i]);
+        if (own && term_shard(own, settings->cluster) == NO_INDEX)
+            findings_add(
+                findings, CHECK_OWN_SPREAD,
+                arena_printf(findings->arena, "%stopologySpreadConstraints[%zu]", spec, own->index),
+                "make it ScheduleAnyway, or remove it",
+                "a pod can have only one DoNotSchedule constraint on %s, so each shard's spread is only "
+                "preferred",
+                keys[i]);
+    }
+}

@@ -1,0 +1,19 @@
+/* What validation reads of a workload beyond struct workload. It is never cached. */
+#pragma once
+
+#include "policy/model/scheduling.h"
+
+struct traits {
+    bool starts_in_order;         /* as a StatefulSet */
+    bool surges;                  /* as a Deployment */
+    const char *state_probe;      /* the field of a probe that reads the cluster's state, or NULL */
+    bool state_probe_is_strict;   /* it cannot pass before the cluster is formed */
+    const char *cluster_mode_off; /* the field that shows it, or NULL */
+    struct host_limit host_limit;
+    struct scheduling scheduling;
+};
+
+/* Of a template's containers. */
+extern const struct json_shape traits_container_shape[];
+
+struct traits *traits_decode(struct arena *arena, json_object *workload);

@@ -1,7 +1,0 @@
-/* The record that a pass leaves behind. */
-#pragma once
-
-#include "policy/cluster/plan.h"
-
-/* Everything but the status and the owner. Lives in the arena, and points into the plan and its snapshot. */
-struct record *ledger_next(struct arena *arena, const struct plan *plan);

@@ -1,0 +1,118 @@
+#include "policy/model/meta.h"
+
+#include <json-c/linkhash.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "policy/model/keys.h"
+
+static const struct json_shape owner_shape[] = {
+    {"kind", NULL}, {"name", NULL}, {"uid", NULL}, {"controller", NULL}, {0},
+};
+
+const struct json_shape meta_shape[] = {
+    {"namespace", NULL},
+    {"name", NULL},
+    {"uid", NULL},
+    {"resourceVersion", NULL},
+    {"labels", NULL},
+    {"annotations", NULL},
+    {"ownerReferences", owner_shape},
+    {"creationTimestamp", NULL},
+    {"deletionTimestamp", NULL},
+    {"generation", NULL},
+    {0},
+};
+
+const char *pairs_get(const struct pairs *pairs, const char *key)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        if (strcmp(pairs->items[i].key, key) == 0)
+            return pairs->items[i].value;
+    return NULL;
+}
+
+static bool any_key(const char *key)
+{
+    (void)key;
+    return true;
+}
+
+/* Other annotations can be large: kubectl keeps a copy of the whole object in one. */
+static bool is_read_by_us(const char *key)
+{
+    return text_starts_with(key, KEY_PREFIX) || text_equal(key, LABEL_SHARD_INDEX) ||
+           text_equal(key, LABEL_NODE_INDEX) || text_equal(key, ANNOTATION_OT_OPERATOR);
+}
+
+static void decode_some(struct arena *arena, json_object *object, bool (*wanted)(const char *key),
+                        struct pairs *pairs)
+{
+    struct json_object_iter member;
+    size_t count = 0;
+    *pairs = (struct pairs){0};
+    if (!json_object_is_type(object, json_type_object))
+        return;
+    json_object_object_foreachC(object, member) count += wanted(member.key);
+    pairs->items = ARENA_NEW(arena, struct pair, count);
+    json_object_object_foreachC(object, member)
+    {
+        if (wanted(member.key))
+            pairs->items[pairs->count++] =
+                (struct pair){arena_strdup(arena, member.key), json_copy(arena, member.val, "")};
+    }
+}
+
+void pairs_decode(struct arena *arena, json_object *object, struct pairs *pairs)
+{
+    decode_some(arena, object, any_key, pairs);
+}
+
+size_t strings_decode(struct arena *arena, json_object *array, const char ***strings)
+{
+    size_t count = json_count(array);
+    *strings = ARENA_NEW(arena, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        (*strings)[i] = json_copy(arena, json_item(array, i), "");
+    return count;
+}
+
+int count_decode(json_object *object, const char *path, int otherwise)
+{
+    int64_t count = json_int(object, path, -1);
+    return count < 0 || count > INT32_MAX ? otherwise : (int)count;
+}
+
+/* A Job counts even if it is not the controller, as it does in the webhooks' match conditions. */
+static json_object *find_owner(json_object *owners)
+{
+    json_object *found = NULL;
+    for (size_t i = 0; i < json_count(owners); i++) {
+        json_object *owner = json_item(owners, i);
+        if (text_equal(json_text(owner, "kind"), "Job"))
+            return owner;
+        if (json_is_true(owner, "controller"))
+            found = owner;
+    }
+    return found;
+}
+
+void meta_decode(struct arena *arena, json_object *metadata, struct meta *meta)
+{
+    json_object *owner = find_owner(json_member(metadata, "ownerReferences"));
+    const char *created = json_text(metadata, "creationTimestamp");
+    *meta = (struct meta){
+        .namespace = json_copy(arena, metadata, "namespace"),
+        .name = json_copy(arena, metadata, "name"),
+        .uid = json_copy(arena, metadata, "uid"),
+        .resource_version = json_copy(arena, metadata, "resourceVersion"),
+        .owner_kind = json_copy(arena, owner, "kind"),
+        .owner_name = json_copy(arena, owner, "name"),
+        .owner_uid = json_copy(arena, owner, "uid"),
+        .created_ms = created ? timestamp_parse(created) : 0,
+        .generation = json_int(metadata, "generation", 0),
+        .deleting = json_text(metadata, "deletionTimestamp") != NULL,
+    };
+    pairs_decode(arena, json_member(metadata, "labels"), &meta->labels);
+    decode_some(arena, json_member(metadata, "annotations"), is_read_by_us, &meta->annotations);
+}

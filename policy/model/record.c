@@ -1,0 +1,365 @@
+#include "policy/model/record.h"
+
+#include <stddef.h>
+
+#include "base/json_write.h"
+#include "base/memory.h"
+#include "policy/model/keys.h"
+
+/* The format is the tables below: one row serves both directions, so the two cannot drift apart. */
+enum field_type {
+    TEXT,
+    INDEX,
+    NUMBER,
+    WIDE_NUMBER,
+    FLAG,
+    LEAVE_KIND,
+    OBJECT,
+    OBJECTS,
+    TEXTS
+};
+
+struct field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+    const struct field *members; /* of an OBJECT, or of each of the OBJECTS */
+    size_t count_offset, item_size;
+};
+
+#define FIELD(owner, key, type, name)                       \
+    {                                                       \
+        key, type, offsetof(struct owner, name), NULL, 0, 0 \
+    }
+#define NESTED(owner, key, name, members)                        \
+    {                                                            \
+        key, OBJECT, offsetof(struct owner, name), members, 0, 0 \
+    }
+#define LIST(owner, key, type, name, count, members)                                     \
+    {                                                                                    \
+        key, type, offsetof(struct owner, name), members, offsetof(struct owner, count), \
+            sizeof *((struct owner *)0)->name                                            \
+    }
+
+static const struct field owner_fields[] = {
+    FIELD(record_owner, "controller", TEXT, controller),
+    FIELD(record_owner, "leaseNamespace", TEXT, lease_namespace),
+    FIELD(record_owner, "leaseName", TEXT, lease_name),
+    {0},
+};
+
+static const struct field member_fields[] = {
+    FIELD(record_member, "name", TEXT, name),
+    FIELD(record_member, "shard", INDEX, shard),
+    FIELD(record_member, "nodeIndex", INDEX, node_index),
+    FIELD(record_member, "nodeId", TEXT, node_id),
+    FIELD(record_member, "holdsSlots", FLAG, holds_slots),
+    FIELD(record_member, "nodeRulePreferred", FLAG, node_rule_preferred),
+    {0},
+};
+
+static const struct field identity_fields[] = {
+    FIELD(record_identity, "id", TEXT, id),
+    FIELD(record_identity, "member", TEXT, member),
+    FIELD(record_identity, "shard", NUMBER, shard),
+    FIELD(record_identity, "podUid", TEXT, pod_uid),
+    FIELD(record_identity, "containerId", TEXT, container_id),
+    FIELD(record_identity, "node", TEXT, host),
+    FIELD(record_identity, "runId", TEXT, run_id),
+    FIELD(record_identity, "epoch", WIDE_NUMBER, epoch),
+    FIELD(record_identity, "electedMs", WIDE_NUMBER, elected_ms),
+    FIELD(record_identity, "votedOutMs", WIDE_NUMBER, voted_out_ms),
+    FIELD(record_identity, "hasVolume", FLAG, has_volume),
+    FIELD(record_identity, "holdsSlots", FLAG, holds_slots),
+    FIELD(record_identity, "restarted", FLAG, restarted),
+    FIELD(record_identity, "gone", FLAG, gone),
+    FIELD(record_identity, "behind", FLAG, behind),
+    FIELD(record_identity, "behindReplicationId", TEXT, behind_replication_id),
+    FIELD(record_identity, "behindOffset", WIDE_NUMBER, behind_offset),
+    FIELD(record_identity, "wrongData", FLAG, wrong_data),
+    {0},
+};
+
+static const struct field move_fields[] = {
+    FIELD(record_move, "from", INDEX, from),         FIELD(record_move, "to", INDEX, to),
+    FIELD(record_move, "first", INDEX, first),       FIELD(record_move, "last", INDEX, last),
+    FIELD(record_move, "keysSent", FLAG, keys_sent), {0},
+};
+
+static const struct field leaving_fields[] = {
+    FIELD(record_leaving, "shard", NUMBER, shard),
+    FIELD(record_leaving, "pod", TEXT, pod),
+    FIELD(record_leaving, "podUid", TEXT, pod_uid),
+    FIELD(record_leaving, "kind", LEAVE_KIND, kind),
+    FIELD(record_leaving, "expiresMs", WIDE_NUMBER, expires_ms),
+    FIELD(record_leaving, "revoked", FLAG, revoked),
+    {0},
+};
+
+static const struct field status_member_fields[] = {
+    FIELD(status_member, "member", TEXT, member),
+    FIELD(status_member, "pod", TEXT, pod),
+    FIELD(status_member, "shard", NUMBER, shard),
+    FIELD(status_member, "nodeIndex", NUMBER, node_index),
+    FIELD(status_member, "role", TEXT, role),
+    FIELD(status_member, "state", TEXT, state),
+    FIELD(status_member, "link", TEXT, link),
+    FIELD(status_member, "node", TEXT, host),
+    FIELD(status_member, "zone", TEXT, zone),
+    FIELD(status_member, "ip", TEXT, ip),
+    FIELD(status_member, "detail", TEXT, detail),
+    FIELD(status_member, "hold", TEXT, hold),
+    {0},
+};
+
+static const struct field status_shard_fields[] = {
+    FIELD(status_shard, "index", INDEX, index),
+    FIELD(status_shard, "slotCount", NUMBER, slot_count),
+    FIELD(status_shard, "slots", TEXT, slots),
+    FIELD(status_shard, "primary", TEXT, primary),
+    LIST(status_shard, "zones", TEXTS, zones, zone_count, NULL),
+    {0},
+};
+
+static const struct field loss_fields[] = {
+    FIELD(status_loss, "kind", TEXT, kind),
+    FIELD(status_loss, "name", TEXT, name),
+    FIELD(status_loss, "survives", FLAG, survives),
+    FIELD(status_loss, "outcome", TEXT, outcome),
+    {0},
+};
+
+static const struct field note_fields[] = {
+    FIELD(status_note, "kind", TEXT, kind),
+    FIELD(status_note, "id", TEXT, id),
+    FIELD(status_note, "message", TEXT, message),
+    {0},
+};
+
+static const struct field status_fields[] = {
+    FIELD(status, "phase", TEXT, phase),
+    FIELD(status, "summary", TEXT, summary),
+    FIELD(status, "survivesNodeLoss", FLAG, survives_node_loss),
+    FIELD(status, "survivesZoneLoss", FLAG, survives_zone_loss),
+    FIELD(status, "slotsToMove", NUMBER, slots_to_move),
+    FIELD(status, "generation", WIDE_NUMBER, generation),
+    LIST(status, "members", OBJECTS, members, member_count, status_member_fields),
+    LIST(status, "shards", OBJECTS, shards, shard_count, status_shard_fields),
+    LIST(status, "losses", OBJECTS, losses, loss_count, loss_fields),
+    LIST(status, "notes", OBJECTS, notes, note_count, note_fields),
+    {0},
+};
+
+static const struct field record_fields[] = {
+    NESTED(record, "owner", owner, owner_fields),
+    FIELD(record, "workloadUids", TEXT, workload_uids),
+    FIELD(record, "layout", TEXT, layout),
+    FIELD(record, "manage", TEXT, manage),
+    FIELD(record, "replicasPerShard", NUMBER, replicas_per_shard),
+    FIELD(record, "formed", FLAG, formed),
+    LIST(record, "members", OBJECTS, members, member_count, member_fields),
+    LIST(record, "identities", OBJECTS, identities, identity_count, identity_fields),
+    LIST(record, "moves", OBJECTS, moves, move_count, move_fields),
+    LIST(record, "leaving", OBJECTS, leaving, leaving_count, leaving_fields),
+    NESTED(record, "status", status, status_fields),
+    {0},
+};
+
+static const struct json_shape data_shape[] = {{RECORD_DATA_KEY, NULL}, {0}};
+const struct json_shape record_shape[] = {{"metadata", meta_shape}, {"data", data_shape}, {0}};
+
+static const char *const leave_kinds[] = {"", "eviction", "rollout", "scale-in"};
+
+const char *leave_kind_name(enum leave_kind kind)
+{
+    return leave_kinds[kind];
+}
+
+enum leave_kind leave_kind_parse(struct span name)
+{
+    for (size_t kind = 0; kind < COUNT_OF(leave_kinds); kind++)
+        if (span_is(name, leave_kinds[kind]))
+            return (enum leave_kind)kind;
+    return LEAVE_NONE;
+}
+
+static void write_fields(struct buf *out, const struct field *fields, const char *object)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        const void *value = object + field->offset;
+        switch (field->type) {
+        case TEXT:
+            json_put_text(out, field->key, span_of(*(const char *const *)value).at);
+            break;
+        case INDEX:
+        case NUMBER:
+            json_put_int(out, field->key, *(const int *)value);
+            break;
+        case WIDE_NUMBER:
+            json_put_int(out, field->key, *(const int64_t *)value);
+            break;
+        case FLAG:
+            json_put_bool(out, field->key, *(const bool *)value);
+            break;
+        case LEAVE_KIND:
+            json_put_text(out, field->key, leave_kind_name(*(const enum leave_kind *)value));
+            break;
+        case OBJECT:
+            json_open_object(out, field->key);
+            write_fields(out, field->members, value);
+            json_close_object(out);
+            break;
+        case OBJECTS:
+        case TEXTS:
+            json_open_array(out, field->key);
+            for (size_t i = 0; i < *(const size_t *)(object + field->count_offset); i++) {
+                const char *item = *(const char *const *)value + i * field->item_size;
+                if (field->type == TEXTS) {
+                    json_put_text(out, NULL, *(const char *const *)item);
+                    continue;
+                }
+                json_open_object(out, NULL);
+                write_fields(out, field->members, item);
+                json_close_object(out);
+            }
+            json_close_array(out);
+            break;
+        }
+    }
+}
+
+void record_encode(struct buf *out, const struct record *record)
+{
+    json_open_object(out, NULL);
+    json_put_int(out, "format", RECORD_FORMAT);
+    write_fields(out, record_fields, (const char *)record);
+    json_close_object(out);
+}
+
+/* An absent field reads as empty, so a field can be added without a new format. Returns the key of a number
+ * that is out of range, or NULL. */
+static const char *read_fields(struct arena *arena, json_object *json, const struct field *fields,
+                               char *object)
+{
+    const char *bad = NULL;
+    for (const struct field *field = fields; field->key && !bad; field++) {
+        json_object *member = json_member(json, field->key);
+        void *value = object + field->offset;
+        int64_t number = json_int(member, "", field->type == INDEX ? NO_INDEX : 0);
+        switch (field->type) {
+        case TEXT:
+            *(const char **)value = json_copy(arena, member, "");
+            break;
+        case INDEX:
+        case NUMBER:
+            if (field->type == INDEX ? number < 0 || number > RECORD_MAX_INDEX
+                                     : number < NO_INDEX || number > RECORD_MAX_INDEX + 1)
+                return field->key;
+            *(int *)value = (int)number;
+            break;
+        case WIDE_NUMBER:
+            if (number < 0 || number > INT64_MAX / 2)
+                return field->key;
+            *(int64_t *)value = number;
+            break;
+        case FLAG:
+            *(bool *)value = json_is_true(member, "");
+            break;
+        case LEAVE_KIND:
+            *(enum leave_kind *)value = leave_kind_parse(span_of(json_text(member, "")));
+            break;
+        case OBJECT:
+            bad = read_fields(arena, member, field->members, value);
+            break;
+        case OBJECTS:
+        case TEXTS: {
+            size_t count = json_count(member);
+            char *items = arena_alloc(arena, count, field->item_size);
+            *(char **)value = items;
+            *(size_t *)(object + field->count_offset) = count;
+            for (size_t i = 0; i < count && !bad; i++) {
+                char *item = items + i * field->item_size;
+                if (field->type == TEXTS)
+                    *(const char **)item = json_copy(arena, json_item(member, i), "");
+                else
+                    bad = read_fields(arena, json_item(member, i), field->members, item);
+            }
+            break;
+        }
+        }
+    }
+    return bad;
+}
+
+struct record *record_parse(struct arena *arena, struct span text)
+{
+    struct record *record = ARENA_NEW(arena, struct record, 1);
+    struct arena scratch = {0};
+    struct error error;
+    json_object *json = json_parse(&scratch, text, NULL, &error);
+    int64_t format = json_int(json, "format", 0);
+    const char *fault = "";
+    if (!json) {
+        fault = arena_printf(arena, RECORD_DATA_KEY " is not valid: %s", error.text);
+    } else if (format > RECORD_FORMAT) {
+        fault = arena_printf(arena, "it has format %lld, from a later release; this one reads format %d",
+                             (long long)format, RECORD_FORMAT);
+    } else if (format != RECORD_FORMAT) {
+        fault = RECORD_DATA_KEY " names no format";
+    } else {
+        const char *bad = read_fields(arena, json, record_fields, (char *)record);
+        fault =
+            bad ? arena_printf(arena, "\"%s\" in " RECORD_DATA_KEY " is missing or out of range", bad) : "";
+    }
+    if (*fault)
+        (void)read_fields(arena, NULL, record_fields, (char *)record);
+    arena_free(&scratch);
+    record->namespace = record->cluster = record->uid = record->resource_version = "";
+    record->unreadable = fault;
+    record->from_later_release = format > RECORD_FORMAT;
+    return record;
+}
+
+struct record *record_decode(struct arena *arena, json_object *config_map)
+{
+    json_object *metadata = json_at(config_map, "metadata");
+    json_object *data = json_member(json_at(config_map, "data"), RECORD_DATA_KEY);
+    struct record *record = record_parse(arena, span_of(json_text(data, "")));
+    record->namespace = json_copy(arena, metadata, "namespace");
+    record->uid = json_copy(arena, metadata, "uid");
+    record->resource_version = json_copy(arena, metadata, "resourceVersion");
+    record->cluster = json_copy(arena, json_member(json_at(metadata, "labels"), LABEL_RECORD), "");
+    return record;
+}
+
+const struct record_member *record_find_member(const struct record *record, const char *name)
+{
+    for (size_t i = 0; record && i < record->member_count; i++)
+        if (text_equal(record->members[i].name, name))
+            return &record->members[i];
+    return NULL;
+}
+
+const struct record_identity *record_find_identity(const struct record *record, const char *id)
+{
+    for (size_t i = 0; record && i < record->identity_count; i++)
+        if (text_equal(record->identities[i].id, id))
+            return &record->identities[i];
+    return NULL;
+}
+
+bool record_has_sent_keys_to(const struct record *record, int shard)
+{
+    for (size_t i = 0; i < record->move_count; i++)
+        if (record->moves[i].to == shard && record->moves[i].keys_sent)
+            return true;
+    return false;
+}
+
+const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid)
+{
+    for (size_t i = 0; record && i < record->leaving_count; i++)
+        if (text_equal(record->leaving[i].pod_uid, pod_uid))
+            return &record->leaving[i];
+    return NULL;
+}

@@ -1,0 +1,162 @@
+/* The record: one ConfigMap for each cluster, holding its owner, its members and its status.
+ * docs/architecture.md describes the format. Every later release must read what this one writes. */
+#pragma once
+
+#include "base/buf.h"
+#include "policy/model/settings.h"
+
+#define RECORD_FORMAT 1
+#define RECORD_NAME_PREFIX "shardwarden-"
+#define RECORD_DATA_KEY "record.json"
+#define RECORD_MAX_BYTES (1000 * 1000) /* a ConfigMap holds 1 MiB */
+#define RECORD_MAX_INDEX 16383
+
+struct record_owner {
+    const char *controller; /* "" once the owner has let go */
+    const char *lease_namespace, *lease_name;
+};
+
+struct record_member {
+    const char *name;
+    int shard, node_index;
+    const char *node_id; /* its last known id in the Valkey Cluster */
+    bool holds_slots;
+    bool
+        node_rule_preferred; /* its volume ties it to a shard-mate's node: a required rule could not be met */
+};
+
+/* A Valkey node id of this cluster, and where it last answered. It outlives its pod until every node has
+ * forgotten it, because proving that a process is gone needs to know where it ran. */
+struct record_identity {
+    const char *id, *member;
+    int shard;
+    const char *pod_uid, *container_id, *host, *run_id;
+    int64_t epoch;
+    int64_t elected_ms,
+        voted_out_ms; /* when a failover last gave this process the slots, or took them; or 0 */
+    bool has_volume;  /* one from which the id may return in another pod */
+    bool holds_slots;
+    bool restarted; /* it holds them from an earlier process, and may have come back without their keys */
+    bool gone;      /* its pod is over for good, with proof that the process ended */
+    bool behind;    /* a replica that was cut off while its primary went on, ... */
+    const char *behind_replication_id; /* ... and where its copy stood */
+    int64_t behind_offset;
+    bool wrong_data; /* a replica that loaded the data of whoever took its primary's address */
+};
+
+/* Slots on their way from one shard to another. */
+struct record_move {
+    int from, to;
+    int first, last;
+    bool keys_sent; /* MIGRATE may have brought keys to `to`, which no slot or marker need show */
+};
+
+enum leave_kind {
+    LEAVE_NONE,
+    LEAVE_EVICTION,
+    LEAVE_ROLLOUT,
+    LEAVE_SCALE_IN
+};
+
+/* The one pod of a shard that may go. */
+struct record_leaving {
+    int shard;
+    const char *pod, *pod_uid;
+    enum leave_kind kind;
+    int64_t expires_ms;
+    bool revoked; /* it may no longer go, but may have been let go already: its shard-mates still wait */
+};
+
+/* One row for each pod, and for each member that has none. */
+struct status_member {
+    const char *member, *pod; /* pod is "" when there is none */
+    int shard, node_index;
+    const char *role;  /* "primary", "replica", or "" */
+    const char *state; /* "up", "loading", "down", "unknown", "pending" or "missing" */
+    const char *link;  /* of a replica: "up", "syncing" or "down"; otherwise "" */
+    const char *host, *zone, *ip;
+    const char *detail; /* why it is not up, or "" */
+    const char *hold;   /* what its eviction or deletion waits for, or "" */
+};
+
+struct status_shard {
+    int index, slot_count;
+    const char *slots; /* "0-5460,6000" */
+    const char *primary;
+    const char **zones; /* sorted, without repeats */
+    size_t zone_count;
+};
+
+/* What the loss of one node or zone would do. */
+struct status_loss {
+    const char *kind; /* "node" or "zone" */
+    const char *name;
+    bool survives;
+    const char *outcome; /* a sentence */
+};
+
+/* Something that shardwarden is doing, waiting for, or warning about. */
+struct status_note {
+    const char *kind; /* "doing", "waiting" or "warning" */
+    const char *id;   /* a rule or a problem; also the reason of its Event */
+    const char *message;
+};
+
+struct status {
+    const char *phase; /* "Forming", "Healthy", "Scaling", "Degraded", "Down" or "Stopped" */
+    const char *summary;
+    bool survives_node_loss, survives_zone_loss;
+    int slots_to_move;
+    int64_t generation; /* the sum of the workloads' generations that this status reflects */
+    struct status_member *members;
+    size_t member_count;
+    struct status_shard *shards;
+    size_t shard_count;
+    struct status_loss *losses;
+    size_t loss_count;
+    struct status_note *notes;
+    size_t note_count;
+};
+
+struct record {
+    const char *namespace, *cluster, *uid, *resource_version; /* of the ConfigMap */
+    const char *unreadable;  /* why its data cannot be used, or ""; then all below is empty */
+    bool from_later_release; /* unreadable, and never to be overwritten */
+
+    struct record_owner owner;
+    const char *workload_uids; /* comma-separated: the owners of the ConfigMap */
+    const char *layout, *manage;
+    int replicas_per_shard;
+    bool formed; /* every slot has had an owner */
+    struct record_member *members;
+    size_t member_count;
+    struct record_identity *identities;
+    size_t identity_count;
+    struct record_move *moves; /* what is left of a resharding */
+    size_t move_count;
+    struct record_leaving *leaving;
+    size_t leaving_count;
+    struct status status;
+};
+
+/* All that record_decode reads of a ConfigMap. */
+extern const struct json_shape record_shape[];
+
+/* Never NULL: a ConfigMap with bad data gives a record that is `unreadable`. */
+struct record *record_decode(struct arena *arena, json_object *config_map);
+
+/* The same from the text of record.json; the fields that come from the ConfigMap are "". */
+struct record *record_parse(struct arena *arena, struct span text);
+
+/* The text of record.json. Equal records give equal text. */
+void record_encode(struct buf *out, const struct record *record);
+
+/* NULL if there is none. `record` may be NULL. */
+const struct record_member *record_find_member(const struct record *record, const char *name);
+const struct record_identity *record_find_identity(const struct record *record, const char *id);
+const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
+bool record_has_sent_keys_to(const struct record *record, int shard);
+
+/* "eviction", "rollout" or "scale-in", and back. */
+const char *leave_kind_name(enum leave_kind kind);
+enum leave_kind leave_kind_parse(struct span name);

@@ -1,0 +1,117 @@
+/* What one Valkey process said of itself and of its peers, in one probe. Strings are never NULL. */
+#pragma once
+
+#include <stdint.h>
+
+#include "policy/model/slots.h"
+
+enum peer_flag {
+    PEER_MYSELF = 1 << 0,
+    PEER_PRIMARY = 1 << 1,
+    PEER_REPLICA = 1 << 2,
+    PEER_SUSPECTED = 1 << 3, /* fail? */
+    PEER_FAILED = 1 << 4,
+    PEER_HANDSHAKE = 1 << 5, /* its id is temporary */
+    PEER_NO_ADDRESS = 1 << 6,
+    PEER_NO_FAILOVER = 1 << 7,
+};
+
+/* A line of CLUSTER NODES. */
+struct peer {
+    const char *id, *ip;
+    int port, bus_port;
+    unsigned flags;
+    const char *primary_id; /* "" for a primary, and for a replica whose primary is not known */
+    int64_t epoch;
+    bool connected;
+    struct slots slots;
+};
+
+/* A slot that SETSLOT left open. Only a node's own line shows these. */
+struct open_slot {
+    int slot;
+    bool importing; /* from `peer_id`; otherwise migrating to it */
+    const char *peer_id;
+};
+
+enum job_state {
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_CANCELLED
+};
+
+/* An entry of CLUSTER GETSLOTMIGRATIONS. */
+struct slot_job {
+    const char *target_id, *message;
+    bool importing;
+    enum job_state state;
+};
+
+enum reach {
+    REACH_UNKNOWN, /* silent, busy, shut out or not dialled: says nothing of its life or its data */
+    REACH_REFUSED, /* its address refuses connections */
+    REACH_LOADING, /* run_id is set, and `self` if it answers CLUSTER NODES while loading */
+    REACH_UP,      /* everything is set, and `self` if cluster_enabled */
+};
+
+enum primary_auth {
+    PRIMARY_AUTH_UNKNOWN, /* CONFIG is not available, or it is set and we have no password to compare */
+    PRIMARY_AUTH_UNSET,
+    PRIMARY_AUTH_OURS, /* the password that we log in with, or none like ours */
+    PRIMARY_AUTH_OTHER,
+};
+
+struct report {
+    enum reach reach;
+    const char *reason;  /* why it is not up; for a fault of access, also what to set */
+    const char *problem; /* a stable id for a fault that a person must mend, such as "WrongPassword", or "" */
+
+    /* A process that we were talking to closed the connection, and its address then refused a new one, or
+     * answered with another run_id. Stays set until the next such event, or until that process answers after
+     * all. */
+    const char *ended_run_id;
+
+    const char *container; /* the name of the Valkey container, also when it is not up */
+    int port, bus_port;
+    const char *run_id;
+    int64_t uptime_s;
+    bool cluster_enabled;
+    int64_t keys; /* in all databases */
+    bool aof;
+    int64_t used_memory, max_memory;
+
+    int64_t replica_count; /* connected to it, also those that are still syncing */
+    bool replica;
+    const char *primary_ip; /* as INFO has it: a host name outside cluster mode */
+    int primary_port;
+    bool link_up, syncing;
+    /* A replica whose link has not been up since it started, was demoted, or was given this primary. It may
+     * hold keys all the same. INFO shows the first two. The last takes an earlier probe, so it is missed just
+     * after shardwarden starts; `replication_id` then still tells whose data the replica has. */
+    bool never_synced;
+    int64_t link_idle_s;        /* since the primary last sent anything, while the link is up */
+    int64_t link_down_s;        /* 0 while it is up; -1 if it has not been up since a start or a demotion */
+    const char *replication_id; /* a replica has that of the primary that it last synced from */
+    int64_t offset;             /* of replication: produced by a primary, or applied by a replica */
+
+    bool state_ok;
+    int64_t current_epoch;
+    const struct peer *self; /* one of `peers` */
+    struct peer *peers;
+    size_t peer_count;
+    struct open_slot *open_slots;
+    size_t open_slot_count;
+    bool has_slot_jobs;    /* it knows CLUSTER MIGRATESLOTS */
+    struct slot_job *jobs; /* newest first */
+    size_t job_count;
+
+    bool config_readable; /* the rest needs CONFIG GET */
+    bool replica_migration;
+    bool has_availability_zone;
+    const char *availability_zone;
+    enum primary_auth primary_auth;
+    size_t password_group; /* the same for all pods that we log in to with one password */
+    bool default_user;     /* we log in as `default`, as replicas do unless primaryuser is set */
+    int64_t node_timeout_ms;
+};

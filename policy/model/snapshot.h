@@ -1,0 +1,31 @@
+/* All that one pass knows of one cluster: the planner's only input besides its history. */
+#pragma once
+
+#include "policy/model/desired_members.h"
+#include "policy/model/host.h"
+#include "policy/model/report.h"
+
+/* The Kubernetes node of a recorded pod that no longer exists. */
+struct abandoned_host {
+    const char *name;
+    const struct host *host;
+    int64_t heartbeat_ms; /* not above 0 if it cannot be read */
+};
+
+struct snapshot {
+    const struct cluster_objects *objects; /* with at least one workload */
+    const struct desired_members *desired;
+
+    /* One of each for every pod, in the same order. */
+    const struct report *reports;
+    const struct host *const *hosts;
+    const bool *tied_to_host; /* by a volume; needed only for pods that share a node with a shard-mate */
+
+    const struct abandoned_host *abandoned_hosts;
+    size_t abandoned_host_count;
+
+    const char *move_failure; /* why slots lately failed to move, or "" */
+    const char *denial;       /* a command that an ACL lately refused us, or "" */
+    int slot_count;           /* SLOT_COUNT, but fewer in the simulator */
+    int64_t steady_ms, wall_ms;
+};

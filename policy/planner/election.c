@@ -1,0 +1,80 @@
+#include "policy/planner/rules.h"
+
+enum {
+    DEFAULT_NODE_TIMEOUT_MS = 15000
+};
+
+/* Whether `winner` has the slots that the record gives to `loser`. */
+static bool has_succeeded(const struct node *winner, const struct record_identity *loser)
+{
+    return winner->slots.count && winner->identity && !winner->identity->holds_slots && loser->holds_slots &&
+           loser->shard == winner->identity->shard;
+}
+
+int64_t election_last_won(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < topology->record->identity_count; i++)
+        if (has_succeeded(node, &topology->record->identities[i]))
+            return topology->snapshot->wall_ms;
+    return node->identity && text_equal(node->identity->run_id, node->report->run_id)
+               ? node->identity->elected_ms
+               : 0;
+}
+
+int64_t election_last_lost(const struct topology *topology, const struct record_identity *identity)
+{
+    if (!identity)
+        return 0;
+    EACH_NODE (node, topology)
+        if (has_succeeded(node, identity))
+            return topology->snapshot->wall_ms;
+    return identity->voted_out_ms;
+}
+
+bool election_is_barred(const struct plan *plan, const struct node *replica)
+{
+    const struct topology *topology = plan->topology;
+    const struct report *report = replica->report;
+    int64_t timeout_ms = report->node_timeout_ms > 0 ? report->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS;
+    int64_t now_ms = topology->snapshot->wall_ms, won_ms = election_last_won(topology, replica);
+    int64_t lost_ms =
+        election_last_lost(topology, record_find_identity(topology->record, replica->parent_id));
+    return !report->has_slot_jobs &&
+           ((lost_ms && now_ms - lost_ms <= 2 * timeout_ms) || (won_ms && now_ms - won_ms <= 4 * timeout_ms));
+}
+
+void election_begin(struct plan *plan, const struct node *candidate)
+{
+    history_stamp(plan->history, "stood for election", candidate->report->run_id);
+    history_stamp(plan->history, "election", "");
+    /* Tells this election from an earlier one that the candidate won, before it became a replica again. */
+    history_stamp(plan->history, candidate->parent_id, candidate->id);
+}
+
+bool election_may_be_won_by(const struct plan *plan, const struct node *replica)
+{
+    return history_age(plan->history, replica->parent_id, replica->id) < FAILOVER_TIMEOUT_MS;
+}
+
+bool election_is_running(const struct plan *plan, int64_t for_at_most_ms)
+{
+    int64_t age_ms = history_age(plan->history, "election", "");
+    if (age_ms >= for_at_most_ms)
+        return false;
+    EACH_NODE (node, plan->topology)
+        if (node->up && *node->parent_id && history_age(plan->history, node->parent_id, node->id) == age_ms)
+            return true;
+    return false;
+}
+
+bool election_claim_is_current(const struct plan *plan, const struct node *replica)
+{
+    const struct peer *parent = report_find_peer(replica->report, replica->parent_id);
+    for (size_t i = 0; parent && i < plan->topology->owner_count; i++) {
+        const struct owner *owner = &plan->topology->owners[i];
+        if (text_equal(owner->id, parent->id) ? replica->report->current_epoch < owner->epoch
+                                              : slots_overlap(owner->slots, parent->slots))
+            return false;
+    }
+    return parent != NULL;
+}

@@ -1,0 +1,190 @@
+#include "policy/planner/record_update.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/planner/rules.h"
+
+/* With no node up that knows the owners, what was recorded is all that there is. */
+static bool holds_slots(const struct topology *topology, const char *id, bool did)
+{
+    const struct missing_node *missing = topology_missing(topology, id);
+    return topology_owner(topology, id) ||
+           (did && (topology->unowned.count > 0 || (missing && missing->outranks_head)));
+}
+
+static struct record_identity identity_of(const struct topology *topology, const struct node *node)
+{
+    const struct container *container = node_container(node);
+    return (struct record_identity){
+        .id = node->id,
+        .member = node->pod->member,
+        .shard = node->shard ? node->shard->index : NO_INDEX,
+        .pod_uid = node->pod->meta.uid,
+        .container_id = container && container->running ? container->id : "",
+        .host = node->pod->spec.node_name,
+        .run_id = node->report->run_id,
+        .epoch = node->slots.count ? node->report->self->epoch : 0,
+        .elected_ms = election_last_won(topology, node),
+        .voted_out_ms = election_last_lost(topology, node->identity),
+        .has_volume = pod_has_lasting_volume(node->pod),
+        .holds_slots = holds_slots(topology, node->id, false),
+        .restarted = node->restarted,
+        .behind = node->behind,
+        .behind_replication_id = node->behind ? node->report->replication_id : "",
+        .behind_offset = node->behind && node->report->offset > 0 ? node->report->offset : 0,
+        .wrong_data = node->wrong_data,
+    };
+}
+
+/* A node that is silent now may still list a ghost, or have a slot open to it. */
+static bool is_worth_remembering(const struct topology *topology, const struct missing_node *missing,
+                                 const struct record *next)
+{
+    const struct record_member *member = record_find_member(next, missing->identity->member);
+    if (missing->listed || missing->holder || (member && text_equal(member->node_id, missing->id)) ||
+        holds_slots(topology, missing->id, missing->identity->holds_slots))
+        return true;
+    bool all_seen = true;
+    EACH_NODE (node, topology)
+        all_seen &= node->up && !node_is_moving_slots(node);
+    return !all_seen && topology->record->identity_count <= 3 * topology->node_count;
+}
+
+static void record_identities(struct arena *arena, const struct plan *plan, struct record *next)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->record->identity_count; i++) {
+        struct record_identity identity = topology->record->identities[i];
+        const struct node *node = topology_node(topology, identity.id);
+        const struct missing_node *missing = topology_missing(topology, identity.id);
+        if (node) {
+            identity = identity_of(topology, node);
+        } else if (!plan->unformed && is_worth_remembering(topology, missing, next)) {
+            identity.gone = missing->gone;
+            identity.voted_out_ms = election_last_lost(topology, &identity);
+            identity.holds_slots = holds_slots(topology, identity.id, identity.holds_slots);
+        } else {
+            continue;
+        }
+        *ARENA_PUSH(arena, next->identities, next->identity_count) = identity;
+    }
+    EACH_NODE (node, topology)
+        if (node->up && !node->identity)
+            *ARENA_PUSH(arena, next->identities, next->identity_count) = identity_of(topology, node);
+}
+
+/* The rule must stay preferred on both: a required one on either keeps the other off the node. */
+static bool is_tied_to_shard_mate(const struct topology *topology, const struct node *node, bool was)
+{
+    const bool *tied = topology->snapshot->tied_to_host;
+    bool all_placed = node->shard->podless_count == 0;
+    for (size_t i = 0; i < node->shard->member_count; i++) {
+        const struct node *mate = node->shard->members[i];
+        all_placed &= *mate->pod->spec.node_name != '\0';
+        if (mate != node && tied[node - topology->nodes] && tied[mate - topology->nodes] &&
+            text_equal(mate->pod->spec.node_name, node->pod->spec.node_name))
+            return true;
+    }
+    return was && !all_placed;
+}
+
+static struct record_member member_of(const struct topology *topology, const struct node *node)
+{
+    const struct record_member *before = record_find_member(topology->record, node->pod->member);
+    const char *id = *node->id || !before ? node->id : before->node_id;
+    return (struct record_member){
+        .name = node->pod->member,
+        .shard = node->shard->index,
+        .node_index = node->node_index,
+        .node_id = id,
+        .holds_slots = holds_slots(topology, id, before && before->holds_slots),
+        .node_rule_preferred = is_tied_to_shard_mate(topology, node, before && before->node_rule_preferred),
+    };
+}
+
+/* A member without a pod keeps its place while it is desired or has slots, or its workload is only stopped.
+ */
+static bool keeps_its_place(const struct topology *topology, const struct record_member *member)
+{
+    const struct snapshot *snapshot = topology->snapshot;
+    for (size_t i = 0; i < snapshot->desired->count; i++)
+        if (text_equal(snapshot->desired->members[i].member, member->name))
+            return true;
+    for (size_t i = 0; i < snapshot->objects->workload_count; i++) {
+        const struct workload *workload = snapshot->objects->workloads[i];
+        if (workload->replicas == 0 && text_starts_with(member->name, workload->meta.name))
+            return true;
+    }
+    const struct shard *shard = topology_shard(topology, member->shard);
+    return member->holds_slots || (shard && shard->owner && !shard->head);
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    return strcmp(((const struct record_member *)a)->name, ((const struct record_member *)b)->name);
+}
+
+static void record_members(struct arena *arena, const struct topology *topology, struct record *next)
+{
+    /* Of two pods of one Deployment, the one with the slots speaks for the member. */
+    for (int with_slots = 1; with_slots >= 0; with_slots--)
+        EACH_NODE (node, topology)
+            if (node->shard && *node->pod->member && (node->slots.count > 0) == with_slots &&
+                !record_find_member(next, node->pod->member))
+                *ARENA_PUSH(arena, next->members, next->member_count) = member_of(topology, node);
+    for (size_t i = 0; i < topology->record->member_count; i++) {
+        struct record_member member = topology->record->members[i];
+        member.holds_slots = holds_slots(topology, member.node_id, member.holds_slots);
+        if (!record_find_member(next, member.name) && keeps_its_place(topology, &member))
+            *ARENA_PUSH(arena, next->members, next->member_count) = member;
+    }
+    if (next->member_count)
+        qsort(next->members, next->member_count, sizeof *next->members, compare_members);
+}
+
+static bool sends_keys_to(const struct plan *plan, int shard)
+{
+    for (size_t i = 0; i < plan->action_count; i++)
+        if (plan->actions[i].kind == ACTION_MOVE_KEYS && plan->actions[i].other->shard->index == shard)
+            return true;
+    return false;
+}
+
+static void record_moves(struct arena *arena, const struct plan *plan, struct record *next)
+{
+    for (size_t i = 0; i < plan->move_count && !plan->unformed; i++) {
+        struct record_move move = plan->moves[i];
+        move.keys_sent =
+            record_has_sent_keys_to(plan->topology->record, move.to) || sends_keys_to(plan, move.to);
+        *ARENA_PUSH(arena, next->moves, next->move_count) = move;
+    }
+}
+
+struct record *record_update(struct arena *arena, const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct cluster_objects *objects = topology->snapshot->objects;
+    struct record *next = ARENA_NEW(arena, struct record, 1);
+    *next = (struct record){
+        .namespace = objects->namespace,
+        .cluster = objects->name,
+        .unreadable = "",
+        .layout = settings_layout_name(topology->settings->layout),
+        .manage = settings_manage_name(topology->settings->manage),
+        .replicas_per_shard = topology->settings->replicas_per_shard,
+        .formed = topology->formed && !plan->unformed,
+        .leaving = plan->leaving,
+        .leaving_count = plan->leaving_count,
+    };
+    record_moves(arena, plan, next);
+    for (size_t i = 0; i < objects->workload_count; i++)
+        if (!objects->workloads[i]->meta.deleting)
+            next->workload_uids =
+                arena_join(arena, next->workload_uids, ",", objects->workloads[i]->meta.uid);
+    /* Until there is data, positions follow the layout, so that a mistake in it can still be mended. */
+    if (topology->owner_count || topology->formed || topology->record->member_count)
+        record_members(arena, topology, next);
+    record_identities(arena, plan, next);
+    return next;
+}

@@ -1,0 +1,213 @@
+/* The problems that no rule can mend, and whether all is well. */
+#include <string.h>
+
+#include "policy/planner/rules.h"
+
+enum {
+    NEWS_MS = 10000, /* pods start and stop; a fault is news once it has outlasted that */
+    PENDING_IS_NEWS_MS = 3000,
+    LINK_IS_STUCK_MS = 20000,
+    STRANGER_IS_REAL_MS = 25000, /* a dead node seems alive for up to 1.5 node timeouts */
+    REMEMBER_LOSS_MS = 60000,
+    WHILE_STARTING_MS = 50,
+    WHILE_UNHEALTHY_MS = 250,
+};
+
+static void add_access_fault(struct plan *plan, const struct node *node)
+{
+    plan_problem(plan, PROBLEM_MEMBER_UNREACHABLE, node, "%s: %s", node->name, node->report->reason);
+    struct note *note = &plan->notes[plan->note_count - 1];
+    if (*node->report->problem && note->about == node)
+        note->shown.id = node->report->problem;
+}
+
+static void diagnose_silence(struct plan *plan, const struct node *node)
+{
+    const struct pod *pod = node->pod;
+    if (*pod->unschedulable) {
+        if (!plan_has_lasted(plan, "pending", pod->meta.uid, PENDING_IS_NEWS_MS))
+            return;
+        const char *rule = "";
+        if (pod->has_node_rule && strstr(pod->unschedulable, "anti-affinity") &&
+            plan->topology->settings->node_spread == SPREAD_REQUIRED)
+            rule = arena_printf(
+                plan->arena,
+                " Its anti-affinity keeps it off every node that has a member of shard %d; add a "
+                "node, or set shardwarden.io/node-spread: preferred.",
+                pod->rule_shard);
+        plan_problem(plan, PROBLEM_MEMBER_PENDING, node, "%s is Pending.%s The scheduler says: %s",
+                     node->name, rule, pod->unschedulable);
+    } else if (node->foreign) {
+        if (plan_has_lasted(plan, "foreign", pod->meta.uid, PENDING_IS_NEWS_MS))
+            plan_problem(
+                plan, PROBLEM_FOREIGN_NODE, node,
+                "The node that answers at %s, the address of %s, %s. It is left alone and never joined; if "
+                "it is that pod and its keys are not needed, delete the pod and its volume",
+                pod->ip, node->name, node->foreign);
+    } else if (node->report->reach == REACH_UP) {
+        if (plan->topology->settings->manage != MANAGE_OBSERVE || !plan->topology->standalone)
+            plan_problem(
+                plan, PROBLEM_CLUSTER_MODE_OFF, node,
+                "%s runs without cluster mode. Set cluster-enabled yes, or shardwarden.io/manage: observe",
+                node->name);
+    } else if (*pod->ip && node->report->reach != REACH_LOADING) {
+        /* No event tells when a server that is starting begins to listen. */
+        if (history_lasting(plan->history, "silent pod", pod->meta.uid) < NEWS_MS)
+            plan_look_again(plan, WHILE_STARTING_MS);
+        if (plan_has_lasted(plan, "silent pod", pod->meta.uid, *node->report->problem ? 0 : NEWS_MS))
+            add_access_fault(plan, node);
+    }
+}
+
+static void diagnose_placement(struct plan *plan, const struct shard *shard)
+{
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        const char *host = node->pod->spec.node_name;
+        if (node->pod->meta.deleting)
+            continue;
+        if (node->pod->rule_shard != shard->index && node->wanted)
+            plan_problem(plan, PROBLEM_RULE_MISSING, node, "%s lacks the anti-affinity rule of shard %d. %s",
+                         node->name, shard->index,
+                         node->workload && node->workload->template_opted_in
+                             ? "A restart gives it the rule"
+                             : "Put the annotations on the pod template, and the rollout gives it the rule");
+        for (size_t j = 0; *host && j < i; j++) {
+            const struct node *mate = shard->members[j];
+            if (!text_equal(mate->pod->spec.node_name, host) || mate->pod->meta.deleting)
+                continue;
+            const bool *tied = plan->topology->snapshot->tied_to_host;
+            if (tied[node - plan->topology->nodes] && tied[mate - plan->topology->nodes])
+                plan_problem(
+                    plan, PROBLEM_TIED_TO_NODE, node,
+                    "%s and %s of shard %d share node %s, and their volumes tie them to it, so their rule "
+                    "is only preferred. Delete the replica's claim and pod to move it",
+                    mate->name, node->name, shard->index, host);
+            else
+                plan_problem(plan, PROBLEM_SHARED_NODE, node,
+                             "%s and %s of shard %d share node %s. Restart one of them to move it",
+                             mate->name, node->name, shard->index, host);
+            break;
+        }
+    }
+}
+
+/* When every member of a shard restarts with its id but without its keys, Valkey serves on as if nothing
+ * happened. */
+static void diagnose_loss(struct plan *plan, const struct shard *shard)
+{
+    const struct node *head = shard->head;
+    const struct record_identity *before = head->identity;
+    if (head->report->keys > 0)
+        history_stamp(plan->history, "had keys", head->report->run_id);
+    else if (before && !text_equal(before->run_id, head->report->run_id) &&
+             history_age(plan->history, "had keys", before->run_id) != HISTORY_NEVER)
+        history_stamp(plan->history, "lost keys", head->report->run_id);
+    if (history_age(plan->history, "lost keys", head->report->run_id) < REMEMBER_LOSS_MS)
+        plan_problem(
+            plan, PROBLEM_DATA_LOST, head,
+            "%s restarted without its keys, and no replica had a copy: shard %d is served again, empty",
+            head->name, shard->index);
+}
+
+static void diagnose_settings(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    bool lacks_aof = false, lacks_config = false;
+    EACH_NODE (node, topology) {
+        /* Any replica may be the next primary, and a warning that followed the role would repeat. */
+        lacks_aof |= node->up && !node->report->aof;
+        lacks_config |= node->up && !node->report->config_readable;
+    }
+    if (lacks_aof && topology->formed)
+        plan_problem(
+            plan, PROBLEM_NO_AOF, NULL,
+            "Primaries run without AOF. One that restarts empty while shardwarden is down can wipe its "
+            "replicas. Set appendonly yes");
+    if (lacks_config && topology->settings->manage != MANAGE_OBSERVE)
+        plan_problem(
+            plan, PROBLEM_CONFIG_DISABLED, NULL,
+            "CONFIG is not available, so set cluster-allow-replica-migration no, and primaryauth if there "
+            "is a password, in Valkey's own configuration");
+    if (*topology->snapshot->denial)
+        plan_problem(plan, PROBLEM_COMMAND_DENIED, NULL,
+                     "%s. Allow it in the ACL, or set shardwarden.io/auth-user", topology->snapshot->denial);
+    if (*topology->snapshot->desired->disagreement)
+        plan_problem(plan, PROBLEM_WORKLOADS_DISAGREE, NULL, "No slots move while the workloads disagree: %s",
+                     topology->snapshot->desired->disagreement);
+    if (topology->settings->manage == MANAGE_HEAL && !topology->formed && !topology->standalone)
+        plan_problem(plan, PROBLEM_AWAITING_MEMBERS, NULL,
+                     "The cluster is not formed yet: under manage: heal that is left to the chart");
+}
+
+static bool is_member_well(const struct topology *topology, const struct node *node)
+{
+    if (node->pod->meta.deleting || !node->wanted || !node->shard)
+        return false;
+    if (topology->standalone)
+        return node->report->reach == REACH_UP && (!node->report->replica || node->report->link_up);
+    if (node->shard->draining)
+        return node_is_empty(node) && node->report->peer_count == 1;
+    return node->up && node->report->state_ok && !node_is_moving_slots(node) && node->shard->owner &&
+           shard_is_serving(node->shard) && (node == node->shard->head || node->linked);
+}
+
+static bool is_healthy(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    EACH_NODE (node, topology)
+        if (!is_member_well(topology, node))
+            return false;
+    EACH_SHARD (shard, topology)
+        if (shard->podless_count)
+            return false;
+    if (topology->standalone)
+        return topology->settings->manage == MANAGE_OBSERVE;
+    for (size_t i = 0; i < topology->missing_count; i++)
+        if (topology->missing[i].listed &&
+            (topology->settings->manage != MANAGE_OBSERVE || topology->missing[i].claims_slots))
+            return false;
+    for (size_t i = 0; i < plan->note_count; i++)
+        if (text_equal(plan->notes[i].shown.kind, "doing"))
+            return false;
+    return topology->formed && topology->settled && topology->unowned.count == 0 && plan->move_count == 0;
+}
+
+void diagnose(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    bool any_answers = false;
+    EACH_NODE (node, topology) {
+        any_answers |= node->report->reach >= REACH_LOADING;
+        if (!node->up && !node->pod->meta.deleting)
+            diagnose_silence(plan, node);
+        const struct node *parent = node->up ? topology_node(topology, node->parent_id) : NULL;
+        if (parent && !node->linked && !node->syncing &&
+            plan_has_lasted(plan, "link down", node->id, LINK_IS_STUCK_MS))
+            plan_problem(
+                plan, PROBLEM_LINK_DOWN, node,
+                "%s cannot link to its primary %s. Check its log, primaryauth, and that port %d is open "
+                "between them",
+                node->name, parent->name, parent->report->port);
+    }
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        const struct missing_node *missing = &topology->missing[i];
+        if (missing->stranger && plan_has_lasted(plan, "stranger", missing->id, STRANGER_IS_REAL_MS))
+            plan_problem(
+                plan, PROBLEM_STRANGER, NULL,
+                "Node %s at %s is in the cluster, but is none of its pods. No member is introduced to "
+                "another until it is reset and forgotten",
+                missing->id, missing->ip);
+    }
+    EACH_SHARD (shard, topology) {
+        diagnose_placement(plan, shard);
+        if (shard->owner && shard_is_serving(shard))
+            diagnose_loss(plan, shard);
+    }
+    diagnose_settings(plan);
+    plan->healthy = is_healthy(plan);
+    if (!plan->healthy && any_answers) {
+        bool fresh = history_lasting(plan->history, "unhealthy", "") < 2 * NEWS_MS;
+        plan_look_again(plan, fresh ? WHILE_UNHEALTHY_MS / 2 : 2 * WHILE_UNHEALTHY_MS);
+    }
+}

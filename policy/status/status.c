@@ -1,0 +1,192 @@
+#include "policy/status/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/model/keys.h"
+#include "policy/status/survival.h"
+
+const char *status_role(const struct topology *topology, const struct node *node)
+{
+    if (topology->standalone && node->report->reach == REACH_UP)
+        return node->report->replica ? "replica" : "primary";
+    if (node->up)
+        return node->report->replica ? "replica" : node->slots.count ? "primary" : "";
+    /* A silent pod keeps its role until the cluster says otherwise. */
+    const char *label = pairs_get(&node->pod->meta.labels, LABEL_ROLE);
+    bool owns = topology->owner_count == 0 || topology_owner(topology, node->id);
+    if (text_equal(label, "primary"))
+        return owns ? "primary" : "";
+    return text_equal(label, "replica") ? "replica" : "";
+}
+
+static const char *state_of(const struct node *node)
+{
+    if (!*node->pod->ip && !node->pod->finished && !node->pod->meta.deleting)
+        return "pending";
+    if (node->report->reach == REACH_UP)
+        return node->foreign ? "unknown" : "up";
+    if (node->report->reach == REACH_LOADING)
+        return "loading";
+    const struct container *container = node_container(node);
+    return node->report->reach == REACH_REFUSED || (container && !container->running) ? "down" : "unknown";
+}
+
+static const char *link_of(const struct topology *topology, const struct node *node)
+{
+    if (node->report->reach != REACH_UP || !node->report->replica || node->foreign)
+        return "";
+    if (topology->standalone ? node->report->link_up : node->linked)
+        return "up";
+    return (topology->standalone ? node->report->syncing : node->syncing) ? "syncing" : "down";
+}
+
+static struct status_member describe_node(const struct topology *topology, const struct node *node)
+{
+    const struct pod *pod = node->pod;
+    const char *reason = node->report->reach == REACH_UP ? "" : node->report->reason;
+    return (struct status_member){
+        .member = pod->member,
+        .pod = node->name,
+        .shard = node->shard ? node->shard->index : NO_INDEX,
+        .node_index = node->node_index,
+        .role = status_role(topology, node),
+        .state = state_of(node),
+        .link = link_of(topology, node),
+        .host = pod->spec.node_name,
+        .zone = node->zone,
+        .ip = pod->ip,
+        .detail = node->foreign         ? node->foreign
+                  : pod->meta.deleting  ? "terminating"
+                  : *pod->unschedulable ? pod->unschedulable
+                                        : reason,
+        .hold = node->hold && node->leave_request.kind != LEAVE_NONE ? node->hold : "",
+    };
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const struct status_member *a = left, *b = right;
+    if (a->shard != b->shard)
+        return a->shard < b->shard ? -1 : 1;
+    if (a->node_index != b->node_index)
+        return a->node_index < b->node_index ? -1 : 1;
+    int order = strcmp(a->member, b->member);
+    return order ? order : strcmp(a->pod, b->pod);
+}
+
+static void describe_members(struct arena *arena, const struct topology *topology, struct status *status)
+{
+    const struct desired_members *desired = topology->snapshot->desired;
+    EACH_NODE (node, topology)
+        *ARENA_PUSH(arena, status->members, status->member_count) = describe_node(topology, node);
+    for (size_t i = 0; i < desired->count; i++) {
+        const struct desired_member *member = &desired->members[i];
+        if (!topology_pod_of(topology, member))
+            *ARENA_PUSH(arena, status->members, status->member_count) = (struct status_member){
+                member->member,  "", member->shard, member->node_index, "", "missing", "", "", "", "",
+                "it has no pod", ""};
+    }
+    if (status->member_count)
+        qsort(status->members, status->member_count, sizeof *status->members, compare_members);
+}
+
+static void add_zone(struct arena *arena, struct status_shard *shard, const char *zone)
+{
+    for (size_t i = 0; i < shard->zone_count; i++)
+        if (text_equal(shard->zones[i], zone))
+            return;
+    const char **at = ARENA_PUSH(arena, shard->zones, shard->zone_count);
+    for (; at != shard->zones && strcmp(at[-1], zone) > 0; at--)
+        at[0] = at[-1];
+    *at = zone;
+}
+
+static struct status_shard describe_shard(struct arena *arena, const struct topology *topology,
+                                          const struct shard *shard)
+{
+    struct slots slots = shard->owner ? shard->owner->slots : (struct slots){0};
+    struct status_shard shown = {shard->index, slots_size(slots), slots_format(arena, slots), "", NULL, 0};
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        if (text_equal(status_role(topology, node), "primary"))
+            shown.primary = node->name;
+        if (*node->zone)
+            add_zone(arena, &shown, node->zone);
+    }
+    return shown;
+}
+
+/* A planned slot counts until its target owns it. */
+static int count_slots_to_move(struct arena *arena, const struct plan *plan)
+{
+    int count = 0;
+    for (size_t i = 0; i < plan->move_count; i++) {
+        const struct shard *to = topology_shard(plan->topology, plan->moves[i].to);
+        struct slots slots = {&(struct slot_range){plan->moves[i].first, plan->moves[i].last}, 1};
+        count += slots_size(to && to->owner ? slots_subtract(arena, slots, to->owner->slots) : slots);
+    }
+    return count;
+}
+
+static const char *phase_of(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    if (plan->healthy)
+        return "Healthy";
+    if (topology->snapshot->desired->count == 0)
+        return "Stopped";
+    if (topology->standalone)
+        return "Degraded";
+    if (!topology->formed)
+        return "Forming";
+    bool scaling = plan->move_count > 0, down = topology->unowned.count > 0 && !scaling;
+    if (topology->owner_count == 0 && topology_is_shut_out(topology))
+        return "Degraded";
+    EACH_SHARD (shard, topology) {
+        scaling |= shard->draining || !shard->owner;
+        /* A primary that only we cannot reach still serves. */
+        down |= shard->owner && !shard->head && !shard->busy &&
+                (shard->owner->missing->proof || !shard->owner->missing->seems_alive);
+    }
+    if (down)
+        return "Down";
+    /* Forming lasts until the first time that all is well, or until something goes wrong. */
+    bool was_forming = text_equal(topology->record->status.phase, "Forming");
+    EACH_NODE (node, topology)
+        was_forming &= node->up;
+    return scaling ? "Scaling" : was_forming ? "Forming" : "Degraded";
+}
+
+static const char *summarize(struct arena *arena, const struct status *status)
+{
+    size_t up = 0, unsynced = 0;
+    for (size_t i = 0; i < status->member_count; i++) {
+        up += text_equal(status->members[i].state, "up");
+        unsynced += *status->members[i].link && !text_equal(status->members[i].link, "up");
+    }
+    const char *summary = arena_printf(arena, "%zu shard%s, %zu of %zu members up", status->shard_count,
+                                       status->shard_count == 1 ? "" : "s", up, status->member_count);
+    if (unsynced)
+        summary = arena_printf(arena, "%s, %zu not in sync", summary, unsynced);
+    if (status->slots_to_move)
+        summary = arena_printf(arena, "%s, %d slots to move", summary, status->slots_to_move);
+    return summary;
+}
+
+struct status status_describe(struct arena *arena, const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct cluster_objects *objects = topology->snapshot->objects;
+    struct status status = {.phase = phase_of(plan), .slots_to_move = count_slots_to_move(arena, plan)};
+    for (size_t i = 0; i < objects->workload_count; i++)
+        status.generation += objects->workloads[i]->meta.generation;
+    describe_members(arena, topology, &status);
+    EACH_SHARD (shard, topology)
+        *ARENA_PUSH(arena, status.shards, status.shard_count) = describe_shard(arena, topology, shard);
+    for (size_t i = 0; i < plan->note_count; i++)
+        *ARENA_PUSH(arena, status.notes, status.note_count) = plan->notes[i].shown;
+    survival_assess(arena, topology, &status);
+    status.summary = summarize(arena, &status);
+    return status;
+}

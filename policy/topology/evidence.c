@@ -1,0 +1,220 @@
+/* What is known for certain of a node that does not answer, and of the data that each replica holds.
+ * Silence proves nothing: a node that is cut off from us may still be taking writes. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "policy/topology/steps.h"
+
+enum {
+    /* A primary's report and its replica's are not taken at one instant, so a crash can look like a lag. */
+    LAG_IS_REAL_MS = 1500,
+    /* After a full sync, writes may wait for the replica's next acknowledgement, which comes each second. */
+    STREAM_STARTS_MS = 1500,
+};
+
+static const struct node *pod_with_uid(const struct topology *topology, const char *uid)
+{
+    EACH_NODE (node, topology)
+        if (text_equal(node->pod->meta.uid, uid))
+            return node;
+    return NULL;
+}
+
+static const char *proof_in_pod(const struct record_identity *identity, const struct node *node)
+{
+    const struct report *report = node->report;
+    const struct container *container = node_container(node);
+    bool refuses = report->reach == REACH_REFUSED;
+    if (node->up)
+        return "its pod answers with a new id";
+    if (report->reach == REACH_UP)
+        return NULL;
+    if (report->reach == REACH_LOADING)
+        return text_equal(report->run_id, identity->run_id) ? NULL : "its pod answers with a new run id";
+    if (*report->ended_run_id && text_equal(report->ended_run_id, identity->run_id) &&
+        (refuses || node->pod->meta.deleting))
+        return "it closed its connection and refused a new one";
+    /* No container id on record means that it last answered while its status still said "ended". */
+    bool ended = container && *identity->container_id &&
+                 (container->ended || (refuses && text_equal(container->ended_id, identity->container_id)));
+    return ended || node->pod->finished ? "the kubelet reports that its container ended" : NULL;
+}
+
+static const struct abandoned_host *abandoned_host(const struct snapshot *snapshot, const char *name)
+{
+    for (size_t i = 0; i < snapshot->abandoned_host_count; i++)
+        if (text_equal(snapshot->abandoned_hosts[i].name, name))
+            return &snapshot->abandoned_hosts[i];
+    return NULL;
+}
+
+/* Pods on the host's network share an IP. Elsewhere the port may be an announced one, and says nothing. */
+static bool dials(const struct node *replica, const struct node *other)
+{
+    return text_equal(other->pod->ip, replica->report->primary_ip) &&
+           (!other->pod->spec.host_network || other->report->port == replica->report->primary_port);
+}
+
+/* Its replicas dial that address, and would be wiped by the newcomer within seconds. */
+static bool has_lost_its_address(const struct topology *topology, const char *id)
+{
+    EACH_NODE (replica, topology) {
+        if (!node_follows(replica, id))
+            continue;
+        EACH_NODE (node, topology)
+            if (node->up && dials(replica, node))
+                return true;
+    }
+    return false;
+}
+
+/* A pod that merely vanished is no proof: force-deleted on a cut-off node, it goes on running. */
+static const char *proof_without_pod(const struct topology *topology, const struct record_identity *identity,
+                                     struct history *history)
+{
+    EACH_NODE (node, topology)
+        if (text_equal(node->name, identity->member) &&
+            text_equal(node->pod->spec.node_name, identity->host) && *node->pod->ip)
+            return "its pod is gone, and the same kubelet has started the next one";
+    if (has_lost_its_address(topology, identity->id))
+        return "its pod is gone, and another member has its address";
+    const struct abandoned_host *left = abandoned_host(topology->snapshot, identity->host);
+    if (!left)
+        return NULL;
+    if (left->host->presence == HOST_DELETED || left->host->out_of_service)
+        return "its pod is gone, and its node is deleted or out of service";
+    if (left->heartbeat_ms > 0 &&
+        left->heartbeat_ms !=
+            history_first_value(history, "heartbeat", identity->pod_uid, left->heartbeat_ms))
+        return "its pod is gone, and its node has renewed its Lease since";
+    return NULL;
+}
+
+/* Another pod has its volume and has started, and we cannot see what runs there. */
+static bool may_run_elsewhere(const struct missing_node *missing)
+{
+    const struct node *holder = missing->holder;
+    if (!holder || text_equal(holder->pod->meta.uid, missing->identity->pod_uid) || !*holder->pod->ip)
+        return false;
+    const struct container *container = node_container(holder);
+    bool idle = holder->report->reach == REACH_REFUSED || holder->report->reach == REACH_LOADING;
+    return !idle && (!container || container->running);
+}
+
+static bool member_is_back_with_new_id(const struct topology *topology,
+                                       const struct record_identity *identity)
+{
+    EACH_NODE (node, topology)
+        if (node->up && text_equal(node->pod->member, identity->member))
+            return true;
+    return false;
+}
+
+static bool is_given_up(const struct topology *topology, const struct missing_node *missing,
+                        const struct node *pod, struct history *history)
+{
+    if (topology->settings->takeover_after_ms == TAKEOVER_NEVER)
+        return false;
+    int64_t silent_ms = history_lasting(history, "silent", missing->id);
+    const struct abandoned_host *left = abandoned_host(topology->snapshot, missing->identity->host);
+    const struct node *holder = pod ? pod : may_run_elsewhere(missing) ? missing->holder : NULL;
+    /* Without its pod, a node that cannot be read is as good as one that is not ready. */
+    bool not_ready =
+        holder ? holder->host->presence != HOST_UNKNOWN && !holder->host->ready : !left || !left->host->ready;
+    /* A primary that its peers still hear is silent only to us. */
+    return not_ready && !missing->seems_alive && silent_ms >= topology->settings->takeover_after_ms;
+}
+
+static void weigh_missing(const struct topology *topology, struct missing_node *missing,
+                          struct history *history)
+{
+    const struct record_identity *identity = missing->identity;
+    const struct node *pod = pod_with_uid(topology, identity->pod_uid);
+    const char *proof = identity->gone ? "its pod has ended"
+                        : pod          ? proof_in_pod(identity, pod)
+                                       : proof_without_pod(topology, identity, history);
+    missing->gone =
+        proof && (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
+    missing->proof = may_run_elsewhere(missing) ? NULL : proof;
+    missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
+    missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&
+                         (!identity->has_volume || member_is_back_with_new_id(topology, identity));
+}
+
+/* Replication follows an address and never checks the id, so a link that is up may lead to the wrong node. */
+static bool copies_wrong_node(const struct topology *topology, const struct node *replica)
+{
+    const struct report *report = replica->report;
+    EACH_NODE (other, topology) {
+        /* By the id that answers: a pod on a dead node still shows the IP that the primary has now. */
+        const struct peer *self = other->report->self;
+        if (other == replica || other->report->reach != REACH_UP ||
+            (self && text_equal(self->id, replica->parent_id)) || !dials(replica, other))
+            continue;
+        /* A link that is up may be the old one, which a power cut left half open. And one that was just given
+         * a new primary still has the old one's replication id, but no link to it. */
+        if (text_equal(other->report->replication_id, report->replication_id) &&
+            (report->link_up || (!report->never_synced && !other->report->replica)))
+            return true;
+    }
+    return false;
+}
+
+/* A replica can catch up and lose its primary between two of our looks, but its copy has then moved on. */
+static bool is_still_behind(const struct node *node)
+{
+    const struct record_identity *before = node->identity;
+    const struct report *report = node->report;
+    return before && before->behind &&
+           (report->never_synced || (text_equal(report->replication_id, before->behind_replication_id) &&
+                                     report->offset <= before->behind_offset));
+}
+
+static bool is_streaming(const struct node *node, const struct node *parent, struct history *history)
+{
+    const struct report *report = node->report;
+    bool has_started = history_lasting(history, "linked", report->run_id) >= STREAM_STARTS_MS;
+    char position[96];
+    (void)snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
+    bool is_stalled = report->offset < parent->report->offset &&
+                      history_lasting(history, "stalled", position) >= LAG_IS_REAL_MS;
+    return has_started && !is_stalled && node_is_close_behind(node, parent);
+}
+
+/* A replica that is refused for want of a password reports a sync in progress, so its primary must agree. */
+static bool serves_a_sync(const struct topology *topology, const struct node *primary)
+{
+    int64_t unexplained = primary->report->replica_count;
+    EACH_NODE (node, topology)
+        unexplained -= node_follows(node, primary->id) && node->report->link_up;
+    return unexplained > 0;
+}
+
+static void weigh_copy(const struct topology *topology, struct node *node, struct history *history)
+{
+    const struct node *parent = topology_node(topology, node->parent_id);
+    bool wrong = copies_wrong_node(topology, node);
+    node->linked = node->report->link_up && !wrong && parent && !parent->report->replica &&
+                   text_equal(parent->report->replication_id, node->report->replication_id);
+    node->streaming = node->linked && is_streaming(node, parent, history);
+    if (node->linked)
+        return;
+    node->syncing = node->report->syncing && (!parent || serves_a_sync(topology, parent));
+    bool lagging = parent && history_lasting(history, "lagging", node->id) >= LAG_IS_REAL_MS;
+    node->behind = lagging || is_still_behind(node);
+    node->wrong_data = wrong || (node->identity && node->identity->wrong_data);
+}
+
+void evidence_weigh(struct topology *topology, struct history *history)
+{
+    for (size_t i = 0; i < topology->missing_count; i++)
+        if (topology->missing[i].identity)
+            weigh_missing(topology, &topology->missing[i], history);
+    EACH_NODE (node, topology) {
+        const struct record_identity *before = node->identity;
+        if (node->up && node->report->replica)
+            weigh_copy(topology, node, history);
+        else if (node->up && before && before->holds_slots)
+            node->restarted = before->restarted || !text_equal(before->run_id, node->report->run_id);
+    }
+}

@@ -1,0 +1,188 @@
+/* Is what answers at a pod's address really that pod, and of this cluster? The API can be stale, an address
+ * can pass to a node of another cluster, and one MEET then merges the two. */
+#include "policy/planner/guard.h"
+#include "policy/topology/steps.h"
+
+static bool answers(const struct node *node)
+{
+    return node->report->reach == REACH_UP && node->report->cluster_enabled && node->report->self;
+}
+
+static bool is_undecided(const struct node *node)
+{
+    return answers(node) && !node->up && !node->foreign;
+}
+
+static void accept(const struct topology *topology, struct node *node)
+{
+    node->up = true;
+    node->id = node->report->self->id;
+    node->identity = record_find_identity(topology->record, node->id);
+    node->parent_id = node->report->replica ? node->report->self->primary_id : "";
+}
+
+/* One container cannot get a new process and a new id at once. The kubelet has yet to report a restart, or
+ * someone else has the address. */
+static bool contradicts_kubelet(const struct topology *topology, const struct node *node)
+{
+    const struct container *container = node_container(node);
+    bool contradicted = false;
+    for (size_t i = 0; container && i < topology->record->identity_count; i++) {
+        const struct record_identity *known = &topology->record->identities[i];
+        if (!text_equal(known->pod_uid, node->pod->meta.uid))
+            continue;
+        if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
+            return false;
+        contradicted |=
+            !known->gone && *known->container_id && text_equal(known->container_id, container->id);
+    }
+    return contradicted;
+}
+
+static bool answers_for_another_pod(const struct topology *topology, const struct node *node)
+{
+    const struct record_identity *known = record_find_identity(topology->record, node->report->self->id);
+    if (known && text_equal(known->pod_uid, node->pod->meta.uid))
+        return false;
+    EACH_NODE (other, topology)
+        if (other != node && answers(other) && text_equal(other->report->self->id, node->report->self->id))
+            return true;
+    return false;
+}
+
+static bool is_related(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < node->report->peer_count; i++) {
+        const char *id = node->report->peers[i].id;
+        if (record_find_identity(topology->record, id) || topology_node(topology, id))
+            return true;
+    }
+    EACH_NODE (other, topology)
+        if (other->up && report_find_peer(other->report, node->report->self->id))
+            return true;
+    return false;
+}
+
+static bool accept_relatives(struct topology *topology)
+{
+    bool any = false;
+    for (bool grew = true; grew;) {
+        grew = false;
+        EACH_NODE (node, topology) {
+            if (is_undecided(node) && is_related(topology, node)) {
+                accept(topology, node);
+                grew = any = true;
+            }
+        }
+    }
+    return any;
+}
+
+struct acquaintance {
+    size_t pods, outsiders;
+    bool knows_slots;
+};
+
+static struct acquaintance acquaintance_of(const struct topology *topology, const struct node *node)
+{
+    struct acquaintance known = {0};
+    for (size_t i = 0; i < node->report->peer_count; i++) {
+        const struct peer *peer = &node->report->peers[i];
+        bool is_pod = false, may_be_pod = false;
+        EACH_NODE (other, topology) {
+            is_pod |= answers(other) && text_equal(other->report->self->id, peer->id);
+            may_be_pod |= !answers(other) && text_equal(other->pod->ip, peer->ip);
+        }
+        known.pods += is_pod;
+        known.outsiders += !is_pod && !may_be_pod && peer_seems_alive(peer);
+        known.knows_slots |= peer->slots.count > 0;
+    }
+    return known;
+}
+
+/* With nothing on record to go by, as in adoption, the largest cluster among the pods is ours. */
+static void accept_largest_cluster(struct topology *topology)
+{
+    bool expects_data = false, all_answer = true;
+    for (size_t i = 0; i < topology->record->identity_count; i++)
+        expects_data |= topology->record->identities[i].holds_slots;
+    struct node *best = NULL;
+    size_t most = 0;
+    EACH_NODE (node, topology) {
+        all_answer &= answers(node);
+        if (!is_undecided(node))
+            continue;
+        struct acquaintance known = acquaintance_of(topology, node);
+        bool plausible = known.pods > 1 || (known.outsiders == 0 && !expects_data);
+        if (known.knows_slots && plausible && known.pods > most) {
+            best = node;
+            most = known.pods;
+        }
+    }
+    if (best && (all_answer || !expects_data)) {
+        accept(topology, best);
+        accept_relatives(topology);
+    }
+}
+
+static bool claims_our_slots(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (ours, topology)
+        for (size_t i = 0; ours->up && i < ours->report->peer_count; i++)
+            if (slots_overlap(ours->report->peers[i].slots, node->report->self->slots))
+                return true;
+    return false;
+}
+
+static const char *objection_to_newcomer(const struct topology *topology, const struct node *node)
+{
+    struct acquaintance known = acquaintance_of(topology, node);
+    if (known.outsiders)
+        return "is connected to nodes outside this cluster";
+    bool blank = !known.knows_slots && node->report->keys == 0;
+    if (!blank && (topology->record->formed || claims_our_slots(topology, node)))
+        return "has slots or keys that did not come from this cluster";
+    return NULL;
+}
+
+/* The id that a silent pod may have: the one last seen in it, or else the one on its member's volume. */
+static void guess_identity(const struct topology *topology, struct node *node)
+{
+    for (size_t i = 0; i < topology->record->identity_count; i++) {
+        const struct record_identity *known = &topology->record->identities[i];
+        bool in_this_pod = text_equal(known->pod_uid, node->pod->meta.uid);
+        bool on_its_volume = known->has_volume && text_equal(known->member, node->pod->member) &&
+                             !(node->identity && text_equal(node->identity->pod_uid, node->pod->meta.uid));
+        /* Later entries are newer. */
+        if ((in_this_pod || on_its_volume) && !topology_node(topology, known->id)) {
+            node->identity = known;
+            node->id = known->id;
+        }
+    }
+}
+
+void membership_decide(struct topology *topology)
+{
+    EACH_NODE (node, topology) {
+        if (!answers(node))
+            continue;
+        if (!GUARD(INVARIANT_MEET_OUR_OWN, !contradicts_kubelet(topology, node)))
+            node->foreign = "has a new id, though Kubernetes reports no new container";
+        else if (answers_for_another_pod(topology, node))
+            node->foreign = "has the id of another pod";
+    }
+    if (!accept_relatives(topology))
+        accept_largest_cluster(topology);
+    EACH_NODE (node, topology) {
+        if (!is_undecided(node))
+            continue;
+        const char *objection = objection_to_newcomer(topology, node);
+        if (GUARD(INVARIANT_MEET_OUR_OWN, !objection))
+            accept(topology, node);
+        else
+            node->foreign = objection;
+    }
+    EACH_NODE (node, topology)
+        if (!node->up)
+            guess_identity(topology, node);
+}

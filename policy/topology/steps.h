@@ -1,0 +1,16 @@
+/* The steps of topology_build, in their order. Each has a file of its own. */
+#pragma once
+
+#include "policy/topology/topology.h"
+
+/* Sets `up` or `foreign` on every node that answered. */
+void membership_decide(struct topology *topology);
+
+/* Fills in the views, the missing nodes, the owners and `unowned`. */
+void claims_resolve(struct arena *arena, struct topology *topology);
+
+/* Decides what can be proved of each missing node, and what each replica's copy is worth. */
+void evidence_weigh(struct topology *topology, struct history *history);
+
+/* Builds the shards, and gives each node its position. */
+void shards_arrange(struct arena *arena, struct topology *topology);

@@ -1,0 +1,165 @@
+/* A snapshot made sense of: which nodes are ours, who owns the slots, and which shard each pod is in.
+ * Rules decide on this, never on raw reports. */
+#pragma once
+
+#include "policy/model/history.h"
+#include "policy/model/leave_request.h"
+#include "policy/model/snapshot.h"
+
+/* A pod, and the Valkey process in it. */
+struct node {
+    const char *name;
+    const struct pod *pod;
+    const struct report *report;
+    const struct host *host;
+    const struct workload *workload;      /* NULL if it is missing */
+    const struct desired_member *desired; /* NULL if no workload asks for it just now */
+    const char *zone;
+
+    bool up;             /* it answered in cluster mode, and is one of ours */
+    const char *foreign; /* why what answered at its address is not taken for one of ours, or NULL */
+    const char *id;      /* when it is not up: the id that it may have, or "" */
+    const struct record_identity *identity;
+    const struct peer **sees; /* when up: its line for each node that is up, or NULL; indexed like `nodes` */
+    bool sees_strangers;
+
+    struct shard *shard; /* NULL until its place is known */
+    int node_index;
+    const char *parent_id;   /* the primary that it follows; "" for a primary */
+    struct slots slots;      /* those of its claims that no later claim overrides */
+    bool linked;             /* a replica that is in sync with the very node that it means to follow */
+    bool streaming;          /* linked, and its primary's writes are reaching it */
+    bool syncing;            /* a replica whose primary is preparing or sending it a copy */
+    bool behind, wrong_data; /* see record_identity */
+    bool restarted;          /* see record_identity */
+    bool obsolete;           /* a replica in a shard whose slots have all moved on, with their keys */
+
+    bool wanted;  /* false once a scale-in has removed its member */
+    bool leaving; /* terminating, or let go */
+    struct leave_request leave_request;
+    const char *hold;    /* what its leave request waits for, or NULL */
+    const char *release; /* set in the pass that lets it go: the message */
+};
+
+/* An id that the record or some node knows, and that no pod answers with. */
+struct missing_node {
+    const char *id, *ip;
+    const struct record_identity *identity;
+    const struct node *holder; /* a pod that is not up, and may have this id */
+    bool listed;               /* in some view */
+    bool seems_alive;          /* in some view; a dead node seems so for up to 1.5 node timeouts */
+    bool claims_slots;         /* in some view */
+    bool outranks_head; /* on record as its shard's primary, with a later epoch than the owner that we see */
+    bool stranger;      /* seems alive, and was never ours */
+
+    const char *proof; /* that no process has this id, or NULL */
+    bool gone;         /* the proof is final: the pod will not restart */
+    bool data_lost;    /* and no volume can bring its data back */
+    bool given_up;     /* no proof, but silent for longer than takeover-after */
+};
+
+/* A primary with slots. Only these vote. */
+struct owner {
+    const char *id;
+    int64_t epoch;
+    struct slots slots;
+    struct node *node;            /* if it is up, ... */
+    struct missing_node *missing; /* ... or else */
+    int shard;                    /* NO_INDEX for a stranger that none of our pods follows */
+};
+
+struct shard {
+    int index;
+    const struct owner *owner; /* NULL while it has no slots */
+    struct node *head;         /* the primary that members should follow, if it is up; it may lack slots */
+    bool head_lost_data;       /* it restarted without the keys that a replica still has */
+    bool head_is_deposed;      /* and does not know it yet, as it cannot reach its successor either */
+    struct node **members;
+    size_t member_count;
+    size_t desired_count, podless_count;
+    bool draining; /* the user has asked for it to go */
+    bool busy;     /* a rule is changing its roles or slots in this pass */
+};
+
+struct topology {
+    const struct snapshot *snapshot;
+    const struct settings *settings;
+    const struct record *record; /* never NULL */
+
+    struct node *nodes; /* in the order of the pods */
+    size_t node_count;
+    struct missing_node *missing;
+    size_t missing_count;
+    struct owner *owners;
+    size_t owner_count;
+    struct shard *shards; /* by rising index */
+    size_t shard_count;
+
+    struct slots unowned;
+    bool formed;
+    bool standalone; /* the pods run without cluster mode */
+    bool stopped;    /* a workload is at 0 replicas, being deleted, or missing */
+    bool settled;    /* all nodes that are up agree on each other */
+};
+
+/* Lives in the arena, and points into the snapshot. */
+struct topology *topology_build(struct arena *arena, const struct snapshot *snapshot,
+                                struct history *history);
+
+#define EACH_NODE(name, topology)                                                            \
+    for (struct node *name = (topology)->nodes, *name##_end = name + (topology)->node_count; \
+         name != name##_end; name++)
+#define EACH_SHARD(name, topology)                                                              \
+    for (struct shard *name = (topology)->shards, *name##_end = name + (topology)->shard_count; \
+         name != name##_end; name++)
+
+/* Each is NULL if there is none. topology_node finds only nodes that are up. */
+struct node *topology_node(const struct topology *topology, const char *id);
+struct node *topology_pod_of(const struct topology *topology, const struct desired_member *member);
+struct missing_node *topology_missing(const struct topology *topology, const char *id);
+struct shard *topology_shard(const struct topology *topology, int index);
+const struct owner *topology_owner(const struct topology *topology, const char *id);
+
+/* Some pod answers but does not let us in, so the cluster may be well though we cannot see it. */
+bool topology_is_shut_out(const struct topology *topology);
+
+/* The votes that an election needs. */
+size_t topology_majority(const struct topology *topology);
+
+/* Whether `viewer` knows `subject`, with the role and the slots that it has now. Both are up. */
+bool topology_view_is_current(const struct topology *topology, const struct node *viewer,
+                              const struct node *subject);
+
+/* Whether `viewer` has a working address for `subject`. Both are up. */
+bool topology_knows_address(const struct topology *topology, const struct node *viewer,
+                            const struct node *subject);
+
+/* Up, and meant to know and be known by all others: neither terminating nor left over from a removed shard.
+ */
+bool node_is_meshed(const struct node *node);
+
+/* It has a slot open, or a migration running. An importing node looks empty. */
+bool node_is_moving_slots(const struct node *node);
+bool topology_is_moving_slots(const struct topology *topology);
+
+/* Up, with no slots, no keys that matter, and nothing on its way in. */
+bool node_is_empty(const struct node *node);
+
+/* Up, a replica, and following this id. */
+bool node_follows(const struct node *node, const char *id);
+
+/* A linked replica that lacks no more of its primary's writes than it can apply in a moment. */
+bool node_is_close_behind(const struct node *node, const struct node *primary);
+
+/* Its head is up, and has the shard's data. */
+static inline bool shard_is_serving(const struct shard *shard)
+{
+    return shard->head && !shard->head_lost_data && !shard->head_is_deposed;
+}
+
+/* Every desired member has a pod, and every pod is up. */
+bool shard_is_all_up(const struct shard *shard);
+
+const struct container *node_container(const struct node *node);
+const struct peer *report_find_peer(const struct report *report, const char *id);
+bool peer_seems_alive(const struct peer *peer);

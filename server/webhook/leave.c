@@ -1,0 +1,106 @@
+#include "server/webhook/leave.h"
+
+#include "base/clock.h"
+#include "policy/admission/hold.h"
+#include "policy/model/keys.h"
+#include "server/kube/cache.h"
+#include "server/kube/pods.h"
+
+/* A handover takes about 100 ms, so most pods go at the first try. kubectl drain would wait 5 s for a second.
+ */
+enum {
+    AWAIT_GRANT_MS = 3000,
+    LEAVE_REQUEST_TIMEOUT_MS = 2000,
+    TOO_MANY_REQUESTS = 429
+};
+
+static struct verdict try_again(struct arena *arena, const struct leave_call *request, const char *cause)
+{
+    return (struct verdict){
+        .denial_code = TOO_MANY_REQUESTS,
+        .denial = arena_printf(arena,
+                               "shardwarden holds %s, as it cannot tell whether it can go: %s. To let it go "
+                               "regardless, annotate its workload with shardwarden.io/manage=observe",
+                               request->name, cause),
+    };
+}
+
+static bool make_request(const struct services *services, struct arena *arena, const struct pod *pod,
+                         struct leave_request leave, struct kube_answer *answer)
+{
+    struct pair annotation = {ANNOTATION_LEAVE, leave_request_write(arena, leave)};
+    return pods_patch_metadata(services->kube, &pod->meta,
+                               &(struct pod_metadata){.annotations = {&annotation, 1}},
+                               LEAVE_REQUEST_TIMEOUT_MS, answer);
+}
+
+static bool is_granted_now(const struct services *services, struct hold_case request, const char *cluster)
+{
+    struct arena arena = {0};
+    enum leave_kind kind;
+    request.objects = cache_cluster(services->cache, &arena, request.pod->meta.namespace, cluster);
+    request.wall_ms = clock_wall_ms();
+    bool granted = !hold_decide(&arena, &request, &kind).denial;
+    arena_free(&arena);
+    return granted;
+}
+
+static struct verdict decide(const struct services *services, struct arena *arena, struct hold_case *request,
+                             enum leave_kind *kind)
+{
+    request->objects =
+        cache_cluster(services->cache, arena, request->pod->meta.namespace, request->pod->settings.cluster);
+    request->wall_ms = clock_wall_ms();
+    return hold_decide(arena, request, kind);
+}
+
+static bool applies_by_cache(const struct services *services, struct arena *arena, const struct pod *pod)
+{
+    return hold_applies(&(struct hold_case){
+        .pod = pod,
+        .workload =
+            cache_workload(services->cache, arena, workload_kind_of(pod), pod->meta.namespace, pod->workload),
+        .objects = cache_cluster(services->cache, arena, pod->meta.namespace, pod->settings.cluster),
+        .controller_id = services->controller_id,
+    });
+}
+
+struct verdict leave_review(const struct services *services, struct arena *arena,
+                            const struct leave_call *request)
+{
+    /* The eviction hook sees every pod, and must be quick for those that did not opt in. */
+    const struct pod *cached = cache_pod(services->cache, arena, request->namespace, request->name);
+    if (request->eviction && !cached)
+        return (struct verdict){0};
+
+    /* A delete follows its workload's update within milliseconds, which is too soon for the cache. */
+    struct hold_case hold = {
+        .controller_id = services->controller_id, .eviction = request->eviction, .dry_run = request->dry_run};
+    struct error error;
+    if (!pods_fetch(services->kube, arena, request->namespace, request->name, &hold.pod, &error) ||
+        (hold.pod && !pods_fetch_workload(services->kube, arena, hold.pod, &hold.workload, &error)))
+        return !cached || applies_by_cache(services, arena, cached) ? try_again(arena, request, error.text)
+                                                                    : (struct verdict){0};
+    if (!hold.pod)
+        return (struct verdict){0};
+
+    enum leave_kind kind;
+    struct verdict verdict = decide(services, arena, &hold, &kind);
+    if (!verdict.denial)
+        return verdict;
+    struct leave_request standing = leave_request_read(hold.pod);
+    bool is_new = standing.kind != kind;
+    struct kube_answer answer;
+    if ((is_new || hold.wall_ms - standing.made_ms >= LEAVE_REQUEST_REFRESH_MS) &&
+        !make_request(services, arena, hold.pod, (struct leave_request){kind, hold.wall_ms}, &answer))
+        return try_again(arena, request, answer.error.text);
+
+    /* A controller has few workers, and is prompted when the hold ends, so it is kept waiting only once. */
+    if (!is_new && !request->eviction)
+        return verdict;
+    int64_t deadline_ms = clock_steady_ms() + AWAIT_GRANT_MS;
+    for (uint64_t version = 0; cache_await_change(services->cache, &version, deadline_ms);)
+        if (is_granted_now(services, hold, hold.pod->settings.cluster) || clock_steady_ms() >= deadline_ms)
+            break;
+    return decide(services, arena, &hold, &kind);
+}

@@ -1,0 +1,15 @@
+/* The webhook's side of a hold: asks the reconciler to let a pod go, and waits a moment for its answer. */
+#pragma once
+
+#include "policy/admission/verdict.h"
+#include "policy/model/pod.h"
+#include "server/runtime/services.h"
+
+struct leave_call {
+    bool eviction; /* otherwise a DELETE by a StatefulSet or ReplicaSet controller */
+    const char *namespace, *name;
+    bool dry_run; /* in the request, or in the Eviction's deleteOptions */
+};
+
+struct verdict leave_review(const struct services *services, struct arena *arena,
+                            const struct leave_call *request);
