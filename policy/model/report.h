@@ -67,6 +67,10 @@ struct report {
     const char *reason;  /* why it is not up; for a fault of access, also what to set */
     const char *problem; /* a stable id for a fault that a person must mend, such as "WrongPassword", or "" */
 
+    /* Its port took our connection, but we have not logged in, as Kubernetes has yet to vouch for the pod. It
+     * is then we who did not ask, and not the server that did not answer. */
+    bool unasked;
+
     /* A process that we were talking to closed the connection, and its address then refused a new one, or
      * answered with another run_id. Stays set until the next such event, or until that process answers after
      * all. */
@@ -94,6 +98,9 @@ struct report {
     int64_t link_down_s;        /* 0 while it is up; -1 if it has not been up since a start or a demotion */
     const char *replication_id; /* a replica has that of the primary that it last synced from */
     int64_t offset;             /* of replication: produced by a primary, or applied by a replica */
+    /* The stream that a promoted replica went on from, and how much of it it had. Otherwise "" and 0. */
+    const char *previous_replication_id;
+    int64_t previous_offset;
 
     bool state_ok;
     int64_t current_epoch;
@@ -113,5 +120,17 @@ struct report {
     enum primary_auth primary_auth;
     size_t password_group; /* the same for all pods that we log in to with one password */
     bool default_user;     /* we log in as `default`, as replicas do unless primaryuser is set */
-    int64_t node_timeout_ms;
+    bool saves_snapshots;  /* `save` is set */
+    int64_t node_timeout_ms, replica_ping_ms, replication_timeout_ms; /* 0 if not known */
+};
+
+/* The last time that a process answered as a primary. Primaries are asked this much between probes too, since
+ * nothing else can show afterwards how far a replica was behind. It outlives the process and its pod. */
+struct sighting {
+    const char *run_id, *replication_id;
+    int64_t offset, keys;
+    /* For how long after it was asked it may have gone on taking writes. This stops growing once it has
+     * closed the connection, or has answered as a replica; and while a later question that its kernel
+     * acknowledged goes unanswered, as a server that hangs answers no client either. */
+    int64_t unseen_ms;
 };

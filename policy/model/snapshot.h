@@ -24,8 +24,11 @@ struct snapshot {
     const struct abandoned_host *abandoned_hosts;
     size_t abandoned_host_count;
 
-    const char *move_failure; /* why slots lately failed to move, or "" */
-    const char *denial;       /* a command that an ACL lately refused us, or "" */
-    int slot_count;           /* SLOT_COUNT, but fewer in the simulator */
-    int64_t steady_ms, wall_ms;
+    const struct sighting *sightings; /* at most one for each run id */
+    size_t sighting_count;
+
+    const char *move_failure;   /* why slots lately failed to move, or "" */
+    const char *denial;         /* a command that an ACL lately refused us, or "" */
+    int slot_count;             /* SLOT_COUNT, but fewer in the simulator */
+    int64_t steady_ms, wall_ms; /* when the last report came in */
 };

@@ -17,6 +17,7 @@ struct report report_blank(void)
                            .run_id = "",
                            .primary_ip = "",
                            .replication_id = "",
+                           .previous_replication_id = "",
                            .availability_zone = ""};
 }
 

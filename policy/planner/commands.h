@@ -1,0 +1,51 @@
+/* The Valkey commands that carry an action out, in their order. The server and the simulator both follow it.
+ */
+#pragma once
+
+#include "policy/planner/plan.h"
+
+enum command_kind {
+    COMMAND_MEET,      /* `other` */
+    COMMAND_FORGET,    /* `id` */
+    COMMAND_REPLICATE, /* `other` */
+    COMMAND_FAILOVER,
+    COMMAND_FAILOVER_FORCE,
+    COMMAND_FAILOVER_TAKEOVER,
+    COMMAND_RESET,
+    COMMAND_SET_EPOCH, /* `epoch` */
+    COMMAND_BUMP_EPOCH,
+    COMMAND_DELETE_SLOTS,  /* `slots` */
+    COMMAND_ADD_SLOTS,     /* `slots` */
+    COMMAND_MIGRATE_SLOTS, /* `slots` to `other` */
+    COMMAND_CANCEL_MIGRATIONS,
+    COMMAND_SLOTS_IMPORTING, /* `slots` from `other` */
+    COMMAND_SLOTS_MIGRATING, /* `slots` to `other` */
+    COMMAND_SLOTS_NODE,      /* `slots` belong to `other` */
+    COMMAND_SLOTS_STABLE,    /* `slots` */
+    COMMAND_SEND_KEYS,       /* of `slots` to `other`, by MIGRATE; it succeeds only once none is left */
+    COMMAND_STOP_REPLICA_MIGRATION,
+    COMMAND_SET_ZONE,
+    COMMAND_SET_PRIMARY_AUTH, /* to the password that `other` takes from us */
+};
+
+struct command {
+    enum command_kind kind;
+    const struct node *node, *other; /* `node` gets it */
+    const char *id;
+    struct slots slots;
+    int epoch;
+    /* It is sent only once all before it have succeeded. Otherwise it goes in one write with the last one,
+     * and runs whatever became of that. */
+    bool waits;
+};
+
+enum {
+    MAX_COMMANDS = 5
+};
+
+struct commands {
+    struct command items[MAX_COMMANDS];
+    size_t count;
+};
+
+struct commands commands_of(const struct action *action);
