@@ -157,6 +157,7 @@ struct snapshot *cluster_observe(struct cluster_worker *worker, struct arena *ar
         targets[i] = (struct pool_target){objects->pods[i], settings_of(snapshot, objects->pods[i])};
     pool_observe(worker->pool, arena, targets, objects->pod_count, reports);
     snapshot->reports = reports;
+    snapshot->sighting_count = pool_sightings(worker->pool, arena, &snapshot->sightings);
     snapshot->steady_ms = clock_steady_ms();
     snapshot->wall_ms = clock_wall_ms();
     snapshot->move_failure = current(arena, &worker->move_failure, snapshot->steady_ms);

@@ -6,63 +6,18 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "server/valkey/glance.h"
 #include "server/valkey/login.h"
 
 enum {
     DIAL_TIMEOUT_MS = 3000,
     HANDSHAKE_TIMEOUT_MS = 5000,
     MOST_PATIENCE_MS = 1000,
-    PATIENCE_DECAY = 16, /* probes */
-    FIRST_RETRY_MS = 250,
-    LONGEST_RETRY_MS = 4000,
+    PATIENCE_DECAY = 16,      /* probes */
     CLOSE_EVIDENCE_MS = 5000, /* how long after a close a refusal still shows that the process ended */
     PASSWORD_REFRESH_MS = 10 * 60 * 1000,
     PROBE_MAX_BYTES = 1024 * 1024
 };
-
-void link_enter(struct link *link, enum link_state state)
-{
-    link->state = state;
-    link->since_ms = clock_steady_ms();
-}
-
-void link_explain(struct link *link, const char *problem, const char *reason)
-{
-    link->problem = problem;
-    char *copy = reason ? memory_strdup(reason) : NULL;
-    free(link->reason);
-    link->reason = copy;
-}
-
-static void disconnect(struct link *link, bool silent)
-{
-    if (link->wants != LOGIN_CHECK_HEARTBEAT)
-        link->wants = LOGIN_CHECK_NONE;
-    if (silent && link->state >= LINK_GREETING) {
-        link->target.history.went_silent = true;
-        link->target.history.heartbeat = 0;
-        link->wants = LOGIN_CHECK_HEARTBEAT;
-    }
-    bool caller_takes_replies = link->state == LINK_CALLING;
-    wire_close(&link->wire);
-    if (!caller_takes_replies) {
-        arena_free(&link->wire.in.arena);
-        link->wire = (struct wire){0};
-    }
-    login_drop_keys(link);
-    link->news |= link->run_id[0] != '\0';
-    link->run_id[0] = '\0';
-    link->reported = false;
-    link->target.connection++;
-    link_enter(link, LINK_DOWN);
-}
-
-void link_drop(struct link *link, bool silent, const char *reason)
-{
-    disconnect(link, silent);
-    link->refused = false;
-    link_explain(link, "", reason);
-}
 
 void link_reset(struct link *link)
 {
@@ -75,7 +30,7 @@ void link_reset(struct link *link)
 
 void link_free(struct link *link)
 {
-    disconnect(link, false);
+    link_disconnect(link, false);
     login_forget(link);
     arena_free(&link->wire.in.arena);
     arena_free(&link->arena);
@@ -84,29 +39,17 @@ void link_free(struct link *link)
     free(link);
 }
 
-void link_give_up(struct link *link, const struct fault *fault)
-{
-    link->news |= !text_equal(link->problem, fault->problem);
-    link_explain(link, fault->problem, fault->reason);
-    disconnect(link, false); /* which may release `fault` */
-    link->refused = false;
-    link->target.suspect_secrets |= *link->problem != '\0';
-    int delay_ms = FIRST_RETRY_MS << (link->failures < 8 ? link->failures : 8);
-    int longest_ms = *link->problem ? LONGEST_RETRY_MS : 2 * FIRST_RETRY_MS;
-    link->retry_ms = clock_steady_ms() + (delay_ms < longest_ms ? delay_ms : longest_ms);
-    link->failures++;
-}
-
 static void prove_ended(struct link *link)
 {
     memcpy(link->ended_run_id, link->closed_run_id, ID_SIZE);
     link->closed_run_id[0] = '\0';
+    glance_on_end(link);
     link->news = link->just_ended = true;
 }
 
 static void on_refusal(struct link *link, struct arena *arena)
 {
-    disconnect(link, false);
+    link_disconnect(link, false);
     link->news |= !link->refused;
     link->refused = true;
     link->late = false;
@@ -153,6 +96,10 @@ static void on_break(struct link *link, struct arena *arena, enum wire_outcome o
     if (outcome != WIRE_REFUSED || !link->refused)
         log_debug("valkey", "%s/%s%s: %s", link->target.namespace, link->target.name,
                   link->late ? ", after silence" : "", fault->reason);
+    /* A reset after a question that its kernel took is from a process that ended without reading it. */
+    bool has_stopped = outcome == WIRE_ENDED || outcome == WIRE_REFUSED ||
+                       (link->wire.was_reset && link->wire.expected && wire_is_acknowledged(&link->wire));
+    int64_t stopped_ms = has_stopped ? glance_stopped_ms(link) : 0;
     if (outcome == WIRE_REFUSED) {
         on_refusal(link, arena);
     } else if (outcome == WIRE_FAULT) {
@@ -171,6 +118,8 @@ static void on_break(struct link *link, struct arena *arena, enum wire_outcome o
                   outcome == WIRE_LOST ? arena_printf(arena, "the connection was lost (%s)", fault->reason)
                                        : fault->reason);
     }
+    if (has_stopped)
+        sightings_stop(link->sightings, link->glance.run_id, stopped_ms);
 }
 
 void link_dial(struct link *link)
@@ -202,10 +151,13 @@ static void check_timeouts(struct link *link, struct arena *arena)
 static void on_connect(struct link *link, struct arena *arena)
 {
     link->refused = false;
+    glance_on_connect(link);
     if (link->hindrance) {
         link_drop(link, false, arena_printf(arena, "not logged in: %s", link->hindrance));
+        link->unvouched = true;
         return;
     }
+    link->unvouched = true;
     if (text_is_empty(link->problem) || text_equal(link->problem, FAULT_PORT_BLOCKED))
         link_explain(link, "", "logging in");
     link->wants = LOGIN_CHECK_LOGIN;
@@ -227,6 +179,7 @@ void link_advance(struct link *link, bool ready)
     struct arena arena = {0};
     struct fault fault;
     enum wire_outcome outcome = ready ? wire_advance(&link->wire, &arena, &fault) : WIRE_FINE;
+    glance_receive(link);
     if (outcome == WIRE_RESET)
         outcome = is_own_reset(link) ? WIRE_ENDED : WIRE_LOST;
 
@@ -252,6 +205,10 @@ void link_probe(struct link *link)
         login_send_password(link);
         return;
     }
+    link_advance(link, link->glance.pending);
+    if (link->state != LINK_IDLE)
+        return;
+    glance_check_hang(link);
     wire_expect(&link->wire, probe_encode(&link->wire.out, &link->memory), PROBE_MAX_BYTES);
     link_enter(link, LINK_PROBING);
     link_advance(link, true);
@@ -282,11 +239,12 @@ void link_finish_probe(struct link *link, struct arena *arena, struct report *re
 {
     struct arena scratch = {0};
     struct reply *replies;
+    int64_t asked_ms = link->since_ms;
     adjust_patience(link);
     (void)wire_take(&link->wire, &scratch, &replies);
     struct probe_login login = {link->target.settings.auth_user, link->password ? link->password : ""};
     probe_read(arena, replies, login, &link->memory, report);
-    link->late = false;
+    link->late = link->unvouched = false;
     link_enter(link, LINK_IDLE);
 
     if (text_equal(report->problem, FAULT_NO_PASSWORD) && link->keys.no_password.reason) {
@@ -307,5 +265,7 @@ void link_finish_probe(struct link *link, struct arena *arena, struct report *re
             clock_steady_ms() - link->cleared_ms > PASSWORD_REFRESH_MS)
             login_doubt_password(link);
     }
+    if (link->state == LINK_IDLE)
+        glance_on_report(link, report, asked_ms);
     arena_free(&scratch);
 }

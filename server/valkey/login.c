@@ -19,12 +19,6 @@ static void replace_context(SSL_CTX **context, SSL_CTX *with)
     *context = with;
 }
 
-void login_drop_keys(struct link *link)
-{
-    arena_free(&link->keys.arena);
-    link->keys = (struct link_keys){0};
-}
-
 void login_forget(struct link *link)
 {
     memory_replace_text(&link->password, NULL);
@@ -59,7 +53,7 @@ void login_send_password(struct link *link)
 static void logged_in(struct link *link)
 {
     if (link->keys.count)
-        login_drop_keys(link);
+        link_drop_keys(link);
     link->news |= !link->run_id[0];
     link->late = false;
     link_enter(link, LINK_IDLE);
@@ -111,7 +105,7 @@ static void add_password(struct link_keys *keys, const char *password)
 static void take_keys(struct link *link, const struct login_check *answer)
 {
     struct link_keys *keys = &link->keys;
-    login_drop_keys(link);
+    link_drop_keys(link);
     add_password(keys, answer->password.likely);
     add_password(keys, answer->password.other);
     if (answer->kind == LOGIN_CHECK_LOGIN)
@@ -128,8 +122,10 @@ static void begin_login(struct link *link, const struct login_check *answer)
     link->target.history = answer->history;
     if (answer->refusal.reason) {
         link_give_up(link, &answer->refusal);
+        link->unvouched = !*link->problem;
         return;
     }
+    link->late = false; /* the wait so far was for Kubernetes */
     take_keys(link, answer);
     /* The same goes for its certificate, so after a failure the new and the old CA take turns. */
     bool use_old = answer->tls && link->accepted_tls && link->failures % 2 == 1;
@@ -139,7 +135,7 @@ static void begin_login(struct link *link, const struct login_check *answer)
     send_login(link, LINK_GREETING, &(struct span){"PING", 4}, 1);
 }
 
-void login_cleared(struct link *link, const struct login_check *answer)
+void login_on_check(struct link *link, const struct login_check *answer)
 {
     struct identity_history *history = &link->target.history;
     if (answer->kind == LOGIN_CHECK_HEARTBEAT && history->went_silent && history->heartbeat <= 0)

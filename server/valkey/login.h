@@ -1,9 +1,9 @@
 /* A link's way from its login check to being logged in, and through a rotation. Private to server/valkey. */
 #pragma once
 
-#include "server/valkey/link.h"
+#include "server/valkey/link_state.h"
 
-void login_cleared(struct link *link, const struct login_check *answer);
+void login_on_check(struct link *link, const struct login_check *answer);
 
 /* Takes the reply to the greeting or to a password, and sends what comes next. */
 void login_on_reply(struct link *link, struct arena *arena, const struct reply *reply);
@@ -14,6 +14,5 @@ void login_send_password(struct link *link);
 /* Has the Secret read again, at a bounded rate, and its password tried if it is new. */
 void login_doubt_password(struct link *link);
 
-/* The first drops the passwords still to be tried, the second the password and the CA that last worked. */
-void login_drop_keys(struct link *link);
+/* Drops the password and the CA that last worked. */
 void login_forget(struct link *link);

@@ -4,6 +4,9 @@
 
 #include "base/memory.h"
 
+#define NO_ID "0000000000000000000000000000000000000000"
+#define INCOMPLETE_INFO "an INFO without a run_id, a role or a keyspace, as a sentinel gives"
+
 enum {
     ID_LENGTH = 40
 };
@@ -167,6 +170,8 @@ enum info_field {
     LINK_DOWN,
     REPLICATION_ID,
     OFFSET,
+    PREVIOUS_REPLICATION_ID,
+    PREVIOUS_END,
     CLUSTER_ENABLED,
     FIELD_COUNT
 };
@@ -191,6 +196,8 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [REPLICATION_ID] = "master_replid",
     /* Also on a replica, where slave_repl_offset reads 1 when there is nothing to resume from. */
     [OFFSET] = "master_repl_offset",
+    [PREVIOUS_REPLICATION_ID] = "master_replid2",
+    [PREVIOUS_END] = "second_repl_offset", /* of the first byte that it did not have */
     [CLUSTER_ENABLED] = "cluster_enabled",
 };
 
@@ -208,9 +215,10 @@ static bool add_keys(struct span value, int64_t *total)
            !__builtin_add_overflow(*total, keys, total);
 }
 
-bool parse_info(struct arena *arena, struct span text, struct report *report, struct error *error)
+/* Fills `fields`, and sets what parse_position does. */
+static bool read_fields(struct arena *arena, struct span text, struct span *fields, struct report *report,
+                        struct error *error)
 {
-    struct span fields[FIELD_COUNT];
     for (size_t i = 0; i < FIELD_COUNT; i++)
         fields[i] = span_of("");
     bool in_keyspace = false, saw_keyspace = false;
@@ -230,8 +238,25 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     }
     /* A missing count must never pass for an empty node. */
     report->replica = span_is(fields[ROLE], "slave") || span_is(fields[ROLE], "replica");
-    if (!is_id(fields[RUN_ID]) || !fields[ROLE].length || !saw_keyspace)
-        return error_set(error, "an INFO without a run_id, a role or a keyspace, as a sentinel gives");
+    report->replication_id = copy(arena, fields[REPLICATION_ID]);
+    report->offset = number_or(fields[OFFSET], 0);
+    return (fields[ROLE].length && saw_keyspace) || error_set(error, INCOMPLETE_INFO);
+}
+
+bool parse_position(struct arena *arena, struct span text, struct report *report)
+{
+    struct span fields[FIELD_COUNT];
+    struct error error;
+    return read_fields(arena, text, fields, report, &error);
+}
+
+bool parse_info(struct arena *arena, struct span text, struct report *report, struct error *error)
+{
+    struct span fields[FIELD_COUNT];
+    if (!read_fields(arena, text, fields, report, error))
+        return false;
+    if (!is_id(fields[RUN_ID]))
+        return error_set(error, INCOMPLETE_INFO);
 
     bool loading = span_is(fields[LOADING], "1") || span_is(fields[ASYNC_LOADING], "1");
     report->reach = loading ? REACH_LOADING : REACH_UP;
@@ -242,8 +267,12 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     report->used_memory = number_or(fields[USED_MEMORY], 0);
     report->max_memory = number_or(fields[MAX_MEMORY], 0);
 
-    report->replication_id = copy(arena, fields[REPLICATION_ID]);
-    report->offset = number_or(fields[OFFSET], 0);
+    int64_t previous_end = number_or(fields[PREVIOUS_END], -1);
+    if (previous_end > 0 && is_id(fields[PREVIOUS_REPLICATION_ID]) &&
+        !span_is(fields[PREVIOUS_REPLICATION_ID], NO_ID)) {
+        report->previous_replication_id = copy(arena, fields[PREVIOUS_REPLICATION_ID]);
+        report->previous_offset = previous_end - 1;
+    }
     report->replica_count = number_or(fields[REPLICA_COUNT], 0);
     if (report->replica) {
         report->primary_ip = copy(arena, fields[PRIMARY_HOST]);

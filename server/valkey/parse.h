@@ -14,6 +14,9 @@ bool parse_cluster_nodes(struct arena *arena, struct span text, struct report *r
 /* Sets what INFO tells, and `reach` to REACH_UP or REACH_LOADING. */
 bool parse_info(struct arena *arena, struct span text, struct report *report, struct error *error);
 
+/* Sets replica, replication_id, offset and keys, from INFO replication keyspace. */
+bool parse_position(struct arena *arena, struct span text, struct report *report);
+
 /* Sets state_ok and current_epoch, from CLUSTER INFO. */
 void parse_cluster_info(struct span text, struct report *report);
 

@@ -8,18 +8,22 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "policy/access/endpoint.h"
+#include "server/valkey/glance.h"
+#include "server/valkey/link.h"
 #include "server/valkey/login.h"
 #include "server/valkey/parse.h"
 
 enum {
     OBSERVE_MAX_MS = 1500,
     MAX_DIALS = 3, /* in one observation: a dying process may accept a connection and then reset it */
+    ORPHAN_KEPT_MS = 60000,
     CALL_MAX_BYTES = 8 * 1024 * 1024
 };
 
 struct pool {
     struct login_checks *login_checks;
-    struct link **links;
+    struct sightings sightings;
+    struct link **links; /* of the last targets, in their order; and then the orphans */
     size_t count;
     struct pollfd *polled; /* one for each link, and two more */
 };
@@ -40,6 +44,7 @@ void pool_free(struct pool *pool)
     for (size_t i = 0; i < pool->count; i++)
         link_free(pool->links[i]);
     login_checks_free(pool->login_checks);
+    sightings_free(&pool->sightings);
     free(pool->links);
     free(pool->polled);
     free(pool);
@@ -75,14 +80,37 @@ static void collect_login_checks(struct pool *pool)
     for (size_t i = 0; i < count; i++) {
         struct link *link = find(pool, answers[i].claim.uid);
         if (link)
-            login_cleared(link, &answers[i]);
+            login_on_check(link, &answers[i]);
     }
     arena_free(&arena);
+}
+
+static int64_t next_glance_ms(const struct pool *pool)
+{
+    int64_t next_ms = INT64_MAX;
+    for (size_t i = 0; i < pool->count; i++) {
+        int64_t due_ms = glance_due_ms(pool->links[i]);
+        next_ms = due_ms < next_ms ? due_ms : next_ms;
+    }
+    return next_ms;
+}
+
+static void send_glances(struct pool *pool)
+{
+    int64_t now_ms = clock_steady_ms();
+    for (size_t i = 0; i < pool->count; i++) {
+        if (glance_due_ms(pool->links[i]) <= now_ms) {
+            glance_send(pool->links[i]);
+            link_advance(pool->links[i], true);
+        }
+    }
 }
 
 /* Waits once, and moves every link on. Returns whether `wake_fd` is readable. */
 static bool pump(struct pool *pool, int wake_fd, int64_t deadline_ms)
 {
+    int64_t glance_ms = next_glance_ms(pool);
+    bool may_glance = deadline_ms > clock_steady_ms(); /* otherwise a probe is about to ask */
     request_login_checks(pool);
     struct pollfd *extra = &pool->polled[pool->count];
     for (size_t i = 0; i < pool->count; i++) {
@@ -92,12 +120,14 @@ static bool pump(struct pool *pool, int wake_fd, int64_t deadline_ms)
     }
     extra[0] = (struct pollfd){login_checks_fd(pool->login_checks), POLLIN, 0};
     extra[1] = (struct pollfd){wake_fd, POLLIN, 0};
-    int64_t wait_ms = deadline_ms - clock_steady_ms();
+    int64_t wait_ms = (glance_ms < deadline_ms ? glance_ms : deadline_ms) - clock_steady_ms();
     (void)poll(pool->polled, pool->count + 2, wait_ms > 0 ? (int)wait_ms : 0);
     for (size_t i = 0; i < pool->count; i++)
         link_advance(pool->links[i], pool->polled[i].revents != 0);
     if (extra[0].revents)
         collect_login_checks(pool);
+    if (may_glance)
+        send_glances(pool);
     return extra[1].revents != 0;
 }
 
@@ -165,16 +195,25 @@ static void prepare(struct link *link, struct arena *arena, const struct pool_ta
     link->hindrance = doubt ? memory_strdup(doubt) : NULL;
     link->terminating = pod->meta.deleting;
     link->asked = link->reported = false;
+    link->orphaned_ms = 0;
     link->dials = link->port && *pod->ip && !pod->finished ? 0 : MAX_DIALS;
     if (pod->finished && link->state == LINK_DOWN)
         link_drop(link, false, "the pod has finished");
+}
+
+/* A pod that is deleted by force leaves the cache first, and its process takes writes until it is killed. */
+static bool keep_as_orphan(struct link *link)
+{
+    link->reported = false;
+    link->orphaned_ms = link->orphaned_ms ? link->orphaned_ms : clock_steady_ms();
+    return *link->run_id && *link->glance.run_id && clock_steady_ms() - link->orphaned_ms < ORPHAN_KEPT_MS;
 }
 
 /* Leaves links[i] as the link of targets[i]. */
 static void match_targets(struct pool *pool, struct arena *arena, const struct pool_target *targets,
                           size_t count)
 {
-    struct link **links = memory_alloc((count + 1) * sizeof *links);
+    struct link **links = memory_alloc((count + pool->count + 1) * sizeof *links);
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < pool->count && !links[i]; j++) {
             struct link **old = &pool->links[(i + j) % pool->count];
@@ -185,11 +224,15 @@ static void match_targets(struct pool *pool, struct arena *arena, const struct p
         }
         if (!links[i])
             links[i] = memory_alloc(sizeof *links[i]);
+        links[i]->sightings = &pool->sightings;
         prepare(links[i], arena, &targets[i]);
     }
-    for (size_t j = 0; j < pool->count; j++)
-        if (pool->links[j])
+    for (size_t j = 0; j < pool->count; j++) {
+        if (pool->links[j] && keep_as_orphan(pool->links[j]))
+            links[count++] = pool->links[j];
+        else if (pool->links[j])
             link_free(pool->links[j]);
+    }
     free(pool->links);
     pool->links = links;
     pool->count = count;
@@ -236,6 +279,7 @@ static void complete(const struct link *link, struct arena *arena, struct report
         report->problem = link->problem;
         bool silent =
             link->late && !*link->problem && link->state != LINK_DOWN && link->state != LINK_CLEARING;
+        report->unasked = link->unvouched && !silent && !*link->problem;
         report->reason = silent || !link->reason ? "it does not answer" : arena_strdup(arena, link->reason);
     }
     report->container = arena_strdup(arena, link->target.claim.container);
@@ -276,9 +320,17 @@ void pool_observe(struct pool *pool, struct arena *arena, const struct pool_targ
         complete(link, arena, &reports[i]);
         reports[i].password_group = first_with_password(pool, link->password);
         link->reported &= reports[i].reach != REACH_UNKNOWN;
-        link->news = link->just_ended = false;
     }
+    for (size_t i = 0; i < pool->count; i++)
+        pool->links[i]->news = pool->links[i]->just_ended = false;
     request_login_checks(pool);
+}
+
+size_t pool_sightings(struct pool *pool, struct arena *arena, const struct sighting **sightings)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        glance_check_hang(pool->links[i]);
+    return sightings_list(&pool->sightings, arena, clock_steady_ms(), sightings);
 }
 
 void pool_wait(struct pool *pool, int wake_fd, int timeout_ms)

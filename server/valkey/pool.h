@@ -19,11 +19,15 @@ struct pool_target {
 };
 
 /* Probes all targets at once, and fills one report for each, in the arena. Connections to other pods are
- * closed. Every report answers commands sent during this call, never an older probe.
- * A node that missed the last deadline is not waited for again until it answers, so one hung node costs the
- * others one deadline, once. */
+ * closed, but for a while not that to a primary, which may outlive its pod. Every report answers commands
+ * sent during this call, never an older probe. A node that missed the last deadline is not waited for again
+ * until it answers, so one hung node costs the others one deadline, once. */
 void pool_observe(struct pool *pool, struct arena *arena, const struct pool_target *targets, size_t count,
                   struct report *reports);
+
+/* What each primary last said, up to now. Whenever the pool waits, it keeps these fresh. Returns the count.
+ */
+size_t pool_sightings(struct pool *pool, struct arena *arena, const struct sighting **sightings);
 
 /* Sleeps until `wake_fd` is readable, a connection breaks, a late node answers, or the time is up.
  * It does not read `wake_fd`. */

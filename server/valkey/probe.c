@@ -15,7 +15,7 @@ enum step {
 };
 
 enum {
-    MAX_WORDS = 7,
+    MAX_WORDS = 9,
     PROBES_BETWEEN_RETRIES = 30 /* of a refused command, since an ACL can change */
 };
 
@@ -29,7 +29,7 @@ static const struct {
     [NODES] = {{"CLUSTER", "NODES"}, "cluster|nodes"},
     [STATE] = {{"CLUSTER", "INFO"}, "cluster|info"},
     [CONFIG] = {{"CONFIG", "GET", "cluster-allow-replica-migration", "cluster-node-timeout",
-                 "availability-zone", "masterauth"},
+                 "availability-zone", "masterauth", "save", "repl-ping-replica-period", "repl-timeout"},
                 NULL},
     [INFO] = {{"INFO", "server", "memory", "persistence", "replication", "cluster", "keyspace"}, "info"},
 };
@@ -64,17 +64,26 @@ static void fail(struct report *report, const char *problem, const char *reason)
     report->reason = reason;
 }
 
+/* 0 if it is not there. */
+static int64_t config_number(const struct reply *reply, const char *name, int64_t unit)
+{
+    int64_t number = 0;
+    (void)span_to_int(span_of(reply_field(reply, name)), 0, INT64_MAX / unit, &number);
+    return number * unit;
+}
+
 static void read_config(struct arena *arena, const struct reply *reply, const char *password,
                         struct report *report)
 {
     report->config_readable = reply->kind == REPLY_ARRAY;
     const char *zone = reply_field(reply, "availability-zone"), *auth = reply_field(reply, "masterauth");
-    const char *timeout = reply_field(reply, "cluster-node-timeout");
     report->replica_migration = text_equal(reply_field(reply, "cluster-allow-replica-migration"), "yes");
     report->has_availability_zone = zone != NULL;
     report->availability_zone = arena_strdup(arena, zone ? zone : "");
-    if (timeout)
-        (void)span_to_int(span_of(timeout), 0, INT64_MAX, &report->node_timeout_ms);
+    report->saves_snapshots = !text_is_empty(reply_field(reply, "save"));
+    report->node_timeout_ms = config_number(reply, "cluster-node-timeout", 1);
+    report->replica_ping_ms = config_number(reply, "repl-ping-replica-period", 1000);
+    report->replication_timeout_ms = config_number(reply, "repl-timeout", 1000);
     if (auth && text_equal(auth, password))
         report->primary_auth = PRIMARY_AUTH_OURS;
     else if (auth && *password)

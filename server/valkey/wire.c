@@ -67,13 +67,14 @@ enum wire_outcome wire_dial(struct wire *wire, struct arena *arena, const char *
 
 /* `cause` is 0 for a FIN, and EPIPE means that one came first. A reset that a keepalive may have provoked is
  * no better than a timeout. */
-static enum wire_outcome broken(const struct wire *wire, struct arena *arena, struct fault *fault, int cause)
+static enum wire_outcome broken(struct wire *wire, struct arena *arena, struct fault *fault, int cause)
 {
     if (cause == 0 || cause == EPIPE) {
         fault_set(arena, fault, "", "it closed the connection");
         return WIRE_ENDED;
     }
     (void)lost(arena, fault, cause);
+    wire->was_reset = cause == ECONNRESET;
     return cause == ECONNRESET && clock_steady_ms() - wire->heard_ms < KEEPALIVE_IDLE_S * 1000 ? WIRE_RESET
                                                                                                : WIRE_LOST;
 }
@@ -218,8 +219,9 @@ void wire_start_tls(struct wire *wire, SSL_CTX *context)
 
 void wire_expect(struct wire *wire, size_t replies, size_t max_bytes)
 {
+    if (!wire->expected || max_bytes > wire->max_bytes)
+        wire->max_bytes = max_bytes;
     wire->expected += replies;
-    wire->max_bytes = max_bytes;
 }
 
 bool wire_is_answered(const struct wire *wire)
@@ -231,10 +233,21 @@ size_t wire_take(struct wire *wire, struct arena *arena, struct reply **replies)
 {
     size_t count = wire->in.count < wire->expected ? wire->in.count : wire->expected;
     arena_adopt(arena, &wire->in.arena);
-    *replies = wire->in.replies;
+    *replies = count ? wire->in.replies + wire->taken : NULL;
+    count -= wire->taken;
     wire->in = (struct reply_stream){0};
-    wire->expected = 0;
+    wire->expected = wire->taken = 0;
     return count;
+}
+
+const struct reply *wire_take_first(struct wire *wire, struct arena *arena)
+{
+    struct reply *first = wire->in.count ? wire->in.replies : NULL;
+    if (first && wire->expected == 1)
+        (void)wire_take(wire, arena, &first);
+    else if (first)
+        wire->taken = 1;
+    return first;
 }
 
 void wire_close(struct wire *wire)
@@ -248,5 +261,5 @@ void wire_close(struct wire *wire)
     SSL_free(wire->ssl);
     close(wire->fd);
     buf_free(&wire->out);
-    *wire = (struct wire){.in = wire->in, .expected = wire->expected};
+    *wire = (struct wire){.in = wire->in, .expected = wire->expected, .taken = wire->taken};
 }

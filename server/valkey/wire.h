@@ -32,7 +32,9 @@ struct wire {
     size_t sent;
     struct reply_stream in;
     size_t expected, max_bytes;
+    size_t taken; /* of the replies, by wire_take_first */
     int64_t heard_ms;
+    bool was_reset; /* however long after we last heard from it */
 };
 
 /* After any outcome but WIRE_FINE, `fault` says why, and the caller closes the wire. */
@@ -56,6 +58,9 @@ bool wire_is_answered(const struct wire *wire);
 
 /* Hands the replies so far to the arena, and makes the wire idle. Returns their count. */
 size_t wire_take(struct wire *wire, struct arena *arena, struct reply **replies);
+
+/* The first reply alone, or NULL if it has not come. It is valid until the next read, or the arena's end. */
+const struct reply *wire_take_first(struct wire *wire, struct arena *arena);
 
 /* Drops whatever is not sent yet, so that it cannot arrive later. Replies stay until they are taken. */
 void wire_close(struct wire *wire);

@@ -250,6 +250,7 @@ static void a_stale_cache_gets_no_password_sent(void **state)
     (void)state;
     world->pod_replaced = true;
     OBSERVE_UNTIL(text_equal(FIRST.reason, "not logged in: the pod is gone"));
+    assert_true(FIRST.unasked);
     assert_int_equal(world->peers[0].passwords_heard, 0);
 }
 
@@ -322,6 +323,98 @@ static void an_endless_answer_to_a_probe_is_cut_off(void **state)
     assert_string_equal(FIRST.ended_run_id, "");
 }
 
+static struct sighting sighting_of(const char *run_id)
+{
+    const struct sighting *list;
+    size_t count = pool_sightings(world->pool, &world->arena, &list);
+    for (size_t i = 0; i < count; i++)
+        if (text_equal(list[i].run_id, run_id))
+            return list[i];
+    return (struct sighting){.offset = -1};
+}
+
+/* With no probe. */
+#define WAIT_UNTIL(condition)                                                                             \
+    for (int64_t limit_ms = clock_steady_ms() + GIVE_UP_MS; !(condition); pool_wait(world->pool, -1, 20)) \
+        if (clock_steady_ms() > limit_ms)                                                                 \
+    fail_msg("never: %s", #condition)
+
+static bool is_unseen_time_growing(void)
+{
+    int64_t before_ms = sighting_of(RUN_A).unseen_ms;
+    (void)poll(NULL, 0, 3);
+    return sighting_of(RUN_A).unseen_ms > before_ms;
+}
+
+static void sight_the_first(void)
+{
+    world->peers[1].run_id = 'c';
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_int_equal(sighting_of(RUN_A).offset, 0);
+}
+
+static void a_primary_is_sighted_between_probes_and_outlives_its_pod(void **state)
+{
+    (void)state;
+    sight_the_first();
+    world->peers[0].info = "db0:keys=7\r\nmaster_replid:abc\r\nmaster_repl_offset:500\r\n";
+    WAIT_UNTIL(sighting_of(RUN_A).offset == 500);
+    assert_int_equal(sighting_of(RUN_A).keys, 7);
+    assert_string_equal(sighting_of(RUN_A).replication_id, "abc");
+
+    pool_observe(world->pool, &world->arena, NULL, 0, NULL);
+    world->peers[0].info = "master_repl_offset:600\r\n";
+    WAIT_UNTIL(sighting_of(RUN_A).offset == 600);
+    fake_peer_stop(&world->peers[0]);
+    WAIT_UNTIL(!is_unseen_time_growing());
+    pool_observe(world->pool, &world->arena, NULL, 0, NULL);
+    assert_int_equal(sighting_of(RUN_A).offset, 600);
+    assert_false(is_unseen_time_growing());
+}
+
+static void a_primary_that_hangs_is_not_unseen_and_its_late_glance_is_not_taken_for_a_reply(void **state)
+{
+    (void)state;
+    sight_the_first();
+    world->peers[0].mood = MOOD_HUNG;
+    WAIT_UNTIL(!is_unseen_time_growing());
+    world->peers[0].mood = MOOD_SOUND;
+    assert_string_equal(call("ECHO", "mine", GIVE_UP_MS).text.at, "mine");
+
+    world->peers[0].mood = MOOD_HUNG;
+    WAIT_UNTIL(!is_unseen_time_growing());
+    int64_t unseen_ms = sighting_of(RUN_A).unseen_ms;
+    OBSERVE_UNTIL(FIRST.reach == REACH_UNKNOWN);
+    assert_false(FIRST.unasked);
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    assert_int_equal(sighting_of(RUN_A).unseen_ms, unseen_ms);
+}
+
+static void a_primary_that_closed_and_still_listens_is_unseen_and_unasked(void **state)
+{
+    (void)state;
+    sight_the_first();
+    world->api_hangs = true;
+    world->peers[0].kick = true;
+    OBSERVE_UNTIL(FIRST.unasked);
+    assert_true(is_unseen_time_growing());
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    assert_false(FIRST.unasked);
+    assert_false(is_unseen_time_growing());
+}
+
+static void a_demoted_primary_keeps_its_last_sighting(void **state)
+{
+    (void)state;
+    sight_the_first();
+    world->peers[0].info = "role:slave\r\nmaster_repl_offset:900\r\n";
+    OBSERVE_UNTIL(FIRST.replica);
+    assert_int_equal(sighting_of(RUN_A).offset, 0);
+    assert_false(is_unseen_time_growing());
+}
+
 #define POOL_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -341,6 +434,10 @@ int main(void)
         POOL_TEST(a_server_without_a_password_needs_none),
         POOL_TEST(garbage_is_refused_and_gets_no_password),
         POOL_TEST(an_endless_answer_to_a_probe_is_cut_off),
+        POOL_TEST(a_primary_is_sighted_between_probes_and_outlives_its_pod),
+        POOL_TEST(a_primary_that_hangs_is_not_unseen_and_its_late_glance_is_not_taken_for_a_reply),
+        POOL_TEST(a_primary_that_closed_and_still_listens_is_unseen_and_unasked),
+        POOL_TEST(a_demoted_primary_keeps_its_last_sighting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

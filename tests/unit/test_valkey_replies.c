@@ -180,6 +180,28 @@ static void refusals_say_what_kind_they_are(void **state)
     assert_int_equal(probe_encode(buf_new(*state, 4096), &memory), 3);
 }
 
+static void a_promoted_replica_tells_how_much_it_had_and_its_timing(void **state)
+{
+    struct probe_memory memory = {0};
+    struct reply config = *decode(
+        *state, "*6\r\n+save\r\n+3600 1\r\n+repl-timeout\r\n+60\r\n+repl-ping-replica-period\r\n+10\r\n");
+    struct report report = probe(*state, &memory, ERROR("ERR"), TEXT(MYSELF),
+                                 TEXT("master_replid2:" B "\r\nsecond_repl_offset:101\r\n" PRIMARY_INFO));
+    assert_string_equal(report.previous_replication_id, B);
+    assert_int_equal(report.previous_offset, 100);
+    assert_true(!report.saves_snapshots && report.replica_ping_ms == 0);
+
+    const struct reply replies[] = {ERROR("ERR"), TEXT(MYSELF), TEXT(""), config,
+                                    TEXT("master_replid2:0000000000000000000000000000000000000000\r\nsecond_"
+                                         "repl_offset:-1\r\n" PRIMARY_INFO)};
+    probe_read(*state, replies, (struct probe_login){"", ""}, &(struct probe_memory){0}, &report);
+    assert_string_equal(report.previous_replication_id, "");
+    assert_int_equal(report.previous_offset, 0);
+    assert_true(report.saves_snapshots);
+    assert_int_equal(report.replica_ping_ms, 10000);
+    assert_int_equal(report.replication_timeout_ms, 60000);
+}
+
 static bool never_synced(struct arena *arena, struct probe_memory *memory, const char *primary,
                          const char *replication, const char *link)
 {
@@ -211,6 +233,7 @@ int main(void)
         ARENA_TEST(info_counts_every_database_and_never_guesses_zero),
         ARENA_TEST(an_unknown_job_state_is_still_running),
         ARENA_TEST(refusals_say_what_kind_they_are),
+        ARENA_TEST(a_promoted_replica_tells_how_much_it_had_and_its_timing),
         ARENA_TEST(a_replica_is_synced_only_with_the_primary_that_it_linked_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

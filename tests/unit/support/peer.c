@@ -40,7 +40,7 @@ static enum peer_mood mood_of(const struct fake_peer *peer)
 static const char *answer(struct fake_peer *peer, struct arena *arena, const struct reply *command)
 {
     const char *name = command->items[0].text.at, *last = command->items[command->item_count - 1].text.at;
-    const char *password = peer->password;
+    const char *password = peer->password, *info = peer->info, *nodes = peer->nodes;
     char run_id[41] = {0};
     memset(run_id, peer->run_id, 40);
     if (text_equal(name, "AUTH"))
@@ -50,11 +50,11 @@ static const char *answer(struct fake_peer *peer, struct arena *arena, const str
     if (text_equal(name, "ECHO"))
         return bulk(arena, last);
     if (text_equal(last, "NODES"))
-        return bulk(arena, ID " :6379@7000 myself,master - 0 0 1 connected 0-16383\n");
+        return bulk(arena, nodes ? nodes : ID " :6379@7000 myself,master - 0 0 1 connected 0-16383\n");
     if (text_equal(name, "INFO"))
-        return bulk(
-            arena,
-            arena_printf(arena, "run_id:%s\r\nrole:master\r\ncluster_enabled:1\r\n# Keyspace\r\n", run_id));
+        return bulk(arena,
+                    arena_printf(arena, "run_id:%s\r\nrole:master\r\ncluster_enabled:1\r\n# Keyspace\r\n%s",
+                                 run_id, info ? info : ""));
     if (text_equal(name, "CONFIG") && text_equal(command->items[1].text.at, "GET"))
         return arena_printf(arena, "*2\r\n$10\r\nmasterauth\r\n%s", bulk(arena, password ? password : ""));
     if (text_equal(name, "MIGRATE"))

@@ -21,6 +21,7 @@ struct fake_peer {
     /* A test may change these at any time. */
     _Atomic(enum peer_mood) mood;
     _Atomic(const char *) raw, password; /* no password if NULL */
+    _Atomic(const char *) info, nodes;   /* lines that override those of INFO; all of CLUSTER NODES */
     atomic_char run_id;                  /* repeated 40 times */
     atomic_bool kick;                    /* closes the connection, and is cleared */
 
