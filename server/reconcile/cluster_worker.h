@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/error.h"
-#include "policy/planner/plan.h"
+#include "policy/planner/commands.h"
 #include "server/kube/record_store.h"
 #include "server/valkey/pool.h"
 
@@ -53,10 +53,17 @@ struct snapshot *cluster_observe(struct cluster_worker *worker, struct arena *ar
                                  const struct cluster_objects *objects);
 
 /* act.c: sends the plan's urgent actions, or all the others. */
-void cluster_act(struct cluster_worker *worker, struct arena *arena, const struct plan *plan, bool urgent);
+void cluster_act(struct cluster_worker *worker, struct arena *arena, struct plan *plan, bool urgent);
 
-/* move_keys.c: carries out ACTION_MOVE_KEYS for a short while; the next pass resumes it. */
-bool cluster_move_keys(struct cluster_worker *worker, const struct action *action, struct error *error);
+enum sending {
+    SENDING_DONE, /* the source has no key left in the slots */
+    SENDING_UNFINISHED,
+    SENDING_FAILED
+};
+
+/* move_keys.c: carries out COMMAND_SEND_KEYS for a short while. */
+enum sending cluster_send_keys(struct cluster_worker *worker, const struct command *command,
+                               struct error *error);
 
 /* tell.c: log lines, Events and metrics, without repeats. `failure` is NULL if the action was accepted. */
 void cluster_tell_action(struct cluster_worker *worker, const struct action *action, const char *failure);

@@ -18,11 +18,112 @@ void batch_command(struct batch *batch, const struct node *node, const char *for
         batch_word(batch, span_cut(&text, ' '));
 }
 
-void batch_ranges(struct batch *batch, struct slots slots)
+static void add_ranges(struct batch *batch, struct slots slots)
 {
     for (size_t i = 0; i < slots.count; i++) {
         batch_word(batch, span_of(arena_printf(batch->arena, "%d", slots.ranges[i].first)));
         batch_word(batch, span_of(arena_printf(batch->arena, "%d", slots.ranges[i].last)));
+    }
+}
+
+static void add_for_each_slot(struct batch *batch, const struct command *command, const char *state,
+                              const struct node *peer)
+{
+    for (size_t i = 0; i < command->slots.count; i++) {
+        for (int slot = command->slots.ranges[i].first; slot <= command->slots.ranges[i].last; slot++) {
+            batch_command(batch, command->node, "CLUSTER SETSLOT %d %s", slot, state);
+            if (peer)
+                batch_word(batch, span_of(peer->id));
+        }
+    }
+}
+
+static void add_primary_auth(struct batch *batch, const struct node *node, struct pool_login login)
+{
+    /* The old spellings work on every version. */
+    batch_command(batch, node, "CONFIG SET masterauth");
+    batch_word(batch, login.password);
+    if (!node->report->default_user) {
+        batch_word(batch, span_of("masteruser"));
+        batch_word(batch, span_of(login.user));
+    }
+}
+
+void batch_add(struct batch *batch, struct pool *pool, const struct command *command)
+{
+    const struct node *node = command->node, *other = command->other;
+    switch (command->kind) {
+    case COMMAND_MEET:
+        batch_command(batch, node, "CLUSTER MEET %s %d %d", other->pod->ip, other->report->port,
+                      other->report->bus_port);
+        break;
+    case COMMAND_FORGET:
+        batch_command(batch, node, "CLUSTER FORGET");
+        batch_word(batch, span_of(command->id));
+        break;
+    case COMMAND_REPLICATE:
+        batch_command(batch, node, "CLUSTER REPLICATE");
+        batch_word(batch, span_of(other->id));
+        break;
+    case COMMAND_FAILOVER:
+        batch_command(batch, node, "CLUSTER FAILOVER");
+        break;
+    case COMMAND_FAILOVER_FORCE:
+        batch_command(batch, node, "CLUSTER FAILOVER FORCE");
+        break;
+    case COMMAND_FAILOVER_TAKEOVER:
+        batch_command(batch, node, "CLUSTER FAILOVER TAKEOVER");
+        break;
+    case COMMAND_RESET:
+        batch_command(batch, node, "CLUSTER RESET HARD");
+        break;
+    case COMMAND_SET_EPOCH:
+        batch_command(batch, node, "CLUSTER SET-CONFIG-EPOCH %d", command->epoch);
+        break;
+    case COMMAND_BUMP_EPOCH:
+        batch_command(batch, node, "CLUSTER BUMPEPOCH");
+        break;
+    case COMMAND_DELETE_SLOTS:
+        batch_command(batch, node, "CLUSTER DELSLOTSRANGE");
+        add_ranges(batch, command->slots);
+        break;
+    case COMMAND_ADD_SLOTS:
+        batch_command(batch, node, "CLUSTER ADDSLOTSRANGE");
+        add_ranges(batch, command->slots);
+        break;
+    case COMMAND_MIGRATE_SLOTS:
+        batch_command(batch, node, "CLUSTER MIGRATESLOTS SLOTSRANGE");
+        add_ranges(batch, command->slots);
+        batch_word(batch, span_of("NODE"));
+        batch_word(batch, span_of(other->id));
+        break;
+    case COMMAND_CANCEL_MIGRATIONS:
+        batch_command(batch, node, "CLUSTER CANCELSLOTMIGRATIONS");
+        break;
+    case COMMAND_SLOTS_IMPORTING:
+        add_for_each_slot(batch, command, "IMPORTING", other);
+        break;
+    case COMMAND_SLOTS_MIGRATING:
+        add_for_each_slot(batch, command, "MIGRATING", other);
+        break;
+    case COMMAND_SLOTS_NODE:
+        add_for_each_slot(batch, command, "NODE", other);
+        break;
+    case COMMAND_SLOTS_STABLE:
+        add_for_each_slot(batch, command, "STABLE", NULL);
+        break;
+    case COMMAND_STOP_REPLICA_MIGRATION:
+        batch_command(batch, node, "CONFIG SET cluster-allow-replica-migration no");
+        break;
+    case COMMAND_SET_ZONE:
+        batch_command(batch, node, "CONFIG SET availability-zone");
+        batch_word(batch, span_of(node->zone));
+        break;
+    case COMMAND_SET_PRIMARY_AUTH:
+        add_primary_auth(batch, node, pool_login(pool, other->pod->meta.uid));
+        break;
+    case COMMAND_SEND_KEYS:
+        break;
     }
 }
 

@@ -1,7 +1,7 @@
 /* Building Valkey commands, word by word, into a batch for pool_call. */
 #pragma once
 
-#include "policy/topology/topology.h"
+#include "policy/planner/commands.h"
 #include "server/valkey/pool.h"
 
 struct batch {
@@ -17,7 +17,9 @@ void batch_command(struct batch *batch, const struct node *node, const char *for
 
 /* Adds to the last command. */
 void batch_word(struct batch *batch, struct span word);
-void batch_ranges(struct batch *batch, struct slots slots);
+
+/* Adds the calls that make up a command, which is not COMMAND_SEND_KEYS. */
+void batch_add(struct batch *batch, struct pool *pool, const struct command *command);
 
 /* Why a call failed, naming its command but no argument, as one may be a password. NULL if it did not. */
 const char *batch_failure(const struct batch *batch, size_t index);

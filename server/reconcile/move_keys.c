@@ -1,4 +1,4 @@
-/* Moving slots by SETSLOT and MIGRATE, where CLUSTER MIGRATESLOTS is missing or a slot was left open.
+/* Sending the keys of open slots by MIGRATE, where CLUSTER MIGRATESLOTS is missing or a slot was left open.
  * Stopping at any point is safe: an open slot is served through redirections, and shows where to resume. */
 #include "base/clock.h"
 #include "server/reconcile/cluster_worker.h"
@@ -31,17 +31,6 @@ static bool run(const struct transfer *transfer, struct batch *batch)
             return error_set(transfer->error, "%s", failure);
     }
     return true;
-}
-
-static bool set_slots(const struct transfer *transfer, struct arena *arena, const struct node *node,
-                      const char *state, const struct node *peer)
-{
-    struct batch batch = {.arena = arena};
-    for (size_t i = 0; i < transfer->slot_count; i++) {
-        batch_command(&batch, node, "CLUSTER SETSLOT %d %s", transfer->slots[i], state);
-        batch_word(&batch, span_of(peer->id));
-    }
-    return run(transfer, &batch);
 }
 
 /* From Valkey 9 a cluster has several databases, and the slot commands see only the selected one. A SELECT is
@@ -119,62 +108,35 @@ static bool move_round(const struct transfer *transfer, struct arena *arena, boo
     return true;
 }
 
-static bool move_slots(const struct transfer *transfer, int64_t deadline_ms)
+static enum sending empty_slots(const struct transfer *transfer, int64_t deadline_ms)
 {
-    struct arena arena = {0};
-    bool ok = set_slots(transfer, &arena, transfer->target, "IMPORTING", transfer->source) &&
-              set_slots(transfer, &arena, transfer->source, "MIGRATING", transfer->target);
-    bool found = true;
-    /* Two rounds at least: one to move small slots, and one to see them empty. */
-    for (int round = 0; ok && found && (round < 2 || clock_steady_ms() < deadline_ms); round++) {
-        found = false;
+    for (;;) {
+        struct arena arena = {0};
+        bool found = false, ok = move_round(transfer, &arena, &found);
         arena_free(&arena);
-        ok = move_round(transfer, &arena, &found);
+        if (!ok || !found)
+            return ok ? SENDING_DONE : SENDING_FAILED;
+        if (clock_steady_ms() >= deadline_ms)
+            return SENDING_UNFINISHED;
     }
-    /* SETSLOT NODE destroys any key left on the source. Only the target is told: the source then hears it by
-     * gossip together with the target's replicas, so it cannot let go of a slot that they know nothing of. */
-    if (ok && !found)
-        ok = set_slots(transfer, &arena, transfer->target, "NODE", transfer->target);
-    arena_free(&arena);
-    return ok;
 }
 
-/* When the source fails over, Redis 7.0 leaves the slots that the target is importing without an owner in its
- * view. The target then calls the cluster down, and refuses the keys. */
-static bool name_the_owner(const struct transfer *transfer, struct slots slots)
-{
-    struct arena arena = {0};
-    struct batch batch = {.arena = &arena};
-    for (size_t i = 0; i < slots.count; i++) {
-        for (int slot = slots.ranges[i].first; slot <= slots.ranges[i].last; slot++) {
-            batch_command(&batch, transfer->target, "CLUSTER SETSLOT %d NODE", slot);
-            batch_word(&batch, span_of(transfer->source->id));
-        }
-    }
-    bool ok = run(transfer, &batch);
-    arena_free(&arena);
-    return ok;
-}
-
-bool cluster_move_keys(struct cluster_worker *worker, const struct action *action, struct error *error)
+enum sending cluster_send_keys(struct cluster_worker *worker, const struct command *command,
+                               struct error *error)
 {
     struct transfer transfer = {
-        .worker = worker, .source = action->node, .target = action->other, .error = error};
+        .worker = worker, .source = command->node, .target = command->other, .error = error};
     int64_t deadline_ms = clock_steady_ms() + TIME_SLICE_MS;
-    if (action->stale_slots.count && !name_the_owner(&transfer, action->stale_slots))
-        return false;
-    /* From the top, as the planner picks them, so that what is left stays in one piece. */
-    for (size_t i = action->slots.count; i-- > 0;) {
-        for (int slot = action->slots.ranges[i].last; slot >= action->slots.ranges[i].first; slot--) {
+    for (size_t i = 0; i < command->slots.count; i++) {
+        for (int slot = command->slots.ranges[i].first; slot <= command->slots.ranges[i].last; slot++) {
             transfer.slots[transfer.slot_count++] = slot;
             if (transfer.slot_count < SLOTS_AT_ONCE)
                 continue;
-            if (!move_slots(&transfer, deadline_ms))
-                return false;
-            if (clock_steady_ms() >= deadline_ms)
-                return true;
+            enum sending sending = empty_slots(&transfer, deadline_ms);
+            if (sending != SENDING_DONE)
+                return sending;
             transfer.slot_count = 0;
         }
     }
-    return transfer.slot_count == 0 || move_slots(&transfer, deadline_ms);
+    return transfer.slot_count ? empty_slots(&transfer, deadline_ms) : SENDING_DONE;
 }
