@@ -1,6 +1,6 @@
 /* What can happen to a cluster. */
 #include "base/memory.h"
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 static struct sim_pod *any_pod(struct world *world)
 {
@@ -12,13 +12,18 @@ static const char *name_of(const struct world *world, const struct sim_pod *pod)
     return world_pod_name((int)(pod - world->pods));
 }
 
+void faults_kill(struct world *world, struct process *process)
+{
+    if (!process)
+        return;
+    world_tell(world, "FAULT: the container of %s is killed", world_pod_name(process->ordinal));
+    kube_kill(world, process);
+    oracle_review(world, BY_FAULT);
+}
+
 static void kill_container(struct world *world)
 {
-    struct sim_pod *pod = any_pod(world);
-    struct process *process = world_process_in(world, pod);
-    world_tell(world, "FAULT: the container of %s is killed", name_of(world, pod));
-    if (process)
-        kube_kill(world, process);
+    faults_kill(world, world_process_in(world, any_pod(world)));
 }
 
 static void delete_pod(struct world *world)
@@ -96,14 +101,45 @@ static void cut_off_and_force_delete(struct world *world)
             kube_remove_pod(world, pod);
 }
 
-static void toggle_freeze(struct world *world)
+void faults_freeze(struct world *world, struct process *process)
 {
-    struct sim_pod *pod = any_pod(world);
-    struct process *process = world_process_in(world, pod);
     if (!process)
         return;
     process->frozen = !process->frozen;
-    world_tell(world, "FAULT: %s %s", name_of(world, pod), process->frozen ? "hangs" : "runs again");
+    world_tell(world, "FAULT: %s %s", world_pod_name(process->ordinal),
+               process->frozen ? "hangs" : "runs again");
+}
+
+static void toggle_freeze(struct world *world)
+{
+    faults_freeze(world, world_process_in(world, any_pod(world)));
+}
+
+void faults_hinder_replica(struct world *world)
+{
+    struct process *process = world_process_in(world, any_pod(world));
+    if (!process)
+        return;
+    process->stalled = world_chance(world, 50);
+    process->lag_ms = process->stalled ? 0 : TICK_MS * (1 + world_random(world, 6));
+    world_tell(world, "FAULT: replication to %s %s", world_pod_name(process->ordinal),
+               process->stalled ? "stalls" : "lags");
+}
+
+/* The crash comes at a moment that a random one would seldom hit. */
+static void kill_primary_of_hindered_replica(struct world *world)
+{
+    struct process *replica = world_process_in(world, any_pod(world));
+    if (!replica || !replica->linked_run)
+        return;
+    int run = replica->run;
+    faults_freeze(world, replica);
+    schedule_run_for(world, TICK_MS * world_random(world, 16));
+    replica = world_process_of(world, run);
+    if (!replica)
+        return;
+    faults_kill(world, world_process_with(world, replica->config.parent));
+    faults_freeze(world, replica);
 }
 
 /* A node of another cluster, with all slots and one peer, gets an address that the API still shows on our
@@ -140,7 +176,7 @@ static void power_off_and_intrude(struct world *world)
 static void misattach_replica(struct world *world)
 {
     struct process *replica = world_process_in(world, any_pod(world));
-    struct process *primary = data_serving(world, world_random(world, SLOTS));
+    struct process *primary = clients_primary_of(world, world_random(world, SLOTS));
     if (!replica || !primary || !replica->linked_run || !replica->config.contacts[primary->config.id].known ||
         replica->config.parent == primary->config.id)
         return;
@@ -154,9 +190,22 @@ static void restart_reconciler(struct world *world)
     world->reconciler_back_ms = world->now_ms + (world_chance(world, 50) ? 0 : world_random(world, 15000));
     world_tell(world, "FAULT: shardwarden restarts, for %d ms",
                (int)(world->reconciler_back_ms - world->now_ms));
-    history_free(&world->history);
+    reconciler_restart(world);
+}
+
+/* The record goes with the workload, and the volumes stay. */
+void faults_reinstall(struct world *world)
+{
+    world_tell(world, "FAULT: the chart is uninstalled, and installed again");
+    EACH_PROCESS (process, world)
+        if (process->run)
+            kube_kill(world, process);
     EACH_POD (pod, world)
-        pod->connected_run = pod->ended_run = 0;
+        if (pod->uid)
+            kube_remove_pod(world, pod);
+    world->record = NULL;
+    reconciler_restart(world);
+    oracle_review(world, BY_FAULT);
 }
 
 static void toggle_drain(struct world *world)
@@ -172,9 +221,8 @@ static void roll(struct world *world)
     world->revision++;
 }
 
-static void scale(struct world *world)
+void faults_scale(struct world *world, int replicas)
 {
-    int replicas = world->replicas + (world_chance(world, 50) ? 1 : -1) * world->members_per_shard;
     if (replicas < world->members_per_shard || replicas > 10)
         return;
     /* Admission refuses a count that would leave a shard short. */
@@ -190,9 +238,15 @@ static void scale(struct world *world)
     world->most_replicas = replicas > world->most_replicas ? replicas : world->most_replicas;
 }
 
+static void scale(struct world *world)
+{
+    faults_scale(world, world->replicas + (world_chance(world, 50) ? 1 : -1) * world->members_per_shard);
+}
+
 enum {
     STORM = 1 << WEATHER_STORM,
     SHOWERS = 1 << WEATHER_SHOWERS,
+    SQUALL = 1 << WEATHER_SQUALL,
     PLANNED = 1 << WEATHER_PLANNED
 };
 
@@ -201,8 +255,8 @@ static const struct {
     unsigned weathers;
     int weight;
 } faults[] = {
-    {kill_container, STORM | SHOWERS, 6},
-    {delete_pod, STORM | SHOWERS, 6},
+    {kill_container, STORM | SHOWERS | SQUALL, 6},
+    {delete_pod, STORM | SHOWERS | SQUALL, 6},
     {lose_volume, STORM | SHOWERS, 2},
     {force_delete_pod, STORM, 2},
     {delete_all_pods, STORM, 1},
@@ -211,6 +265,8 @@ static const struct {
     {toggle_partition, STORM, 3},
     {cut_off_and_force_delete, STORM, 2},
     {toggle_freeze, STORM, 2},
+    {faults_hinder_replica, STORM | PLANNED, 3},
+    {kill_primary_of_hindered_replica, STORM, 2},
     {power_off_and_intrude, STORM, 2},
     {misattach_replica, SHOWERS, 2},
     {restart_reconciler, STORM | PLANNED, 3},
@@ -225,9 +281,18 @@ void faults_inject(struct world *world)
         size_t pick = (size_t)world_random(world, COUNT_OF(faults));
         if (faults[pick].weathers >> world->weather & 1 && world_random(world, 6) < faults[pick].weight) {
             faults[pick].happen(world);
+            oracle_review(world, BY_FAULT);
             return;
         }
     }
+}
+
+void faults_interrupt(struct world *world)
+{
+    static void (*const sudden[])(struct world *) = {kill_container, toggle_freeze, toggle_partition,
+                                                     toggle_power};
+    sudden[world_random(world, COUNT_OF(sudden))](world);
+    oracle_review(world, BY_FAULT);
 }
 
 void faults_lift(struct world *world)
@@ -240,7 +305,8 @@ void faults_lift(struct world *world)
     for (int i = 0; i < world->host_count; i++)
         world->hosts[i] = (struct sim_host){.heartbeat_ms = world->hosts[i].heartbeat_ms};
     EACH_PROCESS (process, world) {
-        process->frozen = false;
+        process->frozen = process->stalled = false;
+        process->lag_ms = 0;
         process->run = process->foreign ? 0 : process->run;
     }
 }

@@ -1,7 +1,7 @@
 /* The cluster bus: who knows whom, who owns what, and Valkey's own elections. */
 #include <string.h>
 
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 unsigned gossip_slots_of(const struct config *config, int id)
 {
@@ -19,7 +19,7 @@ static int epoch_of(const struct config *config, int id)
 void gossip_follow(struct world *world, struct process *process, int parent)
 {
     struct config *config = &process->config;
-    process->is_deposed = !config->parent && data_key_count(process) > 0;
+    process->is_deposed = !config->parent && copy_key_count(&process->data) > 0;
     config->parent = parent;
     memset(config->migrating_to, 0, sizeof config->migrating_to);
     memset(config->importing_from, 0, sizeof config->importing_from);
@@ -52,9 +52,8 @@ static void hear_claim(struct world *world, struct process *hearer, int claimant
         (was_shard_mate || lost == slots || !hearer->keeps_replicas)) {
         gossip_follow(world, hearer, claimant);
     } else if (lost && !config->parent) {
-        for (int slot = 0; slot < SLOTS; slot++)
-            hearer->writes[slot] = lost >> slot & 1 ? 0 : hearer->writes[slot];
-        data_copy_to_replicas(world, hearer);
+        copy_drop_slots(&hearer->data, lost);
+        replication_send(world, hearer);
     }
 }
 
@@ -164,19 +163,33 @@ void gossip_broadcast(struct world *world, struct process *from)
             ping(world, from, id);
 }
 
+/* It does nothing for a node that believes itself to have the latest epoch. */
 void gossip_bump_epoch(struct process *process)
 {
-    process->config.epoch = ++process->config.current_epoch;
+    struct config *config = &process->config;
+    int latest = config->current_epoch;
+    for (int id = 1; id < MAX_IDS; id++)
+        if (config->contacts[id].known && config->contacts[id].epoch > latest)
+            latest = config->contacts[id].epoch;
+    if (config->epoch == 0 || config->epoch != latest)
+        config->epoch = ++config->current_epoch;
 }
 
 void gossip_promote(struct world *world, struct process *replica)
 {
     struct config *config = &replica->config;
-    for (int slot = 0; slot < SLOTS; slot++)
+    unsigned of_others = 0;
+    oracle_see_promotion(world, replica);
+    for (int slot = 0; slot < SLOTS; slot++) {
         if (config->owners[slot] == config->parent)
             config->owners[slot] = config->id;
+        of_others |= (unsigned)(config->owners[slot] && config->owners[slot] != config->id) << slot;
+    }
     config->parent = 0;
-    gossip_bump_epoch(replica);
+    config->epoch = ++config->current_epoch;
+    replica->previous_offset = replica->data.offset;
+    /* Valkey 9 drops what an import brought, unless it has heard that the slots came with it. */
+    copy_drop_slots(&replica->data, replica->data.unfinished | (world->atomic_moves ? of_others : 0));
     replica->previous_stream = replica->stream;
     replica->stream = ++world->last_number;
     replica->linked_run = replica->half_open_to = 0;
@@ -228,6 +241,7 @@ void gossip_step(struct world *world)
             world->now_ms - config->contacts[config->parent].heard_ms > NODE_TIMEOUT_MS &&
             gossip_can_win_votes(world, process)) {
             world_tell(world, "Valkey elects %s", world_pod_name(process->ordinal));
+            oracle_see_election(world);
             gossip_promote(world, process);
         }
     }

@@ -1,5 +1,15 @@
-/* The safety invariants, judged by what is true in the model and not by what the planner believes. */
+/* Decisions that are wrong even where no key happens to be lost, judged by what is true in the model and not
+ * by what the planner believes. */
 #include "tests/sim/world.h"
+
+static int linked_replicas(struct world *world, const struct process *primary)
+{
+    int count = 0;
+    EACH_PROCESS (other, world)
+        count +=
+            other->run && other->linked_run == primary->run && other->config.parent == primary->config.id;
+    return count;
+}
 
 static bool is_responsible(const struct config *config, int slot)
 {
@@ -18,7 +28,7 @@ static int best_copy(struct world *world, int slot, const struct process *except
         const struct process *process = world_process_in(world, pod);
         const struct disk *disk = &world->disks[ordinal];
         const struct config *config = process ? &process->config : &disk->config;
-        int writes = process ? process->writes[slot] : disk->writes[slot];
+        int writes = __builtin_popcountll(process ? process->data.keys.in[slot] : disk->keys.in[slot]);
         bool survives =
             process ? process != except && (world->volumes || !pod->terminating) : ordinal < world->replicas;
         if (survives && is_responsible(config, slot) && writes > best)
@@ -30,43 +40,28 @@ static int best_copy(struct world *world, int slot, const struct process *except
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
-        if (process->writes[slot] && is_responsible(&process->config, slot) &&
+        if (process->data.keys.in[slot] && is_responsible(&process->config, slot) &&
             best_copy(world, slot, process) == 0 &&
-            !(data_serving(world, slot) && data_serving(world, slot)->config.id == process->config.parent &&
+            !(clients_primary_of(world, slot) &&
+              clients_primary_of(world, slot)->config.id == process->config.parent &&
               (process->linked_run || process->is_deposed)))
-            world_violate(world, "5: %s %s, which has the only copy of slot %d", deed,
+            world_violate(world, "%s %s, which has the only copy of slot %d", deed,
                           world_pod_name(process->ordinal), slot);
 }
 
-static void check_replicate(struct world *world, const struct action *action, const struct process *process,
-                            const struct process *head)
-{
-    check_keeps_a_copy(world, process, "re-parented");
-    const struct record_member *member = record_find_member(world->record, action->node->name);
-    if (!member || text_equal(action->rule->id, "Rehome") ||
-        gossip_slots_of(&head->config, head->config.id) || !world_is_reachable(world, head))
-        return;
-    for (int slot = 0; slot < SLOTS; slot++) {
-        const struct record_identity *owner =
-            record_find_identity(world->record, world_name('i', head->config.owners[slot]));
-        if (owner && owner->holds_slots && owner->shard == member->shard)
-            world_violate(world, "1: %s follows a node without slots, though %s owns its shard", member->name,
-                          owner->id);
-    }
-}
-
-static void check_assign(struct world *world, const struct action *action, const struct process *heir)
+static void check_assign(struct world *world, const struct command *command, const struct process *heir)
 {
     for (int slot = 0; slot < SLOTS; slot++)
-        if (slots_contain(action->slots, slot) && heir->writes[slot] == 0 && best_copy(world, slot, heir) > 0)
-            world_violate(world, "2, 4: slot %d is assigned anew, though its keys survive", slot);
+        if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
+            best_copy(world, slot, heir) > 0)
+            world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++)
-        rival = slots_contain(action->slots, slot) ? data_serving(world, slot) : NULL;
+        rival = slots_contain(command->slots, slot) ? clients_primary_of(world, slot) : NULL;
     if (rival && rival != heir && world->pods[rival->ordinal].uid == rival->pod_uid)
-        world_violate(world, "2, 4: slots are assigned that %s still serves", world_pod_name(rival->ordinal));
-    else if (rival && rival != heir && data_key_count(rival) && !world_is_reachable(world, rival))
-        world_violate(world, "2, 4: slots are assigned that a cut-off process still serves");
+        world_violate(world, "slots are assigned that %s still serves", world_pod_name(rival->ordinal));
+    else if (rival && rival != heir && copy_key_count(&rival->data) && !world_is_reachable(world, rival))
+        world_violate(world, "slots are assigned that a cut-off process still serves");
 }
 
 static void check_forced(struct world *world, const struct process *replica)
@@ -75,17 +70,16 @@ static void check_forced(struct world *world, const struct process *replica)
     bool is_same_process =
         primary && (primary->stream == replica->stream || primary->previous_stream == replica->stream);
     if (is_same_process && !primary->config.parent)
-        world_violate(world, "7: %s is forced over a primary that still runs",
-                      world_pod_name(replica->ordinal));
+        world_violate(world, "%s is forced over a primary that still runs", world_pod_name(replica->ordinal));
     int own = 0, others = 0, best = 0;
     for (int slot = 0; slot < SLOTS; slot++) {
         bool responsible = is_responsible(&replica->config, slot);
-        own += responsible ? replica->writes[slot] : 0;
-        others += responsible ? 0 : replica->writes[slot];
+        own += responsible ? __builtin_popcountll(replica->data.keys.in[slot]) : 0;
+        others += responsible ? 0 : __builtin_popcountll(replica->data.keys.in[slot]);
         best += responsible ? best_copy(world, slot, replica) : 0;
     }
     if (own == 0 && best > 0 && (!replica->has_synced || others > 0))
-        world_violate(world, "7: %s is forced, though it has none of its shard's keys",
+        world_violate(world, "%s is forced, though it has none of its shard's keys",
                       world_pod_name(replica->ordinal));
 }
 
@@ -95,72 +89,91 @@ static void check_forget(struct world *world, int id)
     /* Nobody can know that a cut-off kubelet restarted a container whose pod is being deleted. */
     if (process && !process->foreign && world->pods[process->ordinal].uid == process->pod_uid &&
         !(world->pods[process->ordinal].terminating && world->hosts[process->host].cut))
-        world_violate(world, "8: i%d is forgotten while it runs", id);
+        world_violate(world, "i%d is forgotten while it runs", id);
     EACH_PROCESS (other, world) {
         const struct sim_pod *pod = &world->pods[other->ordinal];
         bool is_seen = world_is_reachable(world, other) && pod->connected_run == other->run &&
                        world->now_ms >= other->loading_until_ms &&
                        record_find_identity(world->record, world_name('i', other->config.id));
         if (is_seen && (other->config.parent == id || gossip_slots_of(&other->config, id)))
-            world_violate(world, "8: i%d is forgotten while it has slots or replicas", id);
+            world_violate(world, "i%d is forgotten while it has slots or replicas", id);
     }
 }
 
-void invariants_check_action(struct world *world, const struct action *action)
+/* Slots on their way here must not rest on this one process. */
+static void check_move(struct world *world, const struct command *command, const struct process *source,
+                       const struct process *target)
 {
-    const struct process *process = world_process_at(world, world_number(action->node->pod->ip));
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (slots_contain(command->slots, slot) &&
+            (source->config.migrating_to[slot] || target->config.importing_from[slot] ||
+             target->data.keys.in[slot]))
+            return;
+    if (linked_replicas(world, target) == 0)
+        world_violate(world, "slots are sent to %s, which has no replica", world_pod_name(target->ordinal));
+}
+
+void invariants_check_command(struct world *world, const struct command *command)
+{
+    const struct process *process = world_process_at(world, world_number(command->node->pod->ip));
     const struct process *other =
-        action->other ? world_process_at(world, world_number(action->other->pod->ip)) : process;
+        command->other ? world_process_at(world, world_number(command->other->pod->ip)) : process;
     if (process->foreign || other->foreign) {
-        world_violate(world, "3: a command involves a node of another cluster");
+        world_violate(world, "a command involves a node of another cluster");
         return;
     }
     const char *name = world_pod_name(process->ordinal);
     const struct process *parent = world_process_with(world, process->config.parent);
-    switch (action->kind) {
-    case ACTION_REPLICATE:
-        check_replicate(world, action, process, other);
+    switch (command->kind) {
+    case COMMAND_REPLICATE:
+        check_keeps_a_copy(world, process, "re-parented");
         break;
-    case ACTION_ADD_SLOTS:
-    case ACTION_SEIZE_SLOTS:
-        check_assign(world, action, process);
+    case COMMAND_ADD_SLOTS:
+        check_assign(world, command, process);
         break;
-    case ACTION_FAILOVER:
+    case COMMAND_FAILOVER:
         if (!process->linked_run || !gossip_can_win_votes(world, process))
-            world_violate(world, "6: %s is asked to take over without a link or a majority", name);
+            world_violate(world, "%s is asked to take over without a link or a majority", name);
         break;
-    case ACTION_FAILOVER_FORCE:
-    case ACTION_FAILOVER_TAKEOVER:
+    case COMMAND_FAILOVER_FORCE:
+    case COMMAND_FAILOVER_TAKEOVER:
         check_forced(world, process);
         break;
-    case ACTION_FORGET:
-        check_forget(world, world_number(action->id));
+    case COMMAND_FORGET:
+        check_forget(world, world_number(command->id));
         break;
-    case ACTION_RESET:
+    case COMMAND_RESET:
         check_keeps_a_copy(world, process, "reset");
         if (gossip_slots_of(&process->config, process->config.id) ||
             (parent && gossip_slots_of(&parent->config, parent->config.id)))
-            world_violate(world, "9: %s is reset while its shard has slots", name);
+            world_violate(world, "%s is reset while its shard has slots", name);
+        break;
+    case COMMAND_MIGRATE_SLOTS:
+    case COMMAND_SEND_KEYS:
+        check_move(world, command, process, other);
         break;
     default:
         break;
     }
 }
 
-void invariants_check_release(struct world *world, const struct node *node)
+void invariants_check_release(struct world *world, int ordinal)
 {
-    const struct process *process = world_process_in(world, &world->pods[world_number(node->name)]);
-    if (process && node->shard && node->shard->member_count + node->shard->podless_count > 1)
+    const struct process *process = world_process_in(world, &world->pods[ordinal]);
+    if (process)
         check_keeps_a_copy(world, process, "released");
 }
 
-void invariants_check_no_loss(struct world *world)
+/* Promise 5. */
+void invariants_check_healthy(struct world *world)
 {
     for (int slot = 0; slot < SLOTS; slot++) {
-        const struct process *primary = data_serving(world, slot);
-        if (!primary || primary->writes[slot] != world->acknowledged[slot])
-            world_violate(world, "slot %d has %d of %d acknowledged writes", slot,
-                          primary ? primary->writes[slot] : 0, world->acknowledged[slot]);
+        const struct process *primary = clients_primary_of(world, slot);
+        if (!primary || !clients_are_served_by(world, primary))
+            world_violate(world, "called healthy, though slot %d takes no writes", slot);
+        else if (linked_replicas(world, primary) < world->members_per_shard - 1)
+            world_violate(world, "called healthy, though %s lacks a replica",
+                          world_pod_name(primary->ordinal));
     }
 }
 
@@ -170,20 +183,17 @@ bool invariants_is_converged(struct world *world)
     if (!world->healthy || !kube_is_settled(world))
         return false;
     for (int slot = 0; slot < SLOTS; slot++)
-        if (!data_serving(world, slot))
+        if (!clients_primary_of(world, slot))
             return false;
     EACH_PROCESS (process, world) {
         if (!process->run || process->foreign)
             continue;
-        int known = 1, followers = 0;
+        int known = 1;
         for (int id = 1; id <= world->last_id; id++)
             known += process->config.contacts[id].known;
-        EACH_PROCESS (other, world)
-            followers +=
-                other->run && other->linked_run == process->run && other->config.parent == process->config.id;
         primaries += !process->config.parent;
         if (known != world->replicas ||
-            (!process->config.parent && followers != world->members_per_shard - 1))
+            (!process->config.parent && linked_replicas(world, process) != world->members_per_shard - 1))
             return false;
     }
     return primaries == world->replicas / world->members_per_shard;

@@ -1,14 +1,13 @@
 /* A StatefulSet controller, a drain, a scheduler and kubelets. Deletes and evictions go through the real
  * hold. */
-#include <string.h>
-
 #include "policy/admission/hold.h"
 #include "policy/model/position.h"
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 enum {
     HEARTBEAT_MS = 10000,
-    LOADING_MS = 1500
+    LOADING_MS = 1500,
+    LONG_LOADING_MS = 10000,
 };
 
 static bool is_online(const struct sim_host *host)
@@ -45,9 +44,28 @@ struct process *kube_spawn(struct world *world, int host, int address)
         *process = (struct process){
             .run = ++world->last_number, .host = host, .address = address, .started_ms = world->now_ms};
         process->stream = process->run;
+        process->ran_ms = world->now_ms;
         return process;
     }
     return NULL;
+}
+
+/* A primary claims a free slot that it has keys in. Those in another's slot Valkey deletes, and Redis 7.0
+ * takes for an import. */
+static void reconcile_keys_with_slots(const struct world *world, struct process *process)
+{
+    struct config *config = &process->config;
+    for (int slot = 0; slot < SLOTS && !config->parent; slot++) {
+        if (!process->data.keys.in[slot] || config->owners[slot] == config->id ||
+            config->importing_from[slot])
+            continue;
+        if (!config->owners[slot])
+            config->owners[slot] = config->id;
+        else if (world->atomic_moves)
+            process->data.keys.in[slot] = 0;
+        else
+            config->importing_from[slot] = config->owners[slot];
+    }
 }
 
 static void start_container(struct world *world, struct sim_pod *pod)
@@ -59,19 +77,21 @@ static void start_container(struct world *world, struct sim_pod *pod)
     process->ordinal = ordinal_of(world, pod);
     process->pod_uid = pod->uid;
     process->config = disk->config.id ? disk->config : (struct config){.id = ++world->last_id};
-    memcpy(process->writes, disk->writes, sizeof process->writes);
+    process->data.keys = disk->keys;
+    reconcile_keys_with_slots(world, process);
     for (int id = 1; id <= world->last_id; id++) {
         process->config.contacts[id].heard_ms = world->now_ms;
         process->config.contacts[id].banned_until_ms = 0;
     }
     process->primary_address = process->config.contacts[process->config.parent].address;
     process->link_lost_ms = -1;
-    if (data_key_count(process) && world_chance(world, 30))
-        process->loading_until_ms = world->now_ms + LOADING_MS;
+    if (copy_key_count(&process->data) && world_chance(world, 30))
+        process->loading_until_ms = world->now_ms + (world_chance(world, 80) ? LOADING_MS : LONG_LOADING_MS);
     pod->actual.running = true;
     pod->actual.container = process->run;
     world_tell(world, "%s starts as i%d at a%d on h%d", world_pod_name(process->ordinal), process->config.id,
                process->address, pod->host + 1);
+    gossip_broadcast(world, process);
 }
 
 void kube_kill(struct world *world, struct process *process)
@@ -87,16 +107,13 @@ void kube_kill(struct world *world, struct process *process)
     if (!process->foreign && (pod->uid == process->pod_uid || world->volumes)) {
         struct disk *disk = &world->disks[process->ordinal];
         disk->config = process->config;
-        if (world->volumes)
-            memcpy(disk->writes, process->writes, sizeof disk->writes);
+        copy_drop_slots(&process->data, process->data.unfinished);
+        disk->keys = world->aof ? process->data.keys : (struct keys){0};
     }
-    EACH_PROCESS (replica, world) {
-        if (replica->linked_run == process->run) {
-            replica->linked_run = 0;
-            replica->half_open_to = world->hosts[process->host].off ? process->address : 0;
-            replica->link_lost_ms = world->now_ms;
-        }
-    }
+    if (is_online(&world->hosts[process->host]))
+        glance_see_close(world, process);
+    oracle_see_crash(world, process);
+    replication_lose_primary(world, process);
     process->run = 0;
 }
 

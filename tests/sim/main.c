@@ -1,6 +1,7 @@
-/* sim run FIRST COUNT       runs the schedules with these seeds, and tells the story of the first that fails
- * sim unguard FIRST COUNT   removes each invariant's guards in turn, and fails unless some schedule notices
- * sim story SEED            tells one schedule's story */
+/* sim run FIRST COUNT         runs the random schedules with these seeds
+ * sim scenarios FIRST COUNT   runs every named scenario with these seeds
+ * sim unguard FIRST COUNT     removes each invariant in turn, and fails unless some schedule notices
+ * sim story SEED [SCENARIO]   tells one schedule's story */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,63 +10,67 @@
 
 enum {
     MAX_STORY = 4 << 20,
-    MAX_LISTED = 20,
     EXIT_USAGE = 2
 };
 
-static bool tell(int64_t seed)
+static const struct scenario at_random = {"random schedules", schedule_at_random};
+
+static bool tell(const struct scenario *scenario, int64_t seed)
 {
     struct buf story = BUF_INIT(MAX_STORY);
     struct error violation;
-    bool passed = schedule_run((uint64_t)seed, &story, &violation);
+    bool passed = schedule_run(scenario->play, (uint64_t)seed, &story, &violation);
     printf("The story of seed %" PRId64 ":\n%s", seed, buf_text(&story));
     buf_free(&story);
     return passed;
 }
 
-static bool run(int64_t first, int64_t count)
+static bool run(const struct scenario *scenario, int64_t first, int64_t count)
 {
-    int64_t failures = 0, first_failed = 0;
+    int64_t failures = 0;
     for (int64_t seed = first; seed < first + count; seed++) {
         struct error violation;
-        if (schedule_run((uint64_t)seed, NULL, &violation))
+        if (schedule_run(scenario->play, (uint64_t)seed, NULL, &violation))
             continue;
-        first_failed = failures ? first_failed : seed;
-        if (failures++ < MAX_LISTED)
-            printf("seed %" PRId64 ": %s\n", seed, violation.text);
+        failures++;
+        printf("seed %" PRId64 ": %s\n", seed, violation.text);
+        (void)fflush(stdout);
     }
-    if (failures)
-        tell(first_failed);
-    printf("%" PRId64 " of %" PRId64 " schedules kept every invariant and converged\n", count - failures,
-           count);
+    printf("%s: %" PRId64 " of %" PRId64 " passed\n", scenario->name, count - failures, count);
     return failures == 0;
+}
+
+static bool run_scenarios(int64_t first, int64_t count)
+{
+    bool passed = true;
+    for (size_t i = 0; i < scenario_count; i++)
+        passed &= run(&scenarios[i], first, count);
+    return passed;
 }
 
 #ifdef SHARDWARDEN_REMOVABLE_GUARDS
 enum invariant removed_guard;
 
-/* A violation's message starts with the numbers of the invariants that it breaks. */
-static bool breaks(const char *violation, int invariant)
+static bool fails_only_without(enum invariant invariant, int64_t seed, struct error *violation)
 {
-    struct span text = span_of(violation), numbers = span_cut(&text, ':');
-    for (int64_t number; numbers.length;)
-        if (span_to_int(span_trim(span_cut(&numbers, ',')), invariant, invariant, &number))
-            return true;
-    return false;
+    removed_guard = invariant;
+    if (schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation))
+        return false;
+    removed_guard = INVARIANT_NONE;
+    return schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation);
 }
 
 static bool unguard(int64_t first, int64_t count)
 {
     bool all_found = true;
-    for (removed_guard = INVARIANT_NONE + 1; removed_guard < INVARIANT_COUNT; removed_guard++) {
+    for (enum invariant invariant = INVARIANT_NONE + 1; invariant < INVARIANT_COUNT; invariant++) {
         struct error violation;
         int64_t seed = first;
-        while (seed < first + count && (schedule_run((uint64_t)seed, NULL, &violation) ||
-                                        !breaks(violation.text, (int)removed_guard)))
+        while (seed < first + count && !fails_only_without(invariant, seed, &violation))
             seed++;
         bool found = seed < first + count;
         all_found &= found;
-        printf("without guard %d, seed %" PRId64 ": %s\n", removed_guard, seed,
+        printf("without invariant %d, seed %" PRId64 ": %s\n", invariant, seed,
                found ? violation.text : "NOT NOTICED");
     }
     return all_found;
@@ -74,22 +79,33 @@ static bool unguard(int64_t first, int64_t count)
 static bool unguard(int64_t first, int64_t count)
 {
     (void)first, (void)count;
-    printf("this build cannot remove guards\n");
+    printf("this build cannot remove invariants\n");
     return false;
 }
 #endif
+
+static const struct scenario *find_scenario(const char *name)
+{
+    for (size_t i = 0; i < scenario_count; i++)
+        if (text_equal(scenarios[i].name, name))
+            return &scenarios[i];
+    return NULL;
+}
 
 int main(int argc, char **argv)
 {
     int64_t first, count;
     bool has_first = argc > 2 && span_to_int(span_of(argv[2]), 0, INT32_MAX, &first);
     bool has_count = has_first && argc == 4 && span_to_int(span_of(argv[3]), 1, INT32_MAX, &count);
-    if (has_first && argc == 3 && text_equal(argv[1], "story"))
-        return !tell(first);
+    const struct scenario *scenario = argc == 4 ? find_scenario(argv[3]) : argc == 3 ? &at_random : NULL;
+    if (has_first && scenario && text_equal(argv[1], "story"))
+        return !tell(scenario, first);
     if (has_count && text_equal(argv[1], "run"))
-        return !run(first, count);
+        return !run(&at_random, first, count);
+    if (has_count && text_equal(argv[1], "scenarios"))
+        return !run_scenarios(first, count);
     if (has_count && text_equal(argv[1], "unguard"))
         return !unguard(first, count);
-    (void)fputs("usage: sim run FIRST COUNT | sim unguard FIRST COUNT | sim story SEED\n", stderr);
+    (void)fputs("usage: sim run|scenarios|unguard FIRST COUNT, or sim story SEED [SCENARIO]\n", stderr);
     return EXIT_USAGE;
 }

@@ -1,7 +1,7 @@
 /* The model as the reconciler would see it: through a lagging API, and through whatever answers at an
  * address. */
 #include "policy/model/keys.h"
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 enum {
     NOT_READY_AFTER_MS = 40000,
@@ -120,11 +120,14 @@ static void describe_moves(struct world *world, struct arena *arena, const struc
             *ARENA_PUSH(arena, report->open_slots, report->open_slot_count) =
                 (struct open_slot){slot, !to, world_name('i', to ? to : from)};
     }
-    EACH_PROCESS (source, world)
-        if (source->run && source->job_slots &&
-            (source == process || source->job_target == process->config.id))
-            *ARENA_PUSH(arena, report->jobs, report->job_count) =
-                (struct slot_job){world_name('i', source->job_target), "", source != process, JOB_RUNNING};
+    if (process->job_slots) {
+        const struct process *target = world_process_of(world, process->job_target);
+        *ARENA_PUSH(arena, report->jobs, report->job_count) =
+            (struct slot_job){world_name('i', target ? target->config.id : 0), "", false, JOB_RUNNING};
+    }
+    if (process->data.unfinished)
+        *ARENA_PUSH(arena, report->jobs, report->job_count) =
+            (struct slot_job){world_name('i', process->config.id), "", true, JOB_RUNNING};
 }
 
 static bool refuses(const struct world *world, int address)
@@ -146,6 +149,7 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
                             .problem = "",
                             .container = "valkey",
                             .run_id = "",
+                            .previous_replication_id = "",
                             .ended_run_id = world_name('r', pod->ended_run)};
     if (!process || !world_is_reachable(world, process)) {
         report.reach = address && !process && refuses(world, address) ? REACH_REFUSED : REACH_UNKNOWN;
@@ -157,9 +161,12 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
     report.reach = world->now_ms < process->loading_until_ms ? REACH_LOADING : REACH_UP;
     if (report.reach == REACH_LOADING)
         return report;
-    report.cluster_enabled = report.config_readable = report.state_ok = true;
-    report.keys = data_key_count(process);
-    report.aof = world->volumes;
+    glance_at(world, process);
+    oracle_see_probe(world, process);
+    report.cluster_enabled = report.config_readable = true;
+    report.state_ok = process->config.parent || clients_are_served_by(world, process);
+    report.keys = copy_key_count(&process->data);
+    report.aof = world->aof;
     report.replica = process->config.parent != 0;
     report.primary_ip = world_name('a', report.replica ? process->primary_address : 0);
     report.link_up = process->linked_run || (report.replica && process->half_open_to);
@@ -171,7 +178,9 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
                                                      : (world->now_ms - process->link_lost_ms) / 1000;
     report.replication_id = world_name('s', process->stream);
     report.current_epoch = process->config.current_epoch;
-    report.offset = process->offset;
+    report.offset = process->data.offset;
+    report.previous_replication_id = world_name('s', process->previous_stream);
+    report.previous_offset = process->previous_offset;
     report.has_slot_jobs = world->atomic_moves;
     report.replica_migration = !process->keeps_replicas;
     describe_peers(world, arena, process, &report);
@@ -217,5 +226,6 @@ struct snapshot *observe_snapshot(struct world *world, struct arena *arena)
         .steady_ms = world->now_ms,
         .wall_ms = world->now_ms,
     };
+    snapshot->sighting_count = glance_sightings(world, arena, &snapshot->sightings);
     return snapshot;
 }

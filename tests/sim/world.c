@@ -62,6 +62,14 @@ struct process *world_process_with(struct world *world, int id)
     return NULL;
 }
 
+struct process *world_process_of(struct world *world, int run)
+{
+    EACH_PROCESS (process, world)
+        if (run && process->run == run)
+            return process;
+    return NULL;
+}
+
 struct process *world_process_in(struct world *world, const struct sim_pod *pod)
 {
     EACH_PROCESS (process, world)

@@ -1,10 +1,9 @@
 /* A small model of Kubernetes and of Valkey Cluster, with the hazards that the real ones have: replication
- * that follows addresses, status that lags, views that go stale. Replication itself is modelled as instant.
- */
+ * that lags and follows addresses, status that lags, views that go stale. */
 #pragma once
 
 #include "base/buf.h"
-#include "policy/planner/plan.h"
+#include "policy/planner/commands.h"
 
 enum {
     SLOTS = 12,
@@ -13,6 +12,9 @@ enum {
     MAX_PODS = 12,
     MAX_PROCESSES = 24,
     MAX_ADDRESSES = 40,
+    MAX_WRITES = 64, /* to one slot */
+    MAX_SIGHTINGS = 16,
+    TICK_MS = 500,
     NODE_TIMEOUT_MS = 15000,
     FULL_SYNC_DELAY_MS = 5000,
     REPL_TIMEOUT_MS = 60000,
@@ -33,9 +35,21 @@ struct config {
     int migrating_to[SLOTS], importing_from[SLOTS];
 };
 
+/* Each write makes a key of its own. Bit n stands for the nth write to a slot. */
+struct keys {
+    uint64_t in[SLOTS];
+};
+
+/* A dataset at one point of a replication stream. */
+struct copy {
+    struct keys keys;
+    int64_t offset;
+    unsigned unfinished; /* slots that an atomic import has yet to hand over */
+};
+
 struct disk {
     struct config config; /* with id 0 on a blank one */
-    int writes[SLOTS];    /* empty without AOF */
+    struct keys keys;     /* none without AOF, which is modelled with `appendfsync always` */
     int host;             /* that a volume is bound to, or -1 */
 };
 
@@ -45,17 +59,22 @@ struct process {
     bool foreign, frozen, keeps_replicas;
     int64_t started_ms, loading_until_ms;
     struct config config;
-    int writes[SLOTS]; /* how many of each slot's acknowledged writes it has */
+    int64_t ran_ms; /* the last time that it did not hang */
+    struct copy data;
 
     int stream, previous_stream; /* replication ids */
+    int64_t previous_offset;
+    struct copy wire; /* what has reached a replica's socket; it is applied at `wire_due_ms` */
+    int64_t wire_due_ms, lag_ms;
+    bool stalled; /* it answers, but nothing gets through its link */
     int primary_address, linked_run;
     int half_open_to; /* the address of a primary that died without a FIN, while the link still shows as up */
-    int64_t offset, link_lost_ms, sync_since_ms;
+    int64_t link_lost_ms, sync_since_ms;
     bool has_synced;
     bool is_deposed; /* it lost its slots to the primary that it now follows, and Valkey will drop its keys */
 
     unsigned disclaimed, job_slots;
-    int job_target;
+    int job_target; /* a run */
 };
 
 struct pod_status {
@@ -81,16 +100,25 @@ struct sim_host {
 
 enum weather {
     WEATHER_STORM,   /* any faults, on top of each other */
-    WEATHER_SHOWERS, /* one crash at a time, which may lose nothing */
+    WEATHER_SHOWERS, /* one crash at a time, which may lose only its last second */
+    WEATHER_SQUALL,  /* one crash during a move, while replicas lag */
     WEATHER_PLANNED, /* drains, rollouts and scaling, which may lose nothing */
     WEATHER_COUNT,
+};
+
+/* What the reconciler last heard from a primary. */
+struct last_word {
+    int run, stream, keys;
+    int64_t offset, asked_ms, stopped_ms; /* `stopped_ms` is 0 while it may be taking writes */
+    bool closed;
 };
 
 struct world {
     uint64_t random;
     int64_t now_ms;
     enum weather weather;
-    bool volumes, atomic_moves, unreliable;
+    bool volumes, aof, unreliable;
+    bool atomic_moves; /* Valkey 9; otherwise Redis 7.0 */
     int members_per_shard, replicas, most_replicas, revision, host_count;
 
     struct sim_host hosts[MAX_HOSTS];
@@ -98,12 +126,14 @@ struct world {
     struct disk disks[MAX_PODS];
     struct process processes[MAX_PROCESSES];
     int last_id, last_number;
-    int acknowledged[SLOTS];
+    struct oracle *oracle;
 
     struct history history;
     struct arena record_arenas[2];
     int record_turn;
     const struct record *record;
+    struct last_word last_words[MAX_SIGHTINGS];
+    struct history told; /* the notes that have been Events */
     int64_t reconciler_back_ms;
     bool healthy;
 
@@ -123,6 +153,7 @@ void world_tell(struct world *world, const char *format, ...) __attribute__((for
 void world_violate(struct world *world, const char *format, ...) __attribute__((format(printf, 2, 3)));
 struct process *world_process_at(struct world *world, int address);
 struct process *world_process_with(struct world *world, int id);
+struct process *world_process_of(struct world *world, int run);
 struct process *world_process_in(struct world *world, const struct sim_pod *pod);
 bool world_is_reachable(const struct world *world, const struct process *process);
 bool world_can_talk(const struct world *world, const struct process *a, const struct process *b);
@@ -142,14 +173,28 @@ void gossip_promote(struct world *world, struct process *replica);
 bool gossip_can_win_votes(struct world *world, const struct process *replica);
 unsigned gossip_slots_of(const struct config *config, int id);
 
-/* data.c: replication, slot jobs and clients */
-void data_step(struct world *world);
-int data_key_count(const struct process *process);
-struct process *data_serving(struct world *world, int slot);
-void data_copy_to_replicas(struct world *world, const struct process *primary);
+/* replication.c */
+void replication_step(struct world *world);
+void replication_send(struct world *world, struct process *primary); /* after any change to its keys */
+void replication_lose_primary(struct world *world, const struct process *primary);
+bool replication_catch_up(struct world *world, struct process *replica);
+int copy_key_count(const struct copy *copy);
+void copy_drop_slots(struct copy *copy, unsigned slots);
 
-/* commands.c */
-void commands_apply(struct world *world, const struct action *action);
+/* migration.c */
+void migration_step(struct world *world);
+void migration_send_keys(struct world *world, struct process *source, struct process *target, int slot,
+                         uint64_t keys);
+
+/* clients.c */
+void clients_step(struct world *world);
+bool clients_are_served_by(const struct world *world, const struct process *process);
+
+/* The running claimant of a slot with the latest epoch, or NULL. */
+struct process *clients_primary_of(struct world *world, int slot);
+
+/* commands.c: false if it got an error, or no answer. A command goes to the run that was probed. */
+bool commands_apply(struct world *world, const struct command *command);
 
 /* kube.c */
 void kube_step(struct world *world);
@@ -164,19 +209,54 @@ bool kube_is_settled(const struct world *world);
 struct cluster_objects *observe_objects(struct world *world, struct arena *arena);
 struct snapshot *observe_snapshot(struct world *world, struct arena *arena);
 
+/* glance.c: the reconciler asks each primary for its offset, between probes too. */
+void glance_at(struct world *world, const struct process *process);
+void glance_step(struct world *world);
+void glance_see_close(struct world *world, const struct process *process);
+size_t glance_sightings(const struct world *world, struct arena *arena, const struct sighting **sightings);
+
 /* invariants.c */
-void invariants_check_action(struct world *world, const struct action *action);
-void invariants_check_release(struct world *world, const struct node *node);
-void invariants_check_no_loss(struct world *world);
+void invariants_check_command(struct world *world, const struct command *command);
+void invariants_check_release(struct world *world, int ordinal);
+void invariants_check_healthy(struct world *world);
 bool invariants_is_converged(struct world *world);
+
+/* reconciler.c: one pass. Returns when the planner wants the next. */
+int reconciler_pass(struct world *world);
+void reconciler_restart(struct world *world);
 
 /* faults.c */
 void faults_inject(struct world *world);
+void faults_interrupt(struct world *world); /* in the middle of a pass */
 void faults_lift(struct world *world);
+void faults_hinder_replica(struct world *world);
+void faults_scale(struct world *world, int replicas);
+void faults_kill(struct world *world, struct process *process);
+void faults_freeze(struct world *world, struct process *process);
+void faults_reinstall(struct world *world);
 
-/* schedule.c: false if an invariant broke; `violation` then says which. `story` may be NULL. */
-bool schedule_run(uint64_t seed, struct buf *story, struct error *violation);
-
-/* schedule.c: runs a world that tells no story until it has converged; and frees one from memory_alloc. */
-void schedule_settle(struct world *world);
+/* schedule.c. `story` may be NULL. */
+struct world *schedule_new(uint64_t seed, struct buf *story);
 void schedule_free(struct world *world);
+
+/* Lets time pass with no pass of the reconciler, or with one at the start. */
+void schedule_wait(struct world *world, int duration_ms);
+void schedule_step(struct world *world);
+void schedule_run_for(struct world *world, int duration_ms);
+void schedule_settle(struct world *world);
+
+/* A script plays on a world whose shape is chosen at random, and which it may change. */
+typedef void script(struct world *world);
+script schedule_at_random;
+
+/* Plays the script, lifts all faults, and judges the outcome. If false, `violation` says what broke. */
+bool schedule_run(script *play, uint64_t seed, struct buf *story, struct error *violation);
+
+/* scenarios.c */
+struct scenario {
+    const char *name;
+    script *play;
+};
+
+extern const struct scenario scenarios[];
+extern const size_t scenario_count;

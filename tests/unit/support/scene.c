@@ -1,6 +1,5 @@
 #include "tests/unit/support/scene.h"
 
-#include "base/memory.h"
 #include "policy/model/keys.h"
 #include "policy/planner/record_update.h"
 
@@ -33,16 +32,16 @@ static void free_world(void *world)
 struct scene *new_scene_of(struct arena *arena, int members_per_shard)
 {
     struct scene *scene = ARENA_NEW(arena, struct scene, 1);
-    struct world *world = memory_alloc(sizeof *world);
+    struct world *world = schedule_new(0, NULL);
     arena_defer(arena, free_world, world);
     *scene = (struct scene){.arena = arena, .world = world};
-    world->now_ms = 1000;
     world->atomic_moves = true;
     world->members_per_shard = members_per_shard;
     world->replicas = world->most_replicas = 3 * members_per_shard;
     world->host_count = 3;
     schedule_settle(world);
     assert_string_equal(world->violation, "");
+    replication_step(world); /* with no write in flight */
     look(scene);
     scene->primary.report->keys = scene->replica.report->keys = 10;
     return scene;

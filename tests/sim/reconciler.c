@@ -1,0 +1,141 @@
+/* One pass, in the order of server/reconcile/pass.c, with what can go wrong in between. */
+#include <string.h>
+
+#include "policy/planner/gate.h"
+#include "policy/planner/record_update.h"
+#include "policy/status/status.h"
+#include "tests/sim/oracle.h"
+
+static void *copy_of(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+/* Every text in the record is one of the model's stable names, so a shallow copy will do. */
+static void save_record(struct world *world, const struct record *next)
+{
+    world->record_turn = !world->record_turn;
+    struct arena *arena = &world->record_arenas[world->record_turn];
+    arena_free(arena);
+    struct record *record = copy_of(arena, next, 1, sizeof *next);
+    record->members = copy_of(arena, next->members, next->member_count, sizeof *next->members);
+    record->identities = copy_of(arena, next->identities, next->identity_count, sizeof *next->identities);
+    record->moves = copy_of(arena, next->moves, next->move_count, sizeof *next->moves);
+    record->leaving = copy_of(arena, next->leaving, next->leaving_count, sizeof *next->leaving);
+    world->record = record;
+}
+
+static bool happens(struct world *world, int percent)
+{
+    return world->unreliable && world_chance(world, percent);
+}
+
+/* It may stop between any two writes, as if shardwarden had been killed. */
+static void carry_out(struct world *world, const struct action *action)
+{
+    struct commands commands = commands_of(action);
+    bool succeeded = true;
+    for (size_t i = 0; i < commands.count; i++) {
+        const struct command *command = &commands.items[i];
+        if (i && command->waits) {
+            oracle_review(world, BY_US);
+            if (!succeeded || happens(world, 15))
+                return;
+        }
+        succeeded &= commands_apply(world, command);
+    }
+    oracle_review(world, BY_US);
+}
+
+static void act(struct world *world, const struct plan *plan, bool urgent)
+{
+    const char *told = NULL;
+    for (size_t i = 0; i < plan->action_count && !*world->violation; i++) {
+        const struct action *action = &plan->actions[i];
+        if (((action->rule->flags & RULE_URGENT) != 0) != urgent)
+            continue;
+        bool lost = happens(world, 10) || gate_has_expired(plan->topology->snapshot, action, world->now_ms);
+        if (action->message && (lost || action->message != told))
+            world_tell(world, "%s%s", lost ? "(lost) " : "", action->message);
+        told = action->message;
+        if (!lost)
+            carry_out(world, action);
+    }
+}
+
+static void post_events(struct world *world, const struct plan *plan)
+{
+    history_advance(&world->told, world->now_ms);
+    for (size_t i = 0; i < plan->note_count; i++) {
+        const struct status_note *note = &plan->notes[i].shown;
+        if (text_equal(note->kind, "doing") || history_lasting(&world->told, note->id, note->message))
+            continue;
+        world_tell(world, "  [%s] %s", note->id, note->message);
+        if (text_equal(note->kind, "warning"))
+            oracle_see_event(world, note->id, note->message);
+    }
+}
+
+static void check_decisions(struct world *world, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->action_count; i++) {
+        struct commands commands = commands_of(&plan->actions[i]);
+        for (size_t j = 0; j < commands.count; j++)
+            invariants_check_command(world, &commands.items[j]);
+        if (*world->violation) {
+            world_tell(world, "(it was for: %s)", span_of(plan->actions[i].message).at);
+            return;
+        }
+    }
+    EACH_NODE (node, plan->topology)
+        if (node->release)
+            invariants_check_release(world, world_number(node->name));
+    if (plan->healthy)
+        invariants_check_healthy(world);
+}
+
+/* The world does not wait for us between observing and acting. */
+static void dawdle(struct world *world, const struct plan *plan)
+{
+    if (!plan->action_count || !world->unreliable || world->weather != WEATHER_STORM)
+        return;
+    if (world_chance(world, 2))
+        faults_interrupt(world);
+    if (world_chance(world, 4)) {
+        int pause_ms = TICK_MS * (world_chance(world, 60) ? 1 : world_random(world, 40));
+        world_tell(world, "FAULT: shardwarden pauses for %d ms before it acts", pause_ms);
+        world->reconciler_back_ms = world->now_ms + pause_ms;
+        schedule_wait(world, pause_ms);
+    }
+}
+
+int reconciler_pass(struct world *world)
+{
+    struct arena arena = {0};
+    glance_step(world);
+    const struct plan *plan = plan_make(&arena, observe_snapshot(world, &arena), &world->history);
+    check_decisions(world, plan);
+    if (world->now_ms % 10000 == 0)
+        (void)status_describe(&arena, plan);
+    world->healthy = plan->healthy;
+
+    dawdle(world, plan);
+    act(world, plan, true);
+    if (!happens(world, 5)) {
+        save_record(world, record_update(&arena, plan));
+        post_events(world, plan);
+        act(world, plan, false);
+    }
+    int again_ms = plan->again_ms;
+    arena_free(&arena);
+    return again_ms;
+}
+
+void reconciler_restart(struct world *world)
+{
+    history_free(&world->history);
+    memset(world->last_words, 0, sizeof world->last_words);
+    EACH_POD (pod, world)
+        pod->connected_run = pod->ended_run = 0;
+}
