@@ -14,6 +14,8 @@ enum field_type {
     WIDE_NUMBER,
     FLAG,
     LEAVE_KIND,
+    PHASE,
+    SLOT_SET,
     OBJECT,
     OBJECTS,
     TEXTS
@@ -25,20 +27,28 @@ struct field {
     size_t offset;
     const struct field *members; /* of an OBJECT, or of each of the OBJECTS */
     size_t count_offset, item_size;
+    bool optional; /* left out while it is false or empty */
 };
 
-#define FIELD(owner, key, type, name)                       \
-    {                                                       \
-        key, type, offsetof(struct owner, name), NULL, 0, 0 \
+#define AT(owner, name) .offset = offsetof(struct owner, name)
+#define ITEMS(owner, name, count)                                   \
+    AT(owner, name), .count_offset = offsetof(struct owner, count), \
+                     .item_size = sizeof *((struct owner *)0)->name
+#define FIELD(owner, key, type, name) \
+    {                                 \
+        key, type, AT(owner, name)    \
     }
-#define NESTED(owner, key, name, members)                        \
-    {                                                            \
-        key, OBJECT, offsetof(struct owner, name), members, 0, 0 \
+#define NESTED(owner, key, name, fields)                  \
+    {                                                     \
+        key, OBJECT, AT(owner, name), .members = (fields) \
     }
-#define LIST(owner, key, type, name, count, members)                                     \
-    {                                                                                    \
-        key, type, offsetof(struct owner, name), members, offsetof(struct owner, count), \
-            sizeof *((struct owner *)0)->name                                            \
+#define LIST(owner, key, type, name, count, fields)               \
+    {                                                             \
+        key, type, ITEMS(owner, name, count), .members = (fields) \
+    }
+#define OPTIONAL_LIST(owner, key, name, count, fields)                                 \
+    {                                                                                  \
+        key, OBJECTS, ITEMS(owner, name, count), .members = (fields), .optional = true \
     }
 
 static const struct field owner_fields[] = {
@@ -77,6 +87,7 @@ static const struct field identity_fields[] = {
     FIELD(record_identity, "behindReplicationId", TEXT, behind_replication_id),
     FIELD(record_identity, "behindOffset", WIDE_NUMBER, behind_offset),
     FIELD(record_identity, "wrongData", FLAG, wrong_data),
+    {"keepsNothing", FLAG, AT(record_identity, keeps_nothing), .optional = true},
     {0},
 };
 
@@ -84,6 +95,33 @@ static const struct field move_fields[] = {
     FIELD(record_move, "from", INDEX, from),         FIELD(record_move, "to", INDEX, to),
     FIELD(record_move, "first", INDEX, first),       FIELD(record_move, "last", INDEX, last),
     FIELD(record_move, "keysSent", FLAG, keys_sent), {0},
+};
+
+static const struct field holding_fields[] = {
+    FIELD(record_holding, "shard", INDEX, shard),
+    FIELD(record_holding, "id", TEXT, id),
+    FIELD(record_holding, "runId", TEXT, run_id),
+    FIELD(record_holding, "slots", SLOT_SET, slots),
+    {0},
+};
+
+static const struct field operation_fields[] = {
+    FIELD(record_operation, "shard", INDEX, shard),
+    FIELD(record_operation, "phase", PHASE, phase),
+    FIELD(record_operation, "from", TEXT, from),
+    FIELD(record_operation, "to", TEXT, to),
+    FIELD(record_operation, "incoming", SLOT_SET, incoming),
+    FIELD(record_operation, "byKey", FLAG, by_key),
+    FIELD(record_operation, "sourceRunId", TEXT, source_run),
+    FIELD(record_operation, "targetId", TEXT, target_id),
+    FIELD(record_operation, "targetRunId", TEXT, target_run),
+    {0},
+};
+
+static const struct field lost_fields[] = {
+    FIELD(record_loss, "message", TEXT, message),
+    FIELD(record_loss, "seenMs", WIDE_NUMBER, seen_ms),
+    {0},
 };
 
 static const struct field leaving_fields[] = {
@@ -160,6 +198,9 @@ static const struct field record_fields[] = {
     LIST(record, "members", OBJECTS, members, member_count, member_fields),
     LIST(record, "identities", OBJECTS, identities, identity_count, identity_fields),
     LIST(record, "moves", OBJECTS, moves, move_count, move_fields),
+    OPTIONAL_LIST(record, "holdings", holdings, holding_count, holding_fields),
+    OPTIONAL_LIST(record, "operations", operations, operation_count, operation_fields),
+    OPTIONAL_LIST(record, "lost", lost, lost_count, lost_fields),
     LIST(record, "leaving", OBJECTS, leaving, leaving_count, leaving_fields),
     NESTED(record, "status", status, status_fields),
     {0},
@@ -183,10 +224,53 @@ enum leave_kind leave_kind_parse(struct span name)
     return LEAVE_NONE;
 }
 
+static const char *const phase_names[PHASE_COUNT] = {
+    [PHASE_IDLE] = "idle",
+    [PHASE_AWAITING_SUCCESSOR] = "failover/waiting",
+    [PHASE_ELECTING] = "failover/electing",
+    [PHASE_TAKING_OVER] = "failover/taking-over",
+    [PHASE_HANDING_OVER] = "handover/leaving",
+    [PHASE_SPREADING] = "handover/spreading",
+    [PHASE_SENDING] = "move/sending",
+    [PHASE_IMPORTING] = "move/importing",
+    [PHASE_REUNITING] = "move/reuniting",
+    [PHASE_COPYING] = "move/copying",
+    [PHASE_RETIRING] = "retirement/resetting",
+};
+
+const char *phase_name(enum phase phase)
+{
+    return phase_names[phase];
+}
+
+/* A phase of a later release reads as one from which any can follow. */
+static enum phase phase_parse(const char *name)
+{
+    for (enum phase phase = PHASE_IDLE; phase < PHASE_COUNT; phase++)
+        if (text_equal(name, phase_names[phase]))
+            return phase;
+    return PHASE_AWAITING_SUCCESSOR;
+}
+
+static void write_slots(struct buf *out, const char *key, struct slots slots)
+{
+    struct arena arena = {0};
+    json_put_text(out, key, slots_format(&arena, slots));
+    arena_free(&arena);
+}
+
+static bool is_left_out(const struct field *field, const char *object)
+{
+    return field->optional && (field->type == FLAG ? !*(const bool *)(object + field->offset)
+                                                   : *(const size_t *)(object + field->count_offset) == 0);
+}
+
 static void write_fields(struct buf *out, const struct field *fields, const char *object)
 {
     for (const struct field *field = fields; field->key; field++) {
         const void *value = object + field->offset;
+        if (is_left_out(field, object))
+            continue;
         switch (field->type) {
         case TEXT:
             json_put_text(out, field->key, span_of(*(const char *const *)value).at);
@@ -203,6 +287,12 @@ static void write_fields(struct buf *out, const struct field *fields, const char
             break;
         case LEAVE_KIND:
             json_put_text(out, field->key, leave_kind_name(*(const enum leave_kind *)value));
+            break;
+        case PHASE:
+            json_put_text(out, field->key, phase_name(*(const enum phase *)value));
+            break;
+        case SLOT_SET:
+            write_slots(out, field->key, *(const struct slots *)value);
             break;
         case OBJECT:
             json_open_object(out, field->key);
@@ -267,6 +357,13 @@ static const char *read_fields(struct arena *arena, json_object *json, const str
             break;
         case LEAVE_KIND:
             *(enum leave_kind *)value = leave_kind_parse(span_of(json_text(member, "")));
+            break;
+        case PHASE:
+            *(enum phase *)value = phase_parse(json_text(member, ""));
+            break;
+        case SLOT_SET:
+            if (!slots_parse(arena, span_of(json_text(member, "")), value))
+                return field->key;
             break;
         case OBJECT:
             bad = read_fields(arena, member, field->members, value);
@@ -348,12 +445,22 @@ const struct record_identity *record_find_identity(const struct record *record, 
     return NULL;
 }
 
-bool record_has_sent_keys_to(const struct record *record, int shard)
+struct record_operation record_operation_of(struct arena *arena, const struct record *record, int shard)
 {
-    for (size_t i = 0; i < record->move_count; i++)
-        if (record->moves[i].to == shard && record->moves[i].keys_sent)
-            return true;
-    return false;
+    for (size_t i = 0; i < record->operation_count; i++)
+        if (record->operations[i].shard == shard)
+            return record->operations[i];
+    struct record_operation operation = {
+        .shard = shard, .from = "", .to = "", .source_run = "", .target_id = "", .target_run = ""};
+    for (size_t i = 0; record->holding_count == 0 && i < record->move_count; i++) {
+        const struct record_move *move = &record->moves[i];
+        if (move->to != shard || move->first > move->last)
+            continue;
+        slots_add(arena, &operation.incoming, move->first, move->last);
+        operation.by_key |= move->keys_sent;
+        operation.phase = PHASE_IMPORTING;
+    }
+    return operation;
 }
 
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid)

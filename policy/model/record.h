@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "policy/model/settings.h"
+#include "policy/model/slots.h"
 
 #define RECORD_FORMAT 1
 #define RECORD_NAME_PREFIX "shardwarden-"
@@ -36,10 +37,12 @@ struct record_identity {
         voted_out_ms; /* when a failover last gave this process the slots, or took them; or 0 */
     bool has_volume;  /* one from which the id may return in another pod */
     bool holds_slots;
-    bool restarted; /* it holds them from an earlier process, and may have come back without their keys */
-    bool gone;      /* its pod is over for good, with proof that the process ended */
-    bool behind;    /* a replica that was cut off while its primary went on, ... */
-    const char *behind_replication_id; /* ... and where its copy stood */
+    bool restarted;     /* it holds them from an earlier process, and may have come back without their keys */
+    bool gone;          /* its pod is over for good, with proof that the process ended */
+    bool keeps_nothing; /* it has neither an append-only file nor snapshots */
+    /* Part of the format, and no longer set. */
+    bool behind;
+    const char *behind_replication_id;
     int64_t behind_offset;
     bool wrong_data; /* a replica that loaded the data of whoever took its primary's address */
 };
@@ -49,6 +52,46 @@ struct record_move {
     int from, to;
     int first, last;
     bool keys_sent; /* MIGRATE may have brought keys to `to`, which no slot or marker need show */
+};
+
+/* The shard that some slots are meant for, and the process that last served their keys. */
+struct record_holding {
+    int shard;
+    const char *id, *run_id;
+    struct slots slots;
+};
+
+/* policy/planner/operations.c has the transitions. */
+enum phase {
+    PHASE_IDLE,
+    PHASE_AWAITING_SUCCESSOR,
+    PHASE_ELECTING,
+    PHASE_TAKING_OVER,
+    PHASE_HANDING_OVER,
+    PHASE_SPREADING,
+    PHASE_SENDING,
+    PHASE_IMPORTING,
+    PHASE_REUNITING,
+    PHASE_COPYING,
+    PHASE_RETIRING,
+    PHASE_COUNT,
+};
+
+/* What one shard is in the middle of. */
+struct record_operation {
+    int shard;
+    enum phase phase;
+    const char *from, *to; /* the ids of the members that a role passes between, or "" */
+
+    /* A step of a move, in the shard that it goes to. It outlasts a failover. */
+    struct slots incoming;
+    bool by_key; /* by SETSLOT and MIGRATE, so that it cannot be called off */
+    const char *source_run, *target_id, *target_run; /* the processes that it runs between, or "" */
+};
+
+struct record_loss {
+    const char *message;
+    int64_t seen_ms;
 };
 
 enum leave_kind {
@@ -134,6 +177,12 @@ struct record {
     size_t identity_count;
     struct record_move *moves; /* what is left of a resharding */
     size_t move_count;
+    struct record_holding *holdings; /* no slot is in two */
+    size_t holding_count;
+    struct record_operation *operations; /* of the shards that are not idle */
+    size_t operation_count;
+    struct record_loss *lost; /* lately */
+    size_t lost_count;
     struct record_leaving *leaving;
     size_t leaving_count;
     struct status status;
@@ -155,7 +204,13 @@ void record_encode(struct buf *out, const struct record *record);
 const struct record_member *record_find_member(const struct record *record, const char *name);
 const struct record_identity *record_find_identity(const struct record *record, const char *id);
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
-bool record_has_sent_keys_to(const struct record *record, int shard);
+
+/* Idle if there is none. A record without holdings does not say which step of a move is under way, so all
+ * that is left of the move then counts as one. */
+struct record_operation record_operation_of(struct arena *arena, const struct record *record, int shard);
+
+/* Such as "failover/electing": the kind of operation, and its phase. */
+const char *phase_name(enum phase phase);
 
 /* "eviction", "rollout" or "scale-in", and back. */
 const char *leave_kind_name(enum leave_kind kind);

@@ -88,6 +88,11 @@ struct slots slots_subtract(struct arena *arena, struct slots from, struct slots
     return left;
 }
 
+struct slots slots_intersect(struct arena *arena, struct slots a, struct slots b)
+{
+    return slots_overlap(a, b) ? slots_subtract(arena, a, slots_subtract(arena, a, b)) : (struct slots){0};
+}
+
 struct slots slots_tail(struct arena *arena, struct slots slots, int size)
 {
     struct slots tail = {0};
@@ -111,4 +116,18 @@ const char *slots_format(struct arena *arena, struct slots slots)
             buf_printf(text, "-%d", slots.ranges[i].last);
     }
     return buf_text(text);
+}
+
+bool slots_parse(struct arena *arena, struct span text, struct slots *slots)
+{
+    *slots = (struct slots){0};
+    while (text.length) {
+        struct span end = span_cut(&text, ','), start = span_cut(&end, '-');
+        int64_t first, last;
+        if (!span_to_int(start, 0, SLOT_COUNT - 1, &first) ||
+            !span_to_int(end.length ? end : start, first, SLOT_COUNT - 1, &last))
+            return false;
+        slots_add(arena, slots, (int)first, (int)last);
+    }
+    return true;
 }

@@ -1,9 +1,8 @@
 /* Sets of hash slots, as sorted ranges that neither touch nor overlap. A zeroed set is empty. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/arena.h"
+#include "base/text.h"
 
 #define SLOT_COUNT 16384
 
@@ -25,10 +24,12 @@ bool slots_equal(struct slots a, struct slots b);
 bool slots_overlap(struct slots a, struct slots b);
 
 struct slots slots_union(struct arena *arena, struct slots a, struct slots b);
+struct slots slots_intersect(struct arena *arena, struct slots a, struct slots b);
 struct slots slots_subtract(struct arena *arena, struct slots from, struct slots taken);
 
 /* The `size` highest slots of the set. */
 struct slots slots_tail(struct arena *arena, struct slots slots, int size);
 
-/* "0-5460,6000" */
+/* "0-5460,6000", and back. */
 const char *slots_format(struct arena *arena, struct slots slots);
+bool slots_parse(struct arena *arena, struct span text, struct slots *slots);

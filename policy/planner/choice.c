@@ -1,6 +1,6 @@
-/* Puts the choice of primaries to work on a topology. */
+#include "policy/planner/choice.h"
+
 #include "policy/placement/primaries.h"
-#include "policy/planner/rules.h"
 
 bool choice_is_staying(const struct plan *plan, const struct node *node)
 {

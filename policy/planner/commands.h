@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "policy/planner/plan.h"
+#include "policy/planner/action.h"
 
 enum command_kind {
     COMMAND_MEET,      /* `other` */

@@ -1,8 +1,17 @@
-#include "policy/planner/rules.h"
+#include "policy/planner/election.h"
 
-enum {
-    DEFAULT_NODE_TIMEOUT_MS = 15000
-};
+struct electorate election_count_voters(const struct topology *topology, const char *vacant_id)
+{
+    struct electorate voters = {0};
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (owner->node)
+            voters.up++;
+        else if (!owner->missing->proof && !owner->missing->given_up && !text_equal(owner->id, vacant_id))
+            voters.silent++;
+    }
+    return voters;
+}
 
 /* Whether `winner` has the slots that the record gives to `loser`. */
 static bool has_succeeded(const struct node *winner, const struct record_identity *loser)
@@ -35,7 +44,7 @@ bool election_is_barred(const struct plan *plan, const struct node *replica)
 {
     const struct topology *topology = plan->topology;
     const struct report *report = replica->report;
-    int64_t timeout_ms = report->node_timeout_ms > 0 ? report->node_timeout_ms : DEFAULT_NODE_TIMEOUT_MS;
+    int64_t timeout_ms = timing_node_timeout_ms(report);
     int64_t now_ms = topology->snapshot->wall_ms, won_ms = election_last_won(topology, replica);
     int64_t lost_ms =
         election_last_lost(topology, record_find_identity(topology->record, replica->parent_id));
@@ -65,16 +74,4 @@ bool election_is_running(const struct plan *plan, int64_t for_at_most_ms)
         if (node->up && *node->parent_id && history_age(plan->history, node->parent_id, node->id) == age_ms)
             return true;
     return false;
-}
-
-bool election_claim_is_current(const struct plan *plan, const struct node *replica)
-{
-    const struct peer *parent = report_find_peer(replica->report, replica->parent_id);
-    for (size_t i = 0; parent && i < plan->topology->owner_count; i++) {
-        const struct owner *owner = &plan->topology->owners[i];
-        if (text_equal(owner->id, parent->id) ? replica->report->current_epoch < owner->epoch
-                                              : slots_overlap(owner->slots, parent->slots))
-            return false;
-    }
-    return parent != NULL;
 }

@@ -1,12 +1,69 @@
 #include "policy/planner/gate.h"
 
-enum {
-    SNAPSHOT_LIFETIME_MS = 1000
+#include "base/memory.h"
+#include "policy/planner/gate/invariants.h"
+
+#define KIND(name) (1U << ACTION_##name)
+#define FORCED (KIND(FAILOVER_FORCE) | KIND(FAILOVER_TAKEOVER))
+#define HARMLESS \
+    (KIND(STOP_REPLICA_MIGRATION) | KIND(SET_ZONE) | KIND(SET_PRIMARY_AUTH) | KIND(CANCEL_MIGRATION))
+
+static const struct {
+    enum invariant invariant;
+    unsigned kinds;
+    invariant_check *check;
+} checks[] = {
+    {INVARIANT_OUR_OWN, ~KIND(RELEASE), check_our_own},
+    {INVARIANT_PROOF, FORCED, check_proof},
+    {INVARIANT_CURRENT_COPY, FORCED, check_current_copy},
+    {INVARIANT_HANDOVER_NEEDS_LINK, KIND(FAILOVER), check_link_and_votes},
+    {INVARIANT_CURRENT_CLAIM, FORCED | KIND(FAILOVER), check_inherited_claim},
+    {INVARIANT_CURRENT_CLAIM, KIND(RAISE_EPOCH) | KIND(SEIZE_SLOTS) | KIND(MIGRATE_SLOTS) | KIND(MOVE_KEYS),
+     check_own_claim},
+    {INVARIANT_ASSIGN_LOST_SLOTS_ONLY, KIND(ADD_SLOTS) | KIND(SEIZE_SLOTS), check_slots_are_lost},
+    {INVARIANT_KEEP_A_COPY, KIND(REPLICATE), check_may_follow},
+    {INVARIANT_KEEP_A_COPY, KIND(RESET), check_may_reset},
+    {INVARIANT_KEEP_A_COPY, KIND(RELEASE), check_may_leave},
+    {INVARIANT_FORGET_GHOSTS_ONLY, KIND(FORGET), check_ghost},
+    {INVARIANT_STEP_NEEDS_REPLICA, KIND(MIGRATE_SLOTS) | KIND(MOVE_KEYS), check_target_has_replica},
 };
+
+const char *gate_refusal(struct plan *plan, const struct action *action)
+{
+    const char *refusal = NULL;
+    for (size_t i = 0; i < COUNT_OF(checks) && !refusal; i++)
+        if (checks[i].kinds >> action->kind & 1 && checks[i].invariant != removed_invariant)
+            refusal = checks[i].check(plan, action);
+    return refusal;
+}
+
+static void add(struct plan *plan, struct action action, const char *message)
+{
+    action.rule = plan->rule;
+    action.message = message;
+    *ARENA_PUSH(plan->arena, plan->actions, plan->action_count) = action;
+    plan_look_again(plan, LOOK_AFTER_ACTION_MS);
+}
+
+bool gate_admit(struct plan *plan, struct action action, const char *message)
+{
+    if (gate_refusal(plan, &action))
+        return false;
+    add(plan, action, message);
+    return true;
+}
+
+bool gate_admit_paced(struct plan *plan, struct action action, const char *message, int interval_ms)
+{
+    if (gate_refusal(plan, &action) ||
+        !history_due(plan->history, plan->rule->id, action.node->report->run_id, interval_ms))
+        return false;
+    add(plan, action, message);
+    return true;
+}
 
 bool gate_has_expired(const struct snapshot *snapshot, const struct action *action, int64_t steady_ms)
 {
-    bool is_harmless = action->kind == ACTION_STOP_REPLICA_MIGRATION || action->kind == ACTION_SET_ZONE ||
-                       action->kind == ACTION_SET_PRIMARY_AUTH;
-    return !is_harmless && steady_ms - snapshot->steady_ms > SNAPSHOT_LIFETIME_MS;
+    return removed_invariant != INVARIANT_FRESH_SNAPSHOT && !(HARMLESS >> action->kind & 1) &&
+           steady_ms - snapshot->steady_ms > SNAPSHOT_LIFETIME_MS;
 }

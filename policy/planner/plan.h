@@ -1,40 +1,9 @@
-/* The planner: a pure function from a snapshot to what should be done now. An OK from Valkey is not
- * completion; the next pass looks again, so a crash after any step is safe. */
+/* What one pass has decided, and the means to add to it. Actions come in only through the gate. */
 #pragma once
 
-#include "policy/topology/topology.h"
-
-enum action_kind {
-    ACTION_MEET,      /* `other` */
-    ACTION_FORGET,    /* `id` */
-    ACTION_REPLICATE, /* `other` */
-    ACTION_FAILOVER,
-    ACTION_FAILOVER_FORCE,
-    ACTION_FAILOVER_TAKEOVER,
-    ACTION_RESET,
-    ACTION_RAISE_EPOCH,
-    ACTION_ADD_SLOTS,     /* `slots`, while forming; with config epoch `epoch` unless that is 0 */
-    ACTION_SEIZE_SLOTS,   /* `slots`, with a new epoch, after dropping `stale_slots` from its own view */
-    ACTION_MIGRATE_SLOTS, /* `slots` to `other`, atomically */
-    ACTION_MOVE_KEYS,   /* `slots` to `other`, by SETSLOT and MIGRATE; `other` has lost track of `stale_slots`
-                         */
-    ACTION_CLOSE_SLOTS, /* `slots` */
-    ACTION_STOP_REPLICA_MIGRATION,
-    ACTION_SET_ZONE,
-    ACTION_SET_PRIMARY_AUTH, /* to the password that `other` takes from us */
-};
-
-struct action {
-    enum action_kind kind;
-    const struct node *node; /* that gets the command */
-    const struct node *other;
-    const char *id;
-    struct slots slots, stale_slots;
-    int epoch;
-
-    const struct rule *rule;
-    const char *message; /* the rule's sentence, and who it is about; NULL if it is no news */
-};
+#include "policy/model/timing.h"
+#include "policy/planner/action.h"
+#include "policy/status/problem.h"
 
 struct note {
     struct status_note shown;
@@ -54,6 +23,8 @@ struct plan {
     size_t leaving_count;
     const struct record_move *moves;
     size_t move_count;
+    struct record_loss *lost;
+    size_t lost_count;
     bool unformed; /* all data is gone, so forming starts over */
     bool healthy;
 
@@ -61,25 +32,24 @@ struct plan {
     struct arena *arena;
     struct history *history;
     const struct rule *rule;
+    bool has_weighed_spread;
+    const struct node *better_head; /* the next that a spread would promote, or NULL */
 };
 
-struct rule {
-    const char *id;    /* the reason of its Event */
-    enum manage needs; /* MANAGE_HEAL, or MANAGE_FULL for a rule that `heal` leaves to the chart */
-    unsigned flags;
-    void (*apply)(struct plan *plan);
-    const char *sentence; /* its log line and its Event */
-};
+/* Shows in the status that the current rule is at work on `detail`, and returns the whole message. */
+const char *plan_announce(struct plan *plan, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-enum {
-    RULE_URGENT = 1 << 0,   /* acts before the record is written; all others only after */
-    RULE_WARNING = 1 << 1,  /* its Event is a Warning */
-    RULE_ANY_TIME = 1 << 2, /* also applies while a chart forms its own cluster */
-};
+/* Messages must not count seconds or keys: each change is a write to the record, and an Event. */
+void plan_problem(struct plan *plan, enum problem_id problem, const struct node *about, const char *format,
+                  ...) __attribute__((format(printf, 4, 5)));
 
-/* In order of precedence. */
-extern const struct rule rules[];
-extern const size_t rule_count;
+void plan_look_again(struct plan *plan, int within_ms);
 
-/* Lives in the arena, and points into the snapshot. */
-struct plan *plan_make(struct arena *arena, const struct snapshot *snapshot, struct history *history);
+/* Looks again within `within_ms` for as long as this condition is new, and less often after that. */
+void plan_watch(struct plan *plan, const char *topic, const char *subject, int within_ms);
+
+/* Whether a condition has held for `duration_ms`; if not, looks again when it would have. */
+bool plan_has_lasted(struct plan *plan, const char *topic, const char *subject, int64_t duration_ms);
+
+/* The node has a leave request that is still to be acted on. */
+bool plan_asks_to_leave(const struct plan *plan, const struct node *node);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/planner/rules.h"
+#include "policy/planner/election.h"
+#include "policy/status/losses.h"
 
 /* With no node up that knows the owners, what was recorded is all that there is. */
 static bool holds_slots(const struct topology *topology, const char *id, bool did)
@@ -16,6 +17,7 @@ static bool holds_slots(const struct topology *topology, const char *id, bool di
 static struct record_identity identity_of(const struct topology *topology, const struct node *node)
 {
     const struct container *container = node_container(node);
+    const struct report *report = node->report;
     return (struct record_identity){
         .id = node->id,
         .member = node->pod->member,
@@ -30,9 +32,7 @@ static struct record_identity identity_of(const struct topology *topology, const
         .has_volume = pod_has_lasting_volume(node->pod),
         .holds_slots = holds_slots(topology, node->id, false),
         .restarted = node->restarted,
-        .behind = node->behind,
-        .behind_replication_id = node->behind ? node->report->replication_id : "",
-        .behind_offset = node->behind && node->report->offset > 0 ? node->report->offset : 0,
+        .keeps_nothing = report->config_readable && !report->aof && !report->saves_snapshots,
         .wrong_data = node->wrong_data,
     };
 }
@@ -143,22 +143,58 @@ static void record_members(struct arena *arena, const struct topology *topology,
         qsort(next->members, next->member_count, sizeof *next->members, compare_members);
 }
 
-static bool sends_keys_to(const struct plan *plan, int shard)
-{
-    for (size_t i = 0; i < plan->action_count; i++)
-        if (plan->actions[i].kind == ACTION_MOVE_KEYS && plan->actions[i].other->shard->index == shard)
-            return true;
-    return false;
-}
-
 static void record_moves(struct arena *arena, const struct plan *plan, struct record *next)
 {
-    for (size_t i = 0; i < plan->move_count && !plan->unformed; i++) {
+    for (size_t i = 0; i < plan->move_count; i++) {
         struct record_move move = plan->moves[i];
-        move.keys_sent =
-            record_has_sent_keys_to(plan->topology->record, move.to) || sends_keys_to(plan, move.to);
+        const struct shard *to = topology_shard(plan->topology, move.to);
+        move.keys_sent = to && to->operation.by_key;
         *ARENA_PUSH(arena, next->moves, next->move_count) = move;
     }
+    EACH_SHARD (shard, plan->topology)
+        if (shard->operation.phase != PHASE_IDLE)
+            *ARENA_PUSH(arena, next->operations, next->operation_count) = shard->operation;
+}
+
+static void add_holding(struct arena *arena, struct record *next, struct record_holding holding,
+                        struct slots *held)
+{
+    holding.slots = slots_subtract(arena, holding.slots, *held);
+    if (holding.slots.count == 0 || holding.shard == NO_INDEX)
+        return;
+    *ARENA_PUSH(arena, next->holdings, next->holding_count) = holding;
+    *held = slots_union(arena, *held, holding.slots);
+}
+
+static int compare_holdings(const void *a, const void *b)
+{
+    return ((const struct record_holding *)a)->slots.ranges[0].first -
+           ((const struct record_holding *)b)->slots.ranges[0].first;
+}
+
+/* Slots stay with the process that last served them until another does, so that what it lacks can be told. */
+static void record_holdings(struct arena *arena, const struct topology *topology, struct record *next)
+{
+    struct slots held = {0};
+    const struct owner *owners = topology->owners, *end = owners + topology->owner_count;
+    for (const struct owner *owner = owners; owner != end; owner++)
+        if (losses_is_keeper(owner))
+            add_holding(
+                arena, next,
+                (struct record_holding){owner->shard, owner->id, owner->node->report->run_id, owner->slots},
+                &held);
+    for (size_t i = 0; i < topology->record->holding_count; i++)
+        add_holding(arena, next, topology->record->holdings[i], &held);
+    for (const struct owner *owner = owners; owner != end; owner++) {
+        const struct record_identity *identity =
+            owner->node ? owner->node->identity : owner->missing->identity;
+        add_holding(
+            arena, next,
+            (struct record_holding){owner->shard, owner->id, identity ? identity->run_id : "", owner->slots},
+            &held);
+    }
+    if (next->holding_count)
+        qsort(next->holdings, next->holding_count, sizeof *next->holdings, compare_holdings);
 }
 
 struct record *record_update(struct arena *arena, const struct plan *plan)
@@ -176,8 +212,13 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
         .formed = topology->formed && !plan->unformed,
         .leaving = plan->leaving,
         .leaving_count = plan->leaving_count,
+        .lost = plan->lost,
+        .lost_count = plan->lost_count,
     };
-    record_moves(arena, plan, next);
+    if (next->formed) {
+        record_moves(arena, plan, next);
+        record_holdings(arena, topology, next);
+    }
     for (size_t i = 0; i < objects->workload_count; i++)
         if (!objects->workloads[i]->meta.deleting)
             next->workload_uids =

@@ -26,6 +26,7 @@ const struct rule rules[] = {
     {"Forget", MANAGE_HEAL, 0, rule_forget, "Forget an id that has no slots, no replicas and no pod"},
     {"FinishSlots", MANAGE_HEAL, 0, rule_finish_slots, "Finish moving slots that were left half migrated"},
     {"HandOver", MANAGE_HEAL, 0, rule_hand_over, "Hand a shard over to a replica before its primary leaves"},
+    {"Reunite", MANAGE_FULL, 0, rule_reunite, "Put a shard that has two primaries together again"},
     {"MoveSlots", MANAGE_FULL, 0, rule_move_slots, "Move slots to even out the shards that stay"},
     {"Retire", MANAGE_HEAL, 0, rule_retire,
      "Reset a member of an emptied shard, so that it can rejoin later"},

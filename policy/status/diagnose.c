@@ -1,17 +1,9 @@
 /* The problems that no rule can mend, and whether all is well. */
+#include "policy/status/diagnose.h"
+
 #include <string.h>
 
-#include "policy/planner/rules.h"
-
-enum {
-    NEWS_MS = 10000, /* pods start and stop; a fault is news once it has outlasted that */
-    PENDING_IS_NEWS_MS = 3000,
-    LINK_IS_STUCK_MS = 20000,
-    STRANGER_IS_REAL_MS = 25000, /* a dead node seems alive for up to 1.5 node timeouts */
-    REMEMBER_LOSS_MS = 60000,
-    WHILE_STARTING_MS = 50,
-    WHILE_UNHEALTHY_MS = 250,
-};
+#include "policy/status/losses.h"
 
 static void add_access_fault(struct plan *plan, const struct node *node)
 {
@@ -51,10 +43,10 @@ static void diagnose_silence(struct plan *plan, const struct node *node)
                 "%s runs without cluster mode. Set cluster-enabled yes, or shardwarden.io/manage: observe",
                 node->name);
     } else if (*pod->ip && node->report->reach != REACH_LOADING) {
-        /* No event tells when a server that is starting begins to listen. */
-        if (history_lasting(plan->history, "silent pod", pod->meta.uid) < NEWS_MS)
-            plan_look_again(plan, WHILE_STARTING_MS);
-        if (plan_has_lasted(plan, "silent pod", pod->meta.uid, *node->report->problem ? 0 : NEWS_MS))
+        if (history_lasting(plan->history, "silent pod", pod->meta.uid) < SILENCE_IS_NEWS_MS)
+            plan_look_again(plan, LOOK_CLOSELY_MS);
+        if (plan_has_lasted(plan, "silent pod", pod->meta.uid,
+                            *node->report->problem ? 0 : SILENCE_IS_NEWS_MS))
             add_access_fault(plan, node);
     }
 }
@@ -92,22 +84,29 @@ static void diagnose_placement(struct plan *plan, const struct shard *shard)
     }
 }
 
-/* When every member of a shard restarts with its id but without its keys, Valkey serves on as if nothing
- * happened. */
-static void diagnose_loss(struct plan *plan, const struct shard *shard)
+static void diagnose_strangers(struct plan *plan)
 {
-    const struct node *head = shard->head;
-    const struct record_identity *before = head->identity;
-    if (head->report->keys > 0)
-        history_stamp(plan->history, "had keys", head->report->run_id);
-    else if (before && !text_equal(before->run_id, head->report->run_id) &&
-             history_age(plan->history, "had keys", before->run_id) != HISTORY_NEVER)
-        history_stamp(plan->history, "lost keys", head->report->run_id);
-    if (history_age(plan->history, "lost keys", head->report->run_id) < REMEMBER_LOSS_MS)
-        plan_problem(
-            plan, PROBLEM_DATA_LOST, head,
-            "%s restarted without its keys, and no replica had a copy: shard %d is served again, empty",
-            head->name, shard->index);
+    const struct topology *topology = plan->topology;
+    int64_t patience_ms = 0;
+    EACH_NODE (node, topology)
+        if (node->up && timing_seems_alive_ms(node->report) > patience_ms)
+            patience_ms = timing_seems_alive_ms(node->report);
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        const struct missing_node *missing = &topology->missing[i];
+        const struct owner *owner = topology_owner(topology, missing->id);
+        if (missing->stranger && plan_has_lasted(plan, "stranger", missing->id, patience_ms))
+            plan_problem(
+                plan, PROBLEM_STRANGER, NULL,
+                "Node %s at %s is in the cluster, but is none of its pods. No member is introduced to "
+                "another until it is reset and forgotten",
+                missing->id, missing->ip);
+        else if (owner && owner->shard == NO_INDEX && !missing->seems_alive && topology_is_all_up(topology))
+            plan_problem(
+                plan, PROBLEM_SHARD_DOWN, NULL,
+                "Slots %s belong to node %s, and no workload asks for its pod. Raise the number of pods "
+                "to what it was, so that it comes back with its volume; a scale-in then moves its slots",
+                slots_format(plan->arena, owner->slots), missing->id);
+    }
 }
 
 static void diagnose_settings(struct plan *plan)
@@ -149,7 +148,7 @@ static bool is_member_well(const struct topology *topology, const struct node *n
     if (node->shard->draining)
         return node_is_empty(node) && node->report->peer_count == 1;
     return node->up && node->report->state_ok && !node_is_moving_slots(node) && node->shard->owner &&
-           shard_is_serving(node->shard) && (node == node->shard->head || node->linked);
+           shard_is_serving(node->shard) && (node == node->shard->head || (node->linked && !node->stalled));
 }
 
 static bool is_healthy(const struct plan *plan)
@@ -159,7 +158,9 @@ static bool is_healthy(const struct plan *plan)
         if (!is_member_well(topology, node))
             return false;
     EACH_SHARD (shard, topology)
-        if (shard->podless_count)
+        if (shard->podless_count || shard->rival || shard->operation.phase != PHASE_IDLE ||
+            (shard->owner && !shard->draining &&
+             (int)shard->member_count <= topology->settings->replicas_per_shard))
             return false;
     if (topology->standalone)
         return topology->settings->manage == MANAGE_OBSERVE;
@@ -183,31 +184,21 @@ void diagnose(struct plan *plan)
             diagnose_silence(plan, node);
         const struct node *parent = node->up ? topology_node(topology, node->parent_id) : NULL;
         if (parent && !node->linked && !node->syncing &&
-            plan_has_lasted(plan, "link down", node->id, LINK_IS_STUCK_MS))
+            plan_has_lasted(plan, "link down", node->id, DOWN_LINK_IS_NEWS_MS))
             plan_problem(
                 plan, PROBLEM_LINK_DOWN, node,
                 "%s cannot link to its primary %s. Check its log, primaryauth, and that port %d is open "
                 "between them",
                 node->name, parent->name, parent->report->port);
     }
-    for (size_t i = 0; i < topology->missing_count; i++) {
-        const struct missing_node *missing = &topology->missing[i];
-        if (missing->stranger && plan_has_lasted(plan, "stranger", missing->id, STRANGER_IS_REAL_MS))
-            plan_problem(
-                plan, PROBLEM_STRANGER, NULL,
-                "Node %s at %s is in the cluster, but is none of its pods. No member is introduced to "
-                "another until it is reset and forgotten",
-                missing->id, missing->ip);
-    }
-    EACH_SHARD (shard, topology) {
+    diagnose_strangers(plan);
+    EACH_SHARD (shard, topology)
         diagnose_placement(plan, shard);
-        if (shard->owner && shard_is_serving(shard))
-            diagnose_loss(plan, shard);
-    }
+    losses_tell(plan);
     diagnose_settings(plan);
     plan->healthy = is_healthy(plan);
-    if (!plan->healthy && any_answers) {
-        bool fresh = history_lasting(plan->history, "unhealthy", "") < 2 * NEWS_MS;
-        plan_look_again(plan, fresh ? WHILE_UNHEALTHY_MS / 2 : 2 * WHILE_UNHEALTHY_MS);
-    }
+    if (!plan->healthy)
+        plan_look_again(plan, LOOK_WHILE_UNWELL_MS);
+    if (!plan->healthy && any_answers)
+        plan_watch(plan, "unhealthy", "", LOOK_WHILE_WORKING_MS);
 }

@@ -25,7 +25,7 @@ const struct problem problems[PROBLEM_COUNT] = {
     [PROBLEM_NO_GOOD_REPLICA] = {"NoGoodReplica", true,
                                  "A primary is gone, and no replica has a current copy."},
     [PROBLEM_SHARD_DOWN] = {"ShardDown", true, "No member of a shard has its data just now."},
-    [PROBLEM_DATA_LOST] = {"DataLost", true, "A whole shard restarted without its keys."},
+    [PROBLEM_DATA_LOST] = {"DataLost", true, "A shard has lost keys, or may have."},
     [PROBLEM_SLOTS_UNOWNED] = {"SlotsUnowned", true,
                                "Some slots have no owner, and may have keys somewhere."},
     [PROBLEM_STRAY_KEYS] = {"StrayKeys", true,

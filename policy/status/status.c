@@ -129,6 +129,17 @@ static int count_slots_to_move(struct arena *arena, const struct plan *plan)
     return count;
 }
 
+/* A primary that only we cannot reach still serves, and one that is being replaced is about to. */
+static bool is_down(const struct topology *topology, const struct owner *owner)
+{
+    const struct missing_node *missing = owner->missing;
+    const struct shard *shard = topology_shard(topology, owner->shard);
+    if (!missing || (shard && shard->busy))
+        return false;
+    return missing->proof ||
+           (!missing->seems_alive && !(missing->holder && missing->holder->report->unasked));
+}
+
 static const char *phase_of(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -143,12 +154,10 @@ static const char *phase_of(const struct plan *plan)
     bool scaling = plan->move_count > 0, down = topology->unowned.count > 0 && !scaling;
     if (topology->owner_count == 0 && topology_is_shut_out(topology))
         return "Degraded";
-    EACH_SHARD (shard, topology) {
+    EACH_SHARD (shard, topology)
         scaling |= shard->draining || !shard->owner;
-        /* A primary that only we cannot reach still serves. */
-        down |= shard->owner && !shard->head && !shard->busy &&
-                (shard->owner->missing->proof || !shard->owner->missing->seems_alive);
-    }
+    for (size_t i = 0; i < topology->owner_count; i++)
+        down |= is_down(topology, &topology->owners[i]);
     if (down)
         return "Down";
     /* Forming lasts until the first time that all is well, or until something goes wrong. */

@@ -7,9 +7,11 @@ static struct missing_node *note_missing(struct arena *arena, struct topology *t
     struct missing_node *missing = topology_missing(topology, id);
     if (missing)
         return missing;
+    index_add(arena, &topology->missing_ids, id, topology->missing_count);
     missing = ARENA_PUSH(arena, topology->missing, topology->missing_count);
     missing->id = id;
     missing->ip = "";
+    missing->lines = ARENA_NEW(arena, const struct peer *, topology->node_count);
     missing->identity = record_find_identity(topology->record, id);
     EACH_NODE (node, topology)
         if (!node->up && text_equal(node->id, id))
@@ -38,11 +40,13 @@ static void read_view(struct arena *arena, struct topology *topology, struct nod
             continue;
         }
         struct missing_node *missing = note_missing(arena, topology, peer->id);
+        bool has_new_ip = !text_equal(missing->ip, peer->ip);
+        missing->lines[viewer - topology->nodes] = peer;
         missing->listed = true;
         missing->ip = *peer->ip ? peer->ip : missing->ip;
         missing->seems_alive |= peer_seems_alive(peer);
         missing->claims_slots |= peer->slots.count > 0;
-        if (!missing->identity && !missing->holder)
+        if (!missing->identity && !missing->holder && has_new_ip)
             missing->holder = silent_pod_at(topology, peer->ip);
         if (!missing->identity && !missing->holder && peer_seems_alive(peer))
             missing->stranger = viewer->sees_strangers = true;
@@ -55,7 +59,7 @@ static struct owner hearsay_claim(struct arena *arena, const struct topology *to
 {
     struct owner claim = {.id = missing->id, .epoch = -1, .missing = missing, .shard = NO_INDEX};
     EACH_NODE (viewer, topology) {
-        const struct peer *peer = viewer->up ? report_find_peer(viewer->report, missing->id) : NULL;
+        const struct peer *peer = missing->lines[viewer - topology->nodes];
         if (!peer || peer->slots.count == 0 || peer->epoch < claim.epoch)
             continue;
         claim.slots = peer->epoch > claim.epoch ? peer->slots : slots_union(arena, claim.slots, peer->slots);
@@ -91,6 +95,7 @@ static void find_owners(struct arena *arena, struct topology *topology)
             continue;
         if (owner.node)
             owner.node->slots = owner.slots;
+        index_add(arena, &topology->owner_ids, owner.id, topology->owner_count);
         topology->owners[topology->owner_count++] = owner;
         owned = slots_union(arena, owned, owner.slots);
     }

@@ -3,14 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "policy/model/timing.h"
 #include "policy/topology/steps.h"
-
-enum {
-    /* A primary's report and its replica's are not taken at one instant, so a crash can look like a lag. */
-    LAG_IS_REAL_MS = 1500,
-    /* After a full sync, writes may wait for the replica's next acknowledgement, which comes each second. */
-    STREAM_STARTS_MS = 1500,
-};
 
 static const struct node *pod_with_uid(const struct topology *topology, const char *uid)
 {
@@ -125,6 +119,14 @@ static bool is_given_up(const struct topology *topology, const struct missing_no
     return not_ready && !missing->seems_alive && silent_ms >= topology->settings->takeover_after_ms;
 }
 
+/* A person has declared its node dead, and its next pod can run nowhere else. */
+static bool is_stranded(const struct topology *topology, const struct missing_node *missing)
+{
+    const struct abandoned_host *left = abandoned_host(topology->snapshot, missing->identity->host);
+    return left && (left->host->presence == HOST_DELETED || left->host->out_of_service) && missing->holder &&
+           *missing->holder->pod->unschedulable;
+}
+
 static void weigh_missing(const struct topology *topology, struct missing_node *missing,
                           struct history *history)
 {
@@ -133,12 +135,17 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
     const char *proof = identity->gone ? "its pod has ended"
                         : pod          ? proof_in_pod(identity, pod)
                                        : proof_without_pod(topology, identity, history);
-    missing->gone =
-        proof && (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
+    /* A pod that is being deleted starts no new process, but may have started one before. */
+    bool is_over = !pod || pod->up || pod->pod->finished ||
+                   (pod->pod->meta.deleting && pod->report->reach != REACH_LOADING);
+    missing->gone = proof && (identity->gone || is_over);
     missing->proof = may_run_elsewhere(missing) ? NULL : proof;
     missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
     missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&
                          (!identity->has_volume || member_is_back_with_new_id(topology, identity));
+    missing->keys_lost =
+        missing->data_lost || (missing->proof && (identity->keeps_nothing || is_stranded(topology, missing)));
+    missing->lost_its_address = has_lost_its_address(topology, identity->id);
 }
 
 /* Replication follows an address and never checks the id, so a link that is up may lead to the wrong node. */
@@ -160,25 +167,14 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
     return false;
 }
 
-/* A replica can catch up and lose its primary between two of our looks, but its copy has then moved on. */
-static bool is_still_behind(const struct node *node)
-{
-    const struct record_identity *before = node->identity;
-    const struct report *report = node->report;
-    return before && before->behind &&
-           (report->never_synced || (text_equal(report->replication_id, before->behind_replication_id) &&
-                                     report->offset <= before->behind_offset));
-}
-
-static bool is_streaming(const struct node *node, const struct node *parent, struct history *history)
+static bool is_stalled(const struct node *node, const struct node *parent, struct history *history)
 {
     const struct report *report = node->report;
-    bool has_started = history_lasting(history, "linked", report->run_id) >= STREAM_STARTS_MS;
     char position[96];
+    if (report->offset >= parent->report->offset)
+        return false;
     (void)snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
-    bool is_stalled = report->offset < parent->report->offset &&
-                      history_lasting(history, "stalled", position) >= LAG_IS_REAL_MS;
-    return has_started && !is_stalled && node_is_close_behind(node, parent);
+    return history_lasting(history, "stalled", position) >= STALL_IS_REAL_MS;
 }
 
 /* A replica that is refused for want of a password reports a sync in progress, so its primary must agree. */
@@ -196,12 +192,13 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
     bool wrong = copies_wrong_node(topology, node);
     node->linked = node->report->link_up && !wrong && parent && !parent->report->replica &&
                    text_equal(parent->report->replication_id, node->report->replication_id);
-    node->streaming = node->linked && is_streaming(node, parent, history);
-    if (node->linked)
+    if (node->linked) {
+        node->stalled = is_stalled(node, parent, history);
+        node->streaming = history_lasting(history, "linked", node->report->run_id) >= STREAM_STARTS_MS &&
+                          !node->stalled && node_is_close_behind(node, parent);
         return;
+    }
     node->syncing = node->report->syncing && (!parent || serves_a_sync(topology, parent));
-    bool lagging = parent && history_lasting(history, "lagging", node->id) >= LAG_IS_REAL_MS;
-    node->behind = lagging || is_still_behind(node);
     node->wrong_data = wrong || (node->identity && node->identity->wrong_data);
 }
 

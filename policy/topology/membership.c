@@ -1,7 +1,19 @@
 /* Is what answers at a pod's address really that pod, and of this cluster? The API can be stale, an address
  * can pass to a node of another cluster, and one MEET then merges the two. */
-#include "policy/planner/guard.h"
 #include "policy/topology/steps.h"
+
+struct census {
+    struct arena *arena;
+    struct topology *topology;
+    struct index recorded, answering, silent_ips;
+    struct index listed; /* by a node that is ours */
+    bool has_newcomer;
+};
+
+static bool has(const struct index *index, const char *key)
+{
+    return index_find(index, key) != INDEX_NONE;
+}
 
 static bool answers(const struct node *node)
 {
@@ -13,8 +25,13 @@ static bool is_undecided(const struct node *node)
     return answers(node) && !node->up && !node->foreign;
 }
 
-static void accept(const struct topology *topology, struct node *node)
+static void accept(struct census *census, struct node *node)
 {
+    struct topology *topology = census->topology;
+    index_add(census->arena, &topology->node_ids, node->report->self->id, (size_t)(node - topology->nodes));
+    /* Only a node that is not on record needs another's word. */
+    for (size_t i = 0; census->has_newcomer && i < node->report->peer_count; i++)
+        index_add(census->arena, &census->listed, node->report->peers[i].id, 0);
     node->up = true;
     node->id = node->report->self->id;
     node->identity = record_find_identity(topology->record, node->id);
@@ -50,27 +67,25 @@ static bool answers_for_another_pod(const struct topology *topology, const struc
     return false;
 }
 
-static bool is_related(const struct topology *topology, const struct node *node)
+static bool is_related(const struct census *census, const struct node *node)
 {
     for (size_t i = 0; i < node->report->peer_count; i++) {
         const char *id = node->report->peers[i].id;
-        if (record_find_identity(topology->record, id) || topology_node(topology, id))
+        if (has(&census->recorded, id) || topology_node(census->topology, id))
             return true;
     }
-    EACH_NODE (other, topology)
-        if (other->up && report_find_peer(other->report, node->report->self->id))
-            return true;
-    return false;
+    return has(&census->listed, node->report->self->id);
 }
 
-static bool accept_relatives(struct topology *topology)
+static bool accept_relatives(struct census *census)
 {
+    const struct topology *topology = census->topology;
     bool any = false;
     for (bool grew = true; grew;) {
         grew = false;
         EACH_NODE (node, topology) {
-            if (is_undecided(node) && is_related(topology, node)) {
-                accept(topology, node);
+            if (is_undecided(node) && is_related(census, node)) {
+                accept(census, node);
                 grew = any = true;
             }
         }
@@ -83,16 +98,12 @@ struct acquaintance {
     bool knows_slots;
 };
 
-static struct acquaintance acquaintance_of(const struct topology *topology, const struct node *node)
+static struct acquaintance acquaintance_of(const struct census *census, const struct node *node)
 {
     struct acquaintance known = {0};
     for (size_t i = 0; i < node->report->peer_count; i++) {
         const struct peer *peer = &node->report->peers[i];
-        bool is_pod = false, may_be_pod = false;
-        EACH_NODE (other, topology) {
-            is_pod |= answers(other) && text_equal(other->report->self->id, peer->id);
-            may_be_pod |= !answers(other) && text_equal(other->pod->ip, peer->ip);
-        }
+        bool is_pod = has(&census->answering, peer->id), may_be_pod = has(&census->silent_ips, peer->ip);
         known.pods += is_pod;
         known.outsiders += !is_pod && !may_be_pod && peer_seems_alive(peer);
         known.knows_slots |= peer->slots.count > 0;
@@ -101,8 +112,9 @@ static struct acquaintance acquaintance_of(const struct topology *topology, cons
 }
 
 /* With nothing on record to go by, as in adoption, the largest cluster among the pods is ours. */
-static void accept_largest_cluster(struct topology *topology)
+static void accept_largest_cluster(struct census *census)
 {
+    const struct topology *topology = census->topology;
     bool expects_data = false, all_answer = true;
     for (size_t i = 0; i < topology->record->identity_count; i++)
         expects_data |= topology->record->identities[i].holds_slots;
@@ -112,7 +124,7 @@ static void accept_largest_cluster(struct topology *topology)
         all_answer &= answers(node);
         if (!is_undecided(node))
             continue;
-        struct acquaintance known = acquaintance_of(topology, node);
+        struct acquaintance known = acquaintance_of(census, node);
         bool plausible = known.pods > 1 || (known.outsiders == 0 && !expects_data);
         if (known.knows_slots && plausible && known.pods > most) {
             best = node;
@@ -120,8 +132,8 @@ static void accept_largest_cluster(struct topology *topology)
         }
     }
     if (best && (all_answer || !expects_data)) {
-        accept(topology, best);
-        accept_relatives(topology);
+        accept(census, best);
+        accept_relatives(census);
     }
 }
 
@@ -134,9 +146,10 @@ static bool claims_our_slots(const struct topology *topology, const struct node 
     return false;
 }
 
-static const char *objection_to_newcomer(const struct topology *topology, const struct node *node)
+static const char *objection_to_newcomer(const struct census *census, const struct node *node)
 {
-    struct acquaintance known = acquaintance_of(topology, node);
+    const struct topology *topology = census->topology;
+    struct acquaintance known = acquaintance_of(census, node);
     if (known.outsiders)
         return "is connected to nodes outside this cluster";
     bool blank = !known.knows_slots && node->report->keys == 0;
@@ -161,26 +174,40 @@ static void guess_identity(const struct topology *topology, struct node *node)
     }
 }
 
-void membership_decide(struct topology *topology)
+static struct census take_census(struct arena *arena, struct topology *topology)
 {
+    struct census census = {.arena = arena, .topology = topology};
+    for (size_t i = 0; i < topology->record->identity_count; i++)
+        index_add(arena, &census.recorded, topology->record->identities[i].id, 0);
+    EACH_NODE (node, topology) {
+        if (answers(node))
+            index_add(arena, &census.answering, node->report->self->id, 0);
+        else
+            index_add(arena, &census.silent_ips, node->pod->ip, 0);
+        census.has_newcomer |= answers(node) && !has(&census.recorded, node->report->self->id);
+    }
+    return census;
+}
+
+void membership_decide(struct arena *arena, struct topology *topology)
+{
+    struct census census = take_census(arena, topology);
     EACH_NODE (node, topology) {
         if (!answers(node))
             continue;
-        if (!GUARD(INVARIANT_MEET_OUR_OWN, !contradicts_kubelet(topology, node)))
+        if (contradicts_kubelet(topology, node))
             node->foreign = "has a new id, though Kubernetes reports no new container";
         else if (answers_for_another_pod(topology, node))
             node->foreign = "has the id of another pod";
     }
-    if (!accept_relatives(topology))
-        accept_largest_cluster(topology);
+    if (!accept_relatives(&census))
+        accept_largest_cluster(&census);
     EACH_NODE (node, topology) {
         if (!is_undecided(node))
             continue;
-        const char *objection = objection_to_newcomer(topology, node);
-        if (GUARD(INVARIANT_MEET_OUR_OWN, !objection))
-            accept(topology, node);
-        else
-            node->foreign = objection;
+        node->foreign = objection_to_newcomer(&census, node);
+        if (!node->foreign)
+            accept(&census, node);
     }
     EACH_NODE (node, topology)
         if (!node->up)

@@ -1,11 +1,6 @@
 /* Which shard each pod is in. Once a shard holds slots the live topology wins over labels and layout. */
+#include "policy/model/timing.h"
 #include "policy/topology/steps.h"
-
-enum {
-    JUST_RESTARTED_S =
-        20, /* later, one that loaded a stale RDB file has taken enough writes to be the better copy */
-    HALF_OPEN_LINK_S = 90, /* repl-timeout, with a margin */
-};
 
 struct position {
     int shard, node_index;
@@ -63,6 +58,17 @@ static void number_if_free(const struct topology *topology, struct owner *owner,
         owner->shard = index;
 }
 
+/* Where we alone add shards, a primary that appears in one is a second primary of it, and no new shard. */
+static int number_to_share(const struct topology *topology, const struct owner *owner,
+                           const struct position *homes)
+{
+    if (topology->settings->manage != MANAGE_FULL || !topology->record->formed)
+        return NO_INDEX;
+    if (owner->node)
+        return homes[owner->node - topology->nodes].shard;
+    return owner->missing->identity ? owner->missing->identity->shard : NO_INDEX;
+}
+
 /* Each owner takes the first free number among: the one on record, its own home, its replicas' homes, any. */
 static void number_owners(struct topology *topology, const struct position *homes)
 {
@@ -80,6 +86,8 @@ static void number_owners(struct topology *topology, const struct position *home
                 continue;
             if (round == BY_RECORD)
                 number_if_free(topology, owner, recorded_shard(owner));
+            if (round == BY_PRIMARY)
+                owner->shard = number_to_share(topology, owner, homes);
             EACH_NODE (node, topology)
                 if (is_in_group(node, owner) && round == (*node->parent_id ? BY_REPLICA : BY_PRIMARY))
                     number_if_free(topology, owner, homes[node - topology->nodes].shard);
@@ -182,10 +190,12 @@ static bool is_younger_than_copy(const struct node *head, const struct report *c
 {
     const struct report *primary = head->report;
     if (copy->never_synced)
-        return primary->uptime_s <= JUST_RESTARTED_S && primary->keys == 0 && primary->offset <= copy->offset;
+        return primary->uptime_s * 1000 <= JUST_RESTARTED_MS && primary->keys == 0 &&
+               primary->offset <= copy->offset;
     if (copy->link_up)
         return primary->uptime_s < copy->link_idle_s;
-    return primary->uptime_s <= copy->link_down_s + (head->restarted ? HALF_OPEN_LINK_S : 1);
+    return primary->uptime_s <=
+           copy->link_down_s + (head->restarted ? timing_half_open_link_ms(copy) / 1000 : 1);
 }
 
 /* The head has restarted since the replica last heard from it, and did not get its data back. Left alone, it
@@ -197,21 +207,42 @@ static bool has_lost_data(const struct node *head, const struct node *replica)
         text_equal(primary->replication_id, copy->replication_id))
         return false;
     /* An RDB file carries its offset, and one saved at a clean stop is ahead of any replica. */
-    bool stale = !primary->aof && primary->uptime_s <= JUST_RESTARTED_S && primary->offset <= copy->offset;
+    bool stale =
+        !primary->aof && primary->uptime_s * 1000 <= JUST_RESTARTED_MS && primary->offset <= copy->offset;
     return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
+}
+
+/* Of two primaries in one shard, the one to keep is up, has replicas, and has more slots, in that order. */
+static int weight_of(const struct shard *shard, const struct owner *owner)
+{
+    bool is_followed = false;
+    for (size_t i = 0; i < shard->member_count; i++)
+        is_followed |= node_follows(shard->members[i], owner->id);
+    return (2 * (owner->node != NULL) + is_followed) * (SLOT_COUNT + 1) + slots_size(owner->slots);
+}
+
+static void rank_owners(const struct topology *topology, struct shard *shard)
+{
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (owner->shard != shard->index)
+            continue;
+        if (!shard->owner || weight_of(shard, owner) > weight_of(shard, shard->owner)) {
+            shard->rival = shard->owner;
+            shard->owner = owner;
+        } else if (!shard->rival || weight_of(shard, owner) > weight_of(shard, shard->rival)) {
+            shard->rival = owner;
+        }
+    }
 }
 
 static void finish_shard(const struct topology *topology, struct shard *shard, const struct position *homes)
 {
     number_members(topology, shard, homes);
-    for (size_t i = 0; i < topology->owner_count; i++) {
-        const struct owner *owner = &topology->owners[i];
-        if (owner->shard == shard->index && (!shard->owner || has_members_up(topology, owner)))
-            shard->owner = owner;
-    }
+    rank_owners(topology, shard);
     /* Keys that MIGRATE has brought stay in the shard, also when failovers have lost the markers of their
      * slots. */
-    bool has_imports = record_has_sent_keys_to(topology->record, shard->index);
+    bool has_imports = shard->operation.by_key;
     shard->head = shard->owner ? shard->owner->node : has_imports ? holder_of_first_keys(shard) : NULL;
     if (!shard->owner && !shard->head)
         shard->head = head_without_slots(shard);
@@ -220,7 +251,7 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
         struct missing_node *missing = &topology->missing[i];
         const struct record_identity *identity = missing->identity;
         if (identity && identity->holds_slots && identity->shard == shard->index && !missing->data_lost &&
-            identity->epoch > shard->owner->epoch && shard->owner->missing != missing)
+            identity->epoch > shard->owner->epoch && !topology_owner(topology, missing->id))
             shard->head_is_deposed = missing->outranks_head = true;
     }
 
@@ -283,6 +314,8 @@ void shards_arrange(struct arena *arena, struct topology *topology)
             shard->podless_count += !node;
         }
     }
-    EACH_SHARD (shard, topology)
+    EACH_SHARD (shard, topology) {
+        shard->operation = record_operation_of(arena, topology->record, shard->index);
         finish_shard(topology, shard, homes);
+    }
 }

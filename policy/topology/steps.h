@@ -4,7 +4,7 @@
 #include "policy/topology/topology.h"
 
 /* Sets `up` or `foreign` on every node that answered. */
-void membership_decide(struct topology *topology);
+void membership_decide(struct arena *arena, struct topology *topology);
 
 /* Fills in the views, the missing nodes, the owners and `unowned`. */
 void claims_resolve(struct arena *arena, struct topology *topology);
@@ -14,3 +14,6 @@ void evidence_weigh(struct topology *topology, struct history *history);
 
 /* Builds the shards, and gives each node its position. */
 void shards_arrange(struct arena *arena, struct topology *topology);
+
+/* Finds the primaries that must be replaced, and the replicas that are shown to be current. */
+void vacancies_find(struct topology *topology, struct history *history);

@@ -1,23 +1,11 @@
 #include "policy/topology/topology.h"
 
-#include "policy/model/keys.h"
-#include "policy/topology/steps.h"
-
-/* A chart that forms its own cluster assigns the slots first, and attaches the replicas seconds later. */
-enum {
-    OUTSIDE_FORMING_MS = 30000
-};
-
-enum {
-    NEW_ADDRESS_S = 25
-};
+#include "policy/model/timing.h"
 
 struct node *topology_node(const struct topology *topology, const char *id)
 {
-    EACH_NODE (node, topology)
-        if (node->up && text_equal(node->id, id))
-            return node;
-    return NULL;
+    size_t position = index_find(&topology->node_ids, id);
+    return position == INDEX_NONE ? NULL : &topology->nodes[position];
 }
 
 struct node *topology_pod_of(const struct topology *topology, const struct desired_member *member)
@@ -30,10 +18,8 @@ struct node *topology_pod_of(const struct topology *topology, const struct desir
 
 struct missing_node *topology_missing(const struct topology *topology, const char *id)
 {
-    for (size_t i = 0; i < topology->missing_count; i++)
-        if (text_equal(topology->missing[i].id, id))
-            return &topology->missing[i];
-    return NULL;
+    size_t position = index_find(&topology->missing_ids, id);
+    return position == INDEX_NONE ? NULL : &topology->missing[position];
 }
 
 struct shard *topology_shard(const struct topology *topology, int index)
@@ -46,18 +32,73 @@ struct shard *topology_shard(const struct topology *topology, int index)
 
 const struct owner *topology_owner(const struct topology *topology, const char *id)
 {
+    size_t position = index_find(&topology->owner_ids, id);
+    return position == INDEX_NONE ? NULL : &topology->owners[position];
+}
+
+const struct owner *topology_owner_of(const struct topology *topology, int slot)
+{
     for (size_t i = 0; i < topology->owner_count; i++)
-        if (text_equal(topology->owners[i].id, id))
+        if (slots_contain(topology->owners[i].slots, slot))
             return &topology->owners[i];
     return NULL;
+}
+
+const struct sighting *topology_sighting(const struct topology *topology, const char *run_id)
+{
+    for (size_t i = 0; i < topology->snapshot->sighting_count; i++)
+        if (text_equal(topology->snapshot->sightings[i].run_id, run_id))
+            return &topology->snapshot->sightings[i];
+    return NULL;
+}
+
+const struct peer *topology_line(const struct topology *topology, const struct node *viewer, const char *id)
+{
+    const struct node *node = topology_node(topology, id);
+    if (node)
+        return viewer->sees[node - topology->nodes];
+    const struct missing_node *missing = topology_missing(topology, id);
+    return missing ? missing->lines[viewer - topology->nodes] : NULL;
+}
+
+struct slots node_sees_assigned(struct arena *arena, const struct node *viewer, struct slots slots)
+{
+    struct slots assigned = {0};
+    for (size_t i = 0; i < viewer->report->peer_count; i++)
+        if (slots_overlap(slots, viewer->report->peers[i].slots))
+            assigned =
+                slots_union(arena, assigned, slots_intersect(arena, slots, viewer->report->peers[i].slots));
+    return assigned;
+}
+
+const char *topology_name_of(const struct topology *topology, const char *id)
+{
+    const struct node *node = topology_node(topology, id);
+    const struct missing_node *missing = topology_missing(topology, id);
+    if (node)
+        return node->name;
+    if (missing && missing->identity)
+        return missing->identity->member;
+    return missing && missing->holder ? missing->holder->name : id;
 }
 
 bool topology_is_shut_out(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (*node->report->problem)
+        if (*node->report->problem || node->report->unasked)
             return true;
     return false;
+}
+
+bool topology_is_all_up(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (!node->up)
+            return false;
+    EACH_SHARD (shard, topology)
+        if (shard->podless_count)
+            return false;
+    return true;
 }
 
 size_t topology_majority(const struct topology *topology)
@@ -81,17 +122,21 @@ bool topology_knows_address(const struct topology *topology, const struct node *
         return false;
     /* A node may announce another address than its pod's. But an old address seems alive for a while too. */
     return text_equal(seen->ip, subject->pod->ip) ||
-           (peer_seems_alive(seen) && subject->report->uptime_s >= NEW_ADDRESS_S);
+           (peer_seems_alive(seen) &&
+            subject->report->uptime_s * 1000 >= timing_seems_alive_ms(viewer->report));
+}
+
+bool node_runs_job(const struct node *node)
+{
+    for (size_t i = 0; i < node->report->job_count; i++)
+        if (node->report->jobs[i].state == JOB_RUNNING)
+            return true;
+    return false;
 }
 
 bool node_is_moving_slots(const struct node *node)
 {
-    if (!node->up || node->report->replica)
-        return false;
-    for (size_t i = 0; i < node->report->job_count; i++)
-        if (node->report->jobs[i].state == JOB_RUNNING)
-            return true;
-    return node->report->open_slot_count > 0;
+    return node->up && !node->report->replica && (node_runs_job(node) || node->report->open_slot_count > 0);
 }
 
 bool topology_is_moving_slots(const struct topology *topology)
@@ -137,6 +182,28 @@ bool shard_is_all_up(const struct shard *shard)
     return shard->member_count > 0 && shard->podless_count == 0;
 }
 
+bool shard_is_empty(const struct shard *shard)
+{
+    for (size_t i = 0; i < shard->member_count; i++)
+        if (!node_is_empty(shard->members[i]) || shard->members[i]->pod->meta.deleting)
+            return false;
+    return shard->member_count > 0 && shard->podless_count == 0;
+}
+
+bool shard_has_lost_its_data(const struct topology *topology, const struct shard *shard)
+{
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        const struct missing_node *missing = &topology->missing[i];
+        const struct record_identity *identity = missing->identity;
+        bool had_keys = (shard->owner && shard->owner->missing == missing) ||
+                        text_equal(missing->id, shard->operation.target_id) ||
+                        (identity && identity->shard == shard->index && identity->holds_slots);
+        if (had_keys && !missing->data_lost)
+            return false;
+    }
+    return true;
+}
+
 const struct container *node_container(const struct node *node)
 {
     const struct pod_spec *spec = &node->pod->spec;
@@ -158,122 +225,4 @@ bool peer_seems_alive(const struct peer *peer)
 {
     return peer->connected &&
            !(peer->flags & (PEER_SUSPECTED | PEER_FAILED | PEER_NO_ADDRESS | PEER_HANDSHAKE));
-}
-
-static bool is_stopping(const struct workload *workload)
-{
-    return !workload || workload->meta.deleting || workload->replicas == 0;
-}
-
-static void describe_node(struct arena *arena, struct topology *topology, size_t index)
-{
-    const struct snapshot *snapshot = topology->snapshot;
-    const struct pod *pod = snapshot->objects->pods[index];
-    struct node *node = &topology->nodes[index];
-    *node = (struct node){
-        .name = pod->meta.name,
-        .pod = pod,
-        .report = &snapshot->reports[index],
-        .host = snapshot->hosts[index],
-        .id = "",
-        .parent_id = "",
-        .node_index = NO_INDEX,
-        .leave_request = leave_request_read(pod),
-    };
-    for (size_t i = 0; i < snapshot->objects->workload_count; i++)
-        if (text_equal(snapshot->objects->workloads[i]->meta.name, pod->workload))
-            node->workload = snapshot->objects->workloads[i];
-    for (size_t i = 0; i < snapshot->desired->count && !node->desired; i++)
-        if (text_equal(snapshot->desired->members[i].member, pod->member))
-            node->desired = &snapshot->desired->members[i];
-    node->wanted = node->desired || is_stopping(node->workload);
-    topology->stopped |= is_stopping(node->workload);
-    node->zone = node->host->presence == HOST_PRESENT
-                     ? settings_zone(arena, topology->settings, &node->host->labels)
-                     : span_of(pairs_get(&pod->meta.annotations, ANNOTATION_ZONE)).at;
-    const struct record_leaving *grant = record_find_leaving(topology->record, pod->meta.uid);
-    node->leaving = pod->meta.deleting || (grant && grant->expires_ms > snapshot->wall_ms);
-}
-
-static bool is_standalone(const struct topology *topology)
-{
-    bool any = false;
-    EACH_NODE (node, topology) {
-        if (node->report->reach != REACH_UP)
-            continue;
-        if (node->report->cluster_enabled)
-            return false;
-        any = true;
-    }
-    return any && !topology->record->formed;
-}
-
-static bool has_every_shard_slots(const struct topology *topology)
-{
-    EACH_SHARD (shard, topology)
-        if (!shard->owner)
-            return false;
-    return topology->shard_count > 0;
-}
-
-static bool may_have_keys(const struct topology *topology)
-{
-    EACH_NODE (node, topology)
-        if (!node->up || node->report->keys > 0)
-            return true;
-    return false;
-}
-
-static bool is_formed(const struct topology *topology, struct history *history)
-{
-    if (topology->record->formed)
-        return true;
-    bool is_ours_to_form = topology->settings->manage == MANAGE_FULL;
-    /* An adopted cluster may have a gap in its slots, with their keys on any of its primaries. */
-    if (topology->unowned.count &&
-        (!has_every_shard_slots(topology) || (is_ours_to_form && !may_have_keys(topology))))
-        return false;
-    if (is_ours_to_form)
-        return true;
-    EACH_NODE (node, topology)
-        if (node_is_empty(node) && !node->report->replica)
-            return history_lasting(history, "formed outside", "") >= OUTSIDE_FORMING_MS;
-    return true;
-}
-
-static bool is_settled(const struct topology *topology)
-{
-    EACH_NODE (viewer, topology) {
-        if (!node_is_meshed(viewer))
-            continue;
-        EACH_NODE (subject, topology)
-            if (node_is_meshed(subject) && !topology_view_is_current(topology, viewer, subject))
-                return false;
-    }
-    return true;
-}
-
-struct topology *topology_build(struct arena *arena, const struct snapshot *snapshot, struct history *history)
-{
-    static const struct record no_record;
-    const struct cluster_objects *objects = snapshot->objects;
-    struct topology *topology = ARENA_NEW(arena, struct topology, 1);
-    topology->snapshot = snapshot;
-    topology->settings = &snapshot->desired->settings;
-    topology->record = objects->record ? objects->record : &no_record;
-    topology->node_count = objects->pod_count;
-    topology->nodes = ARENA_NEW(arena, struct node, objects->pod_count);
-    for (size_t i = 0; i < objects->pod_count; i++)
-        describe_node(arena, topology, i);
-    for (size_t i = 0; i < objects->workload_count; i++)
-        topology->stopped |= is_stopping(objects->workloads[i]);
-    topology->standalone = is_standalone(topology);
-
-    membership_decide(topology);
-    claims_resolve(arena, topology);
-    evidence_weigh(topology, history);
-    shards_arrange(arena, topology);
-    topology->formed = is_formed(topology, history);
-    topology->settled = is_settled(topology);
-    return topology;
 }

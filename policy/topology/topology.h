@@ -5,6 +5,7 @@
 #include "policy/model/history.h"
 #include "policy/model/leave_request.h"
 #include "policy/model/snapshot.h"
+#include "policy/topology/index.h"
 
 /* A pod, and the Valkey process in it. */
 struct node {
@@ -25,14 +26,15 @@ struct node {
 
     struct shard *shard; /* NULL until its place is known */
     int node_index;
-    const char *parent_id;   /* the primary that it follows; "" for a primary */
-    struct slots slots;      /* those of its claims that no later claim overrides */
-    bool linked;             /* a replica that is in sync with the very node that it means to follow */
-    bool streaming;          /* linked, and its primary's writes are reaching it */
-    bool syncing;            /* a replica whose primary is preparing or sending it a copy */
-    bool behind, wrong_data; /* see record_identity */
-    bool restarted;          /* see record_identity */
-    bool obsolete;           /* a replica in a shard whose slots have all moved on, with their keys */
+    const char *parent_id; /* the primary that it follows; "" for a primary */
+    struct slots slots;    /* those of its claims that no later claim overrides */
+    bool linked;           /* a replica that is in sync with the very node that it means to follow */
+    bool streaming;        /* linked, and its primary's writes are reaching it */
+    bool syncing;          /* a replica whose primary is preparing or sending it a copy */
+    bool stalled;          /* linked, but it has stopped applying its primary's writes */
+    bool current; /* a replica that is shown to have all but the last second of its vacant primary's writes */
+    bool wrong_data, restarted; /* see record_identity */
+    bool obsolete;              /* a replica in a shard whose slots have all moved on, with their keys */
 
     bool wanted;  /* false once a scale-in has removed its member */
     bool leaving; /* terminating, or let go */
@@ -46,16 +48,19 @@ struct missing_node {
     const char *id, *ip;
     const struct record_identity *identity;
     const struct node *holder; /* a pod that is not up, and may have this id */
+    const struct peer **lines; /* each node's line for it, or NULL; indexed like `nodes` */
     bool listed;               /* in some view */
     bool seems_alive;          /* in some view; a dead node seems so for up to 1.5 node timeouts */
     bool claims_slots;         /* in some view */
     bool outranks_head; /* on record as its shard's primary, with a later epoch than the owner that we see */
     bool stranger;      /* seems alive, and was never ours */
 
-    const char *proof; /* that no process has this id, or NULL */
-    bool gone;         /* the proof is final: the pod will not restart */
-    bool data_lost;    /* and no volume can bring its data back */
-    bool given_up;     /* no proof, but silent for longer than takeover-after */
+    const char *proof;     /* that no process has this id, or NULL */
+    bool gone;             /* the proof is final: the pod will not restart */
+    bool data_lost;        /* and no volume can bring its data back */
+    bool keys_lost;        /* if it comes back, it is without keys; or it cannot come back by itself */
+    bool lost_its_address; /* to another member, which its replicas now dial */
+    bool given_up;         /* no proof, but silent for longer than takeover-after */
 };
 
 /* A primary with slots. Only these vote. */
@@ -68,12 +73,25 @@ struct owner {
     int shard;                    /* NO_INDEX for a stranger that none of our pods follows */
 };
 
+/* A primary that must come back or be replaced. */
+struct vacancy {
+    const char *id;                     /* NULL if there is none */
+    const struct owner *owner;          /* NULL while it was still importing its first slots */
+    const struct missing_node *missing; /* NULL if it is back, without its keys */
+    const char *proof;                  /* that it takes no more writes, or NULL */
+    bool keys_lost;                     /* waiting cannot bring back its copy */
+    bool wipes_replicas;                /* what answers at its address does so within seconds */
+};
+
 struct shard {
     int index;
     const struct owner *owner; /* NULL while it has no slots */
-    struct node *head;         /* the primary that members should follow, if it is up; it may lack slots */
-    bool head_lost_data;       /* it restarted without the keys that a replica still has */
-    bool head_is_deposed;      /* and does not know it yet, as it cannot reach its successor either */
+    const struct owner *rival; /* a second one, which kept slots that its successor had not heard of */
+    struct vacancy vacancy;
+    struct record_operation operation; /* as on record, until the planner advances it */
+    struct node *head;    /* the primary that members should follow, if it is up; it may lack slots */
+    bool head_lost_data;  /* it restarted without the keys that a replica still has */
+    bool head_is_deposed; /* and does not know it yet, as it cannot reach its successor either */
     struct node **members;
     size_t member_count;
     size_t desired_count, podless_count;
@@ -94,6 +112,7 @@ struct topology {
     size_t owner_count;
     struct shard *shards; /* by rising index */
     size_t shard_count;
+    struct index node_ids, missing_ids, owner_ids;
 
     struct slots unowned;
     bool formed;
@@ -101,10 +120,6 @@ struct topology {
     bool stopped;    /* a workload is at 0 replicas, being deleted, or missing */
     bool settled;    /* all nodes that are up agree on each other */
 };
-
-/* Lives in the arena, and points into the snapshot. */
-struct topology *topology_build(struct arena *arena, const struct snapshot *snapshot,
-                                struct history *history);
 
 #define EACH_NODE(name, topology)                                                            \
     for (struct node *name = (topology)->nodes, *name##_end = name + (topology)->node_count; \
@@ -119,9 +134,24 @@ struct node *topology_pod_of(const struct topology *topology, const struct desir
 struct missing_node *topology_missing(const struct topology *topology, const char *id);
 struct shard *topology_shard(const struct topology *topology, int index);
 const struct owner *topology_owner(const struct topology *topology, const char *id);
+const struct owner *topology_owner_of(const struct topology *topology, int slot);
+const struct sighting *topology_sighting(const struct topology *topology, const char *run_id);
 
-/* Some pod answers but does not let us in, so the cluster may be well though we cannot see it. */
+/* The line that `viewer`, which is up, has for an id; or NULL. */
+const struct peer *topology_line(const struct topology *topology, const struct node *viewer, const char *id);
+
+/* Those of the slots that have an owner in the view of `viewer`. */
+struct slots node_sees_assigned(struct arena *arena, const struct node *viewer, struct slots slots);
+
+/* The name of the pod that has or had this id, or else the id. */
+const char *topology_name_of(const struct topology *topology, const char *id);
+
+/* Some pod does not let us in, or we have yet to ask it, so the cluster may be well though we cannot see it.
+ */
 bool topology_is_shut_out(const struct topology *topology);
+
+/* Every desired member has a pod, and every pod is up. */
+bool topology_is_all_up(const struct topology *topology);
 
 /* The votes that an election needs. */
 size_t topology_majority(const struct topology *topology);
@@ -137,6 +167,8 @@ bool topology_knows_address(const struct topology *topology, const struct node *
 /* Up, and meant to know and be known by all others: neither terminating nor left over from a removed shard.
  */
 bool node_is_meshed(const struct node *node);
+
+bool node_runs_job(const struct node *node);
 
 /* It has a slot open, or a migration running. An importing node looks empty. */
 bool node_is_moving_slots(const struct node *node);
@@ -159,6 +191,12 @@ static inline bool shard_is_serving(const struct shard *shard)
 
 /* Every desired member has a pod, and every pod is up. */
 bool shard_is_all_up(const struct shard *shard);
+
+/* It has members, each has a pod that stays, and each is up and empty. Silence never counts as empty. */
+bool shard_is_empty(const struct shard *shard);
+
+/* Whatever held or was importing this shard's slots is back, or is gone with its data. */
+bool shard_has_lost_its_data(const struct topology *topology, const struct shard *shard);
 
 const struct container *node_container(const struct node *node);
 const struct peer *report_find_peer(const struct report *report, const char *id);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "policy/planner/commands.h"
+#include "policy/planner/plan.h"
 #include "server/kube/record_store.h"
 #include "server/valkey/pool.h"
 

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "policy/planner/ownership.h"
+#include "policy/planner/planner.h"
 #include "policy/planner/record_update.h"
 #include "policy/status/status.h"
 #include "server/kube/cache.h"
@@ -108,7 +109,8 @@ static int reconcile(struct cluster_worker *worker, struct arena *arena,
         cluster_tell_trouble(worker,
                              arena_printf(arena, "rebuilding the record: %s", objects->record->unreadable));
 
-    struct plan *plan = plan_make(arena, cluster_observe(worker, arena, objects), &worker->planner_history);
+    struct plan *plan =
+        planner_plan(arena, cluster_observe(worker, arena, objects), &worker->planner_history);
     metrics_count_pass();
     cluster_act(worker, arena, plan, true);
 

@@ -8,19 +8,16 @@ if(SHARDWARDEN_SANITIZE)
   add_executable(sim_sanitized main.c)
   target_link_libraries(sim_sanitized PRIVATE sim_model)
   add_test(NAME sim_sanitized COMMAND sim_sanitized run 20001 100)
-  set_tests_properties(sim_sanitized PROPERTIES LABELS unit WILL_FAIL TRUE)
+  set_tests_properties(sim_sanitized PROPERTIES LABELS unit)
   return()
 endif()
 
-# The simulator proper has its own copy of the planner, whose guards can be removed.
-file(GLOB_RECURSE planner CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/policy/planner/*.c ${PROJECT_SOURCE_DIR}/policy/topology/*.c)
-add_executable(sim main.c ${model} ${planner})
-target_compile_definitions(sim PRIVATE SHARDWARDEN_REMOVABLE_GUARDS)
+# The simulator proper has its own copy of the gate, whose invariants can be removed.
+add_executable(sim main.c ${model} ${PROJECT_SOURCE_DIR}/policy/planner/gate.c)
+target_compile_definitions(sim PRIVATE SHARDWARDEN_REMOVABLE_INVARIANTS)
 target_link_libraries(sim PRIVATE policy)
 
 add_test(NAME sim_schedules COMMAND sim run 1 10000)
 add_test(NAME sim_scenarios COMMAND sim scenarios 1 300)
 add_test(NAME sim_without_guards COMMAND sim unguard 1 10000)
 set_tests_properties(sim_schedules sim_scenarios sim_without_guards PROPERTIES LABELS sim)
-# The planner still destroys writes, and the oracle must say so.
-set_tests_properties(sim_schedules sim_scenarios PROPERTIES WILL_FAIL TRUE)

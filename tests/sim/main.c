@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "policy/planner/guard.h"
+#include "policy/planner/gate.h"
 #include "tests/sim/world.h"
 
 enum {
@@ -48,15 +48,15 @@ static bool run_scenarios(int64_t first, int64_t count)
     return passed;
 }
 
-#ifdef SHARDWARDEN_REMOVABLE_GUARDS
-enum invariant removed_guard;
+#ifdef SHARDWARDEN_REMOVABLE_INVARIANTS
+enum invariant removed_invariant;
 
 static bool fails_only_without(enum invariant invariant, int64_t seed, struct error *violation)
 {
-    removed_guard = invariant;
+    removed_invariant = invariant;
     if (schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation))
         return false;
-    removed_guard = INVARIANT_NONE;
+    removed_invariant = INVARIANT_NONE;
     return schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation);
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "policy/planner/gate.h"
+#include "policy/planner/planner.h"
 #include "policy/planner/record_update.h"
 #include "policy/status/status.h"
 #include "tests/sim/oracle.h"
@@ -12,7 +13,12 @@ static void *copy_of(struct arena *arena, const void *items, size_t count, size_
     return count ? memcpy(copy, items, count * size) : copy;
 }
 
-/* Every text in the record is one of the model's stable names, so a shallow copy will do. */
+static void keep_slots(struct arena *arena, struct slots *slots)
+{
+    slots->ranges = copy_of(arena, slots->ranges, slots->count, sizeof *slots->ranges);
+}
+
+/* But for messages, every text in the record is one of the model's stable names, and needs no copy. */
 static void save_record(struct world *world, const struct record *next)
 {
     world->record_turn = !world->record_turn;
@@ -23,6 +29,15 @@ static void save_record(struct world *world, const struct record *next)
     record->identities = copy_of(arena, next->identities, next->identity_count, sizeof *next->identities);
     record->moves = copy_of(arena, next->moves, next->move_count, sizeof *next->moves);
     record->leaving = copy_of(arena, next->leaving, next->leaving_count, sizeof *next->leaving);
+    record->holdings = copy_of(arena, next->holdings, next->holding_count, sizeof *next->holdings);
+    record->operations = copy_of(arena, next->operations, next->operation_count, sizeof *next->operations);
+    record->lost = copy_of(arena, next->lost, next->lost_count, sizeof *next->lost);
+    for (size_t i = 0; i < record->holding_count; i++)
+        keep_slots(arena, &record->holdings[i].slots);
+    for (size_t i = 0; i < record->operation_count; i++)
+        keep_slots(arena, &record->operations[i].incoming);
+    for (size_t i = 0; i < record->lost_count; i++)
+        record->lost[i].message = arena_strdup(arena, record->lost[i].message);
     world->record = record;
 }
 
@@ -66,6 +81,12 @@ static void act(struct world *world, const struct plan *plan, bool urgent)
 
 static void post_events(struct world *world, const struct plan *plan)
 {
+    for (size_t i = 0; world->story && i < plan->topology->shard_count; i++) {
+        const struct record_operation *now = &plan->topology->shards[i].operation;
+        if (now->phase != record_operation_of(plan->arena, plan->topology->record, now->shard).phase)
+            world_tell(world, "  shard %d: %s %s", now->shard, phase_name(now->phase),
+                       slots_format(plan->arena, now->incoming));
+    }
     history_advance(&world->told, world->now_ms);
     for (size_t i = 0; i < plan->note_count; i++) {
         const struct status_note *note = &plan->notes[i].shown;
@@ -114,7 +135,7 @@ int reconciler_pass(struct world *world)
 {
     struct arena arena = {0};
     glance_step(world);
-    const struct plan *plan = plan_make(&arena, observe_snapshot(world, &arena), &world->history);
+    const struct plan *plan = planner_plan(&arena, observe_snapshot(world, &arena), &world->history);
     check_decisions(world, plan);
     if (world->now_ms % 10000 == 0)
         (void)status_describe(&arena, plan);

@@ -3,6 +3,16 @@
 
 #include "base/memory.h"
 
+/* It may come back with its keys. */
+static struct scene *new_scene_with_snapshots(struct arena *arena)
+{
+    struct scene *scene = new_scene(arena);
+    scene->primary.report->saves_snapshots = true;
+    plan_for(scene, 1);
+    save_record(scene);
+    return scene;
+}
+
 static void a_primary_back_from_its_rdb_file_is_replaced_only_if_it_is_behind(void **state)
 {
     for (int is_behind = 0; is_behind <= 1; is_behind++) {
@@ -32,7 +42,7 @@ static void pods_on_the_hosts_network_are_told_apart_by_port(void **state)
 static void a_primary_that_waits_without_data_is_replaced_by_any_copy(void **state)
 {
     for (int aof = 0; aof <= 1; aof++) {
-        struct scene *scene = new_scene(*state);
+        struct scene *scene = new_scene_with_snapshots(*state);
         struct container *container = &scene->primary.pod->spec.containers[0];
         container->ended_id = container->id;
         container->id = "the next";
@@ -50,7 +60,8 @@ static void a_primary_that_waits_without_data_is_replaced_by_any_copy(void **sta
 static void a_replica_that_caught_up_unseen_is_promoted(void **state)
 {
     for (int caught_up = 0; caught_up <= 1; caught_up++) {
-        struct scene *scene = new_scene(*state);
+        struct scene *scene = new_scene_with_snapshots(*state);
+        scene->replica.report->offset--;
         scene->replica.report->link_up = false;
         plan_for(scene, 3);
         save_record(scene);

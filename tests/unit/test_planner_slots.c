@@ -119,13 +119,13 @@ static struct slots empty_the_last_shard(struct scene *scene)
     return before;
 }
 
-/* The shard of `primary` waits for its first slots. */
+/* The shard of `primary` waits for its first slots, by a record that has no operations yet. */
 static struct scene *new_scene_with_a_new_shard(struct arena *arena, bool keys_sent)
 {
     struct scene *scene = new_scene(arena);
     struct record *record = ARENA_NEW(arena, struct record, 1);
     *record = *scene->world->record;
-    record->move_count = 0;
+    record->move_count = record->holding_count = 0;
     record->moves = NULL;
     *ARENA_PUSH(arena, record->moves, record->move_count) =
         (struct record_move){.from = 1, .to = 0, .last = SLOTS - 1, .keys_sent = keys_sent};
@@ -180,7 +180,10 @@ static void a_move_goes_on_to_the_replica_that_replaced_the_first_importer(void 
     source.report->open_slot_count = importer.report->open_slot_count = 1;
     promote(scene, promoted);
     plan_for(scene, 1);
-    assert_ptr_equal(planned(scene, ACTION_MOVE_KEYS)->other->pod, promoted.pod);
+    assert_ptr_equal(planned(scene, ACTION_OPEN_SLOTS)->other->pod, promoted.pod);
+    /* No key is sent until it has a replica again. */
+    assert_false(plans(scene, ACTION_MOVE_KEYS));
+    assert_ptr_equal(planned(scene, ACTION_REPLICATE)->node->pod, importer.pod);
 }
 
 static void a_new_shards_primary_has_no_data_to_lose(void **state)
@@ -218,8 +221,9 @@ static void the_record_knows_that_keys_were_sent_before_they_are(void **state)
         plan_for(scene, 1);
         assert_true(plans(scene, atomic ? ACTION_MIGRATE_SLOTS : ACTION_MOVE_KEYS));
         const struct record *next = record_update(*state, scene->plan);
-        assert_int_equal(record_has_sent_keys_to(next, 0), !atomic);
-        assert_false(record_has_sent_keys_to(next, 1));
+        assert_int_equal(record_operation_of(*state, next, 0).by_key, !atomic);
+        assert_int_equal(slots_size(record_operation_of(*state, next, 0).incoming), 1);
+        assert_int_equal(record_operation_of(*state, next, 1).phase, PHASE_IDLE);
     }
 }
 

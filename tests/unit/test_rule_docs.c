@@ -1,6 +1,7 @@
 #include "tests/unit/support/unit.h"
 
-#include "policy/planner/plan.h"
+#include "policy/planner/operations.h"
+#include "policy/planner/rules.h"
 #include "policy/status/problem.h"
 
 static void the_docs_list_the_rules_in_their_order(void **state)

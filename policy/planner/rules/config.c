@@ -1,11 +1,6 @@
 /* Valkey settings that we keep. CONFIG SET does not outlive a restart, so each is looked at in every pass. */
 #include "policy/planner/rules.h"
 
-enum {
-    RETRY_MS = 5000,
-    LINK_IS_STUCK_MS = 8000
-};
-
 #define BORROWED "borrowed password"
 
 /* `needs_it` may complete the action. */
@@ -17,7 +12,7 @@ static void configure(struct plan *plan, enum action_kind kind,
     EACH_NODE (node, plan->topology) {
         struct action action = {.kind = kind, .node = node};
         if (node->up && node->report->config_readable && !node->pod->meta.deleting &&
-            needs_it(plan, &action) && plan_add_paced(plan, action, NULL, RETRY_MS))
+            needs_it(plan, &action) && gate_admit_paced(plan, action, NULL, CONFIG_AGAIN_MS))
             names = arena_join(plan->arena, names, ", ", node->name);
     }
     const char *message = names ? plan_announce(plan, "%s", names) : NULL;
@@ -62,7 +57,7 @@ static bool lacks_primary_auth(struct plan *plan, struct action *action)
     const struct node *node = action->node, *parent = topology_node(plan->topology, node->parent_id);
     const struct report *report = node->report;
     bool is_stuck = parent && !report->link_up && !node->syncing &&
-                    plan_has_lasted(plan, "cannot log in", node->id, LINK_IS_STUCK_MS);
+                    plan_has_lasted(plan, "cannot log in", node->id, AWAIT_OWN_LOGIN_MS);
     action->other = must_borrow_password(plan, node, parent, is_stuck) ? parent : node;
     if (action->other != node)
         return !node->syncing;

@@ -1,11 +1,6 @@
-/* Who follows whom. A replica obeys REPLICATE even when it holds the only copy of its keys. */
+/* Who follows whom. */
+#include "policy/planner/choice.h"
 #include "policy/planner/rules.h"
-
-enum {
-    RETRY_MS = 500,
-    SETTLE_BEFORE_REHOME_MS = 2000,
-    STRAY_IS_REAL_MS = 5000
-};
 
 static void replicate(struct plan *plan, const struct node *node, const struct node *head)
 {
@@ -15,30 +10,26 @@ static void replicate(struct plan *plan, const struct node *node, const struct n
     /* Replication dials the address in the node's own view, whoever has that now. */
     if (topology_knows_address(plan->topology, node, head) &&
         !(node->sees[head - plan->topology->nodes]->flags & PEER_REPLICA))
-        plan_add_paced(plan, (struct action){.kind = ACTION_REPLICATE, .node = node, .other = head}, message,
-                       RETRY_MS);
-}
-
-static bool can_drop_its_keys(const struct node *node, const struct node *head)
-{
-    return node->report->keys == 0 || node_is_empty(node) ||
-           (node->report->replica && head->slots.count > 0 && head->report->keys > 0);
+        gate_admit_paced(plan, (struct action){.kind = ACTION_REPLICATE, .node = node, .other = head},
+                         message, JOIN_AGAIN_MS);
 }
 
 static void join(struct plan *plan, const struct node *node, const struct node *head)
 {
     /* One that still claims slots steps down by itself, once it hears of the later claim. */
     if (!node_is_meshed(node) || node == head || node_follows(node, head->id) ||
-        node->report->self->slots.count > 0 || (node_is_moving_slots(node) && !node->shard->owner))
+        node->report->self->slots.count > 0 ||
+        (node_is_moving_slots(node) && !node->shard->owner && !node->shard->operation.incoming.count))
         return;
-    if (GUARD(INVARIANT_KEEP_A_COPY, can_drop_its_keys(node, head)))
+    const char *refusal =
+        gate_refusal(plan, &(struct action){.kind = ACTION_REPLICATE, .node = node, .other = head});
+    if (!refusal)
         replicate(plan, node, head);
-    else if (plan_has_lasted(plan, "stray keys", node->id, STRAY_IS_REAL_MS))
+    else if (plan_has_lasted(plan, "stray keys", node->id, OBSTACLE_IS_NEWS_MS))
         plan_problem(
             plan, PROBLEM_STRAY_KEYS, node,
-            "%s has keys that %s, the primary of shard %d, may lack, so it is not made a replica. Save what "
-            "you need, then delete the pod and its volume",
-            node->name, head->name, head->shard->index);
+            "%s, so it is not made a replica. Save what you need, then delete the pod and its volume",
+            refusal);
 }
 
 /* Only a primary can be followed, and only RESET turns a replica into one. */
@@ -50,9 +41,9 @@ static void reset_one_to_lead(struct plan *plan, const struct shard *shard)
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         if (node_is_empty(node)) {
-            plan_add_paced(plan, (struct action){.kind = ACTION_RESET, .node = node},
-                           plan_announce(plan, "%s is reset to lead shard %d", node->name, shard->index),
-                           RETRY_MS);
+            gate_admit_paced(plan, (struct action){.kind = ACTION_RESET, .node = node},
+                             plan_announce(plan, "%s is reset to lead shard %d", node->name, shard->index),
+                             JOIN_AGAIN_MS);
             return;
         }
     }
@@ -69,20 +60,13 @@ static const struct node *new_head(struct plan *plan, const struct shard *shard)
     return head;
 }
 
-static const struct node *first_member(const struct shard *shard)
-{
-    return shard->member_count && shard->members[0]->up ? shard->members[0] : NULL;
-}
-
 void rule_join(struct plan *plan)
 {
     EACH_SHARD (shard, plan->topology) {
         if (shard->busy || (shard->head && !shard_is_serving(shard)))
             continue;
         const struct node *head = shard->head;
-        if (!head && GUARD(INVARIANT_LIVE_ROLES, false))
-            head = first_member(shard);
-        else if (!head && !shard->owner)
+        if (!head && !shard->owner)
             head = new_head(plan, shard);
         if (!head || head->pod->meta.deleting)
             continue;
@@ -135,7 +119,7 @@ void rule_rehome(struct plan *plan)
         if (shard->desired_count >= members || shard->draining || shard->busy || !shard_is_serving(shard))
             continue;
         const struct node *spare = spare_replica_for(plan, shard, members);
-        if (spare && plan_has_lasted(plan, "short shard", shard->head->id, SETTLE_BEFORE_REHOME_MS)) {
+        if (spare && plan_has_lasted(plan, "short shard", shard->head->id, SHORTAGE_IS_REAL_MS)) {
             shard->busy = spare->shard->busy = true;
             replicate(plan, spare, shard->head);
         }

@@ -1,6 +1,7 @@
 #include "tests/unit/support/scene.h"
 
 #include "policy/model/keys.h"
+#include "policy/planner/planner.h"
 #include "policy/planner/record_update.h"
 
 struct member member_at(const struct scene *scene, size_t index)
@@ -56,7 +57,7 @@ void plan_for(struct scene *scene, int seconds)
 {
     for (int second = 0; second < seconds; second++) {
         scene->snapshot->steady_ms += 1000;
-        scene->plan = plan_make(scene->arena, scene->snapshot, &scene->world->history);
+        scene->plan = planner_plan(scene->arena, scene->snapshot, &scene->world->history);
     }
 }
 

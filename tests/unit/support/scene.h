@@ -2,6 +2,7 @@
  * three shards, changes the snapshot by hand, and looks at the plan. */
 #pragma once
 
+#include "policy/planner/plan.h"
 #include "tests/sim/world.h"
 #include "tests/unit/support/unit.h"
 

@@ -1,0 +1,43 @@
+#include "policy/model/timing.h"
+
+/* Valkey's own, for a server that does not show its configuration. */
+enum {
+    DEFAULT_NODE_TIMEOUT_MS = 15000,
+    DEFAULT_REPLICA_PING_MS = 10000,
+    DEFAULT_REPLICATION_TIMEOUT_MS = 60000,
+};
+
+/* Valkey checks its timers once a second, and INFO rounds to seconds. */
+enum {
+    ROUNDING_MS = 2000
+};
+
+static int64_t or_default(int64_t configured_ms, int64_t default_ms)
+{
+    return configured_ms > 0 ? configured_ms : default_ms;
+}
+
+int64_t timing_node_timeout_ms(const struct report *report)
+{
+    return or_default(report->node_timeout_ms, DEFAULT_NODE_TIMEOUT_MS);
+}
+
+int64_t timing_all_pinged_ms(const struct report *report)
+{
+    return timing_node_timeout_ms(report) / 2 + ROUNDING_MS / 4;
+}
+
+int64_t timing_seems_alive_ms(const struct report *report)
+{
+    return timing_all_pinged_ms(report) + timing_node_timeout_ms(report) + ROUNDING_MS;
+}
+
+int64_t timing_dead_link_ms(const struct report *report)
+{
+    return or_default(report->replica_ping_ms, DEFAULT_REPLICA_PING_MS) + ROUNDING_MS;
+}
+
+int64_t timing_half_open_link_ms(const struct report *report)
+{
+    return or_default(report->replication_timeout_ms, DEFAULT_REPLICATION_TIMEOUT_MS) * 3 / 2;
+}

@@ -1,0 +1,90 @@
+/* Every duration that the planner uses. Time schedules work, and proves nothing: the only waits that count as
+ * evidence are the functions at the end, which follow from a server's own configuration. */
+#pragma once
+
+#include "policy/model/report.h"
+
+/* Promise 3 allows the loss of this much of a crashed primary's writes. */
+enum {
+    LAST_SECOND_MS = 1000,
+    /* A primary that restarts takes no write for 2 s, so none can have come since a snapshot this young. */
+    SNAPSHOT_LIFETIME_MS = 1000,
+};
+
+/* When to look again, unless something wakes us. */
+enum {
+    LOOK_AT_REST_MS = 4000,
+    LOOK_WHILE_UNWELL_MS = 2000,
+    LOOK_AFTER_ACTION_MS = 20,
+    LOOK_CLOSELY_MS = 50, /* for what sends no event: a link going down, a port opening, a job ending */
+    LOOK_WHILE_WORKING_MS = 100,
+    CLOSE_WATCH_LASTS_MS = 20000, /* what drags on for longer is looked at a tenth as often */
+};
+
+/* How long a command gets to show its effect before it is sent again. */
+enum {
+    MEET_AGAIN_MS = 300,
+    BLOCKED_MEET_AGAIN_MS = 5000,
+    JOIN_AGAIN_MS = 500,
+    COMMAND_AGAIN_MS = 1000, /* ADDSLOTS, RESET and FORGET */
+    CONFIG_AGAIN_MS = 5000,
+    STEP_AGAIN_MS = 2000,
+    FAILED_STEP_AGAIN_MS = 15000, /* each try forks the source */
+    FORCED_ELECTION_MS = 300,
+    FAILOVER_TIMEOUT_MS = 5500, /* Valkey gives up after 5 s */
+    /* A primary that restarted empty wipes its replica after repl-diskless-sync-delay, 5 s by default. */
+    GIVE_UP_ON_VOTES_MS = 1500,
+};
+
+/* Reports are not taken at one instant, and gossip takes a moment, so a state counts only once it has lasted.
+ */
+enum {
+    STALE_IS_REAL_MS = 150,
+    DEPOSED_IS_REAL_MS = 1000,
+    STALL_IS_REAL_MS = 1500,
+    STREAM_STARTS_MS = 1500, /* after a full sync, writes wait for the replica's next acknowledgement */
+    IGNORED_IS_REAL_MS = 2000,
+    SHORTAGE_IS_REAL_MS = 2000,
+    UNOWNED_IS_REAL_MS = 3000,
+    CALM_IS_REAL_MS = 3000,
+};
+
+/* Patience with others, who may be about to do the job. */
+enum {
+    AWAIT_REPLICA_MS = 1000,    /* one that missed a probe may have the best copy */
+    AWAIT_OWN_LOGIN_MS = 8000,  /* a replica's own login gets this long before it is replaced */
+    AWAIT_RESHARD_MS = 10000,   /* an open slot that is not ours may be a person's reshard */
+    AWAIT_LISTENING_MS = 10000, /* a server that refuses for longer is let go */
+    AWAIT_RESTART_MS = 15000,   /* a start script may keep a primary from listening until it is replaced */
+    AWAIT_CHART_MS = 30000,     /* a chart assigns the slots first, and attaches the replicas later */
+    AWAIT_DELETIONS_MS = 30000, /* for a replica to hear that its primary has dropped its keys */
+    AWAIT_DRAIN_MS = 60000,     /* for a replica on a cordoned node to be moved */
+    /* Later, a primary that loaded a stale RDB file has taken enough writes to be the better copy. */
+    JUST_RESTARTED_MS = 20000,
+};
+
+/* Pods start and stop, so a fault is news only once it has outlasted that. */
+enum {
+    VACANCY_IS_NEWS_MS = 2000,
+    PENDING_IS_NEWS_MS = 3000,
+    OBSTACLE_IS_NEWS_MS = 5000,
+    SILENCE_IS_NEWS_MS = 10000,
+    BLOCKED_BUS_IS_NEWS_MS = 15000,
+    DOWN_LINK_IS_NEWS_MS = 20000,
+    SLOW_FORMING_IS_NEWS_MS = 30000,
+    LOSS_STAYS_NEWS_MS = 60000,
+};
+
+int64_t timing_node_timeout_ms(const struct report *report);
+
+/* By then each node has pinged every other. */
+int64_t timing_all_pinged_ms(const struct report *report);
+
+/* For how long a dead node, or an old address, can seem alive to its peers. */
+int64_t timing_seems_alive_ms(const struct report *report);
+
+/* A replica's link that has been idle for so long has missed a ping. */
+int64_t timing_dead_link_ms(const struct report *report);
+
+/* For how long a replica can show a link as up whose other end lost power. */
+int64_t timing_half_open_link_ms(const struct report *report);

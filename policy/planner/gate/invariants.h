@@ -1,0 +1,21 @@
+/* The gate's checks. Each returns why it refuses, or NULL. gate.c says which actions each is for. */
+#pragma once
+
+#include "policy/planner/plan.h"
+
+typedef const char *invariant_check(struct plan *plan, const struct action *action);
+
+/* members.c */
+invariant_check check_our_own, check_ghost;
+
+/* promotion.c */
+invariant_check check_proof, check_current_copy, check_link_and_votes, check_inherited_claim;
+
+/* slots.c */
+invariant_check check_own_claim, check_slots_are_lost, check_target_has_replica;
+
+/* copies.c */
+invariant_check check_may_follow, check_may_reset;
+
+/* leaving.c */
+invariant_check check_may_leave;

@@ -1,0 +1,68 @@
+/* Who may be introduced, and who forgotten. One MEET merges two clusters, whatever their passwords. */
+#include "policy/planner/gate/invariants.h"
+
+static const char *doubt_about(const struct node *node, enum action_kind kind)
+{
+    if (!node->up)
+        return node->foreign ? node->foreign : "is not up";
+    if (kind != ACTION_MEET)
+        return NULL;
+    if (node->sees_strangers)
+        return "is connected to a node that is none of our pods";
+    /* The pod of a node that is not ready may have lost its address without the API knowing. */
+    if (!node->identity && node->host->presence == HOST_PRESENT && !node->host->ready)
+        return "is new, on a node that is not ready";
+    return NULL;
+}
+
+const char *check_our_own(struct plan *plan, const struct action *action)
+{
+    const struct node *involved[] = {action->node, action->other};
+    for (size_t i = 0; i < 2; i++) {
+        const char *doubt = involved[i] ? doubt_about(involved[i], action->kind) : NULL;
+        if (doubt)
+            return arena_printf(plan->arena, "%s %s", involved[i]->name, doubt);
+    }
+    return NULL;
+}
+
+/* A pod that was never identified may have any id: in its process, or on the volume that it will start from.
+ */
+static bool has_unidentified_member(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (!node->up && !*node->id &&
+            (pod_has_lasting_volume(node->pod) || (*node->pod->ip && node->report->reach != REACH_REFUSED)))
+            return true;
+    EACH_SHARD (shard, topology)
+        if (shard->podless_count)
+            return true;
+    return false;
+}
+
+/* Its member is wanted, or just stopped, and has a volume that has not been seen without this id. */
+static bool may_return(const struct topology *topology, const struct missing_node *missing)
+{
+    const struct record_identity *identity = missing->identity;
+    if (missing->holder && !(missing->gone && missing->holder->pod->meta.deleting && !identity->has_volume))
+        return true;
+    if (!identity)
+        return has_unidentified_member(topology);
+    const struct record_member *member = record_find_member(topology->record, identity->member);
+    return identity->has_volume && !missing->data_lost && member && text_equal(member->node_id, identity->id);
+}
+
+const char *check_ghost(struct plan *plan, const struct action *action)
+{
+    const struct topology *topology = plan->topology;
+    const struct missing_node *missing = topology_missing(topology, action->id);
+    if (!missing || missing->claims_slots || missing->outranks_head)
+        return "it runs, or may have slots";
+    /* Without its old primary, a replica can win no election, not even by FORCE. */
+    EACH_NODE (node, topology)
+        if (node_follows(node, missing->id))
+            return "it has a replica";
+    if (may_return(topology, missing) || (!missing->gone && missing->seems_alive))
+        return "it may come back";
+    return NULL;
+}

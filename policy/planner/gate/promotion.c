@@ -1,0 +1,124 @@
+/* A promotion makes the old primary drop whatever the replica lacks. */
+#include "policy/planner/election.h"
+#include "policy/planner/gate/invariants.h"
+
+static bool has_live_link(const struct node *node, const struct vacancy *vacancy)
+{
+    /* After a power cut a link shows as up until repl-timeout. */
+    bool overruled = !vacancy->missing || vacancy->missing->given_up ||
+                     node->report->link_idle_s * 1000 >= timing_dead_link_ms(node->report);
+    return node->linked || (node->report->link_up && !node->wrong_data && !overruled);
+}
+
+const char *check_proof(struct plan *plan, const struct action *action)
+{
+    const struct shard *shard = action->node->shard;
+    const struct vacancy *vacancy = &shard->vacancy;
+    if (!vacancy->proof || !node_follows(action->node, vacancy->id))
+        return "there is no proof that its primary is gone";
+    for (size_t i = 0; i < shard->member_count; i++)
+        if (node_follows(shard->members[i], vacancy->id) && has_live_link(shard->members[i], vacancy))
+            return arena_printf(plan->arena, "the link of %s to its primary is still up",
+                                shard->members[i]->name);
+    if (action->kind == ACTION_FAILOVER_TAKEOVER &&
+        election_count_voters(plan->topology, vacancy->id).silent >= topology_majority(plan->topology))
+        return "most primaries are silent, and may be working without us";
+    return NULL;
+}
+
+/* A replica that does not answer may have the best copy. */
+static bool is_worth_waiting_for(struct plan *plan, const struct node *mate, const struct node *candidate)
+{
+    const struct vacancy *vacancy = &candidate->shard->vacancy;
+    if (mate->report->reach != REACH_UNKNOWN || !mate->identity || text_equal(mate->id, vacancy->id) ||
+        !text_equal(mate->identity->pod_uid, mate->pod->meta.uid))
+        return false;
+    const struct missing_node *missing = topology_missing(plan->topology, mate->id);
+    if (missing->proof || missing->given_up || mate->identity->holds_slots)
+        return false;
+    bool has_had_a_moment = plan_has_lasted(plan, "unheard", mate->id, AWAIT_REPLICA_MS);
+    return !has_had_a_moment || !(candidate->current || vacancy->wipes_replicas);
+}
+
+static bool has_more_than(const struct node *mate, const struct node *candidate)
+{
+    if (!node_follows(mate, candidate->parent_id) || mate->wrong_data || mate->report->never_synced ||
+        mate->report->self->flags & PEER_NO_FAILOVER)
+        return false;
+    return candidate->report->never_synced || mate->report->offset > candidate->report->offset;
+}
+
+static const char *objection_while_keys_may_return(struct plan *plan, const struct action *action)
+{
+    const struct node *node = action->node;
+    if (!node->current)
+        return arena_printf(plan->arena, "nothing shows that %s had its last writes", node->name);
+    /* These are old keys, however lately they came. */
+    if (node->shard->operation.incoming.count || action->slots.count)
+        return arena_printf(plan->arena, "%s may lack keys that had just been moved there", node->name);
+    return NULL;
+}
+
+const char *check_current_copy(struct plan *plan, const struct action *action)
+{
+    const struct node *node = action->node;
+    const struct shard *shard = node->shard;
+    const struct vacancy *vacancy = &shard->vacancy;
+    if (node->wrong_data)
+        return arena_printf(plan->arena, "%s has loaded the data of another node", node->name);
+    if (node->report->never_synced && !(vacancy->keys_lost && node->report->keys > 0))
+        return arena_printf(plan->arena, "%s has not synced since it started", node->name);
+    bool is_given_up = vacancy->keys_lost || (vacancy->missing && vacancy->missing->given_up);
+    const char *objection = is_given_up ? NULL : objection_while_keys_may_return(plan, action);
+    for (size_t i = 0; i < shard->member_count && !objection; i++) {
+        const struct node *mate = shard->members[i];
+        if (is_worth_waiting_for(plan, mate, node) || (!node->current && has_more_than(mate, node)))
+            objection = arena_printf(plan->arena, "%s may have more keys than %s", mate->name, node->name);
+    }
+    return objection;
+}
+
+static bool is_known_to_voters(const struct topology *topology, const struct node *replica)
+{
+    size_t voters = 0;
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct node *voter = topology->owners[i].node;
+        voters += voter && voter->report->current_epoch <= replica->report->current_epoch &&
+                  topology_view_is_current(topology, voter, replica) &&
+                  topology_view_is_current(topology, replica, voter) &&
+                  topology_knows_address(topology, replica, voter) &&
+                  peer_seems_alive(replica->sees[voter - topology->nodes]);
+    }
+    return voters >= topology_majority(topology) &&
+           topology_view_is_current(topology, replica->shard->head, replica);
+}
+
+const char *check_link_and_votes(struct plan *plan, const struct action *action)
+{
+    const struct node *node = action->node;
+    if (!node_is_close_behind(node, node->shard->head) || node->stalled)
+        return arena_printf(plan->arena, "%s is not in sync yet", node->name);
+    if (!is_known_to_voters(plan->topology, node))
+        return arena_printf(plan->arena, "%s is not known to a majority of primaries", node->name);
+    return NULL;
+}
+
+/* A replica claims what it believes its primary to own. With a stale view it would take back slots that have
+ * moved on, whose new owner would delete the keys, or leave some to a second primary; with a stale epoch, the
+ * old primary would win them back. */
+const char *check_inherited_claim(struct plan *plan, const struct action *action)
+{
+    const struct topology *topology = plan->topology;
+    const struct node *node = action->node;
+    const struct peer *parent = topology_line(topology, node, node->parent_id);
+    bool is_current = parent != NULL;
+    for (size_t i = 0; is_current && i < topology->owner_count; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (text_equal(owner->id, parent->id))
+            is_current = node->report->current_epoch >= owner->epoch &&
+                         slots_equal(owner->slots, slots_union(plan->arena, parent->slots, action->slots));
+        else
+            is_current = !slots_overlap(owner->slots, parent->slots);
+    }
+    return is_current ? NULL : arena_printf(plan->arena, "%s has yet to hear who owns each slot", node->name);
+}

@@ -1,0 +1,177 @@
+/* Who may be given slots. ADDSLOTS always succeeds, and an old owner that then returns deletes its keys. */
+#include "policy/planner/election.h"
+#include "policy/planner/gate/invariants.h"
+
+static bool once_held_slots(const struct record *record, const struct shard *shard)
+{
+    for (size_t i = 0; i < record->identity_count; i++)
+        if (record->identities[i].shard == shard->index && record->identities[i].holds_slots)
+            return true;
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (record->holdings[i].shard == shard->index)
+            return true;
+    return false;
+}
+
+/* A shard that is merely new does not explain why slots have no owner. */
+static bool has_emptied_shard(const struct topology *topology)
+{
+    EACH_SHARD (shard, topology)
+        if (!shard->owner && !shard->draining &&
+            (topology->owner_count == 0 || once_held_slots(topology->record, shard)))
+            return true;
+    return false;
+}
+
+/* Any member may have the keys of a slot that has no owner. */
+static const char *obstacle_to_sharing_out(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct desired_members *desired = topology->snapshot->desired;
+    const char *silent = NULL;
+    if (topology->formed && !has_emptied_shard(topology))
+        return "no shard was lost, so one may have their keys; valkey-cli --cluster fix finds it";
+    EACH_NODE (node, topology)
+        if (!node->up || !node->shard || node->pod->meta.deleting)
+            silent = arena_join(plan->arena, silent, ", ", node->name);
+    if (silent)
+        return arena_printf(plan->arena, "these pods must answer first: %s", silent);
+    if (*desired->disagreement)
+        return "the workloads must agree on their settings first";
+    if (topology->stopped)
+        return "a workload is at 0 replicas, or is being deleted";
+    for (int index = 0; !topology->formed && index < desired->shard_count; index++)
+        if (topology->settings->shards > 0 && !topology_shard(topology, index))
+            return arena_printf(plan->arena, "no workload has members for shard %d yet", index);
+    EACH_SHARD (shard, topology) {
+        bool is_short =
+            !topology->formed && (int)shard->desired_count <= topology->settings->replicas_per_shard;
+        if (!shard->draining && (shard->podless_count || is_short))
+            return arena_printf(plan->arena, "shard %d does not have all its pods yet", shard->index);
+        if (!shard->owner && !shard_is_empty(shard))
+            return arena_printf(plan->arena, "a member of shard %d has keys but no slots", shard->index);
+        if (!shard->owner && !shard_has_lost_its_data(topology, shard))
+            return arena_printf(
+                plan->arena,
+                "there is no proof that the old primary of shard %d is gone; if it is, delete "
+                "the record",
+                shard->index);
+    }
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        const struct record_identity *identity = topology->missing[i].identity;
+        if (identity && identity->holds_slots && !topology_shard(topology, identity->shard) &&
+            !topology->missing[i].data_lost)
+            return arena_printf(
+                plan->arena,
+                "%s was scaled away with its slots, and may have their keys; scale back, or delete "
+                "the record to give them up",
+                identity->member);
+    }
+    return NULL;
+}
+
+/* The slots are on record as the heir's shard's, and no other process may have more of their keys. */
+static bool is_rightful_heir(struct plan *plan, const struct node *heir, struct slots slots)
+{
+    const struct topology *topology = plan->topology;
+    if (!heir || heir != heir->shard->head || topology->owner_count == 0)
+        return false;
+    const struct record_operation *step = &heir->shard->operation;
+    const struct missing_node *importer = topology_missing(topology, step->target_id);
+    struct slots meant = importer && !importer->keys_lost ? (struct slots){0} : step->incoming;
+    for (size_t i = 0; i < topology->record->holding_count; i++) {
+        const struct record_holding *holding = &topology->record->holdings[i];
+        const struct missing_node *holder = topology_missing(topology, holding->id);
+        if (holder && !holder->keys_lost && slots_overlap(holding->slots, slots))
+            return false;
+        if (holding->shard == heir->shard->index && heir->slots.count)
+            meant = slots_union(plan->arena, meant, holding->slots);
+    }
+    return slots_subtract(plan->arena, slots, meant).count == 0;
+}
+
+static const char *obstacle_to_disowning(struct plan *plan, const struct owner *owner,
+                                         const struct node *heir)
+{
+    const struct topology *topology = plan->topology;
+    const struct shard *shard = topology_shard(topology, owner->shard);
+    const char *name = topology_name_of(topology, owner->id);
+    if (owner->node || !shard)
+        return arena_printf(plan->arena, "%s serves them", name);
+    if (owner == shard->owner) {
+        bool is_lost = shard_has_lost_its_data(topology, shard) &&
+                       (shard_is_empty(shard) || shard->member_count + shard->podless_count == 0);
+        return is_lost ? NULL : arena_printf(plan->arena, "%s or a replica may have their keys", name);
+    }
+    if (!owner->missing->keys_lost || heir != shard->head)
+        return arena_printf(plan->arena, "%s may come back with their keys", name);
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *mate = shard->members[i];
+        if (mate->up ? node_follows(mate, owner->id) && !node_is_empty(mate) : mate != owner->missing->holder)
+            return arena_printf(plan->arena, "%s may have their keys", mate->name);
+    }
+    return NULL;
+}
+
+/* With no `node`, it asks whether the slots may go to anyone. */
+const char *check_slots_are_lost(struct plan *plan, const struct action *action)
+{
+    const struct topology *topology = plan->topology;
+    const char *obstacle = NULL;
+    for (size_t i = 0; i < topology->owner_count && !obstacle; i++)
+        if (slots_overlap(topology->owners[i].slots, action->slots))
+            obstacle = obstacle_to_disowning(plan, &topology->owners[i], action->node);
+    struct slots unowned = slots_intersect(plan->arena, action->slots, topology->unowned);
+    if (obstacle || unowned.count == 0 || is_rightful_heir(plan, action->node, unowned))
+        return obstacle;
+    return obstacle_to_sharing_out(plan);
+}
+
+/* A node learns the latest epoch only from its peers. */
+static bool knows_everyone(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (node_is_meshed(other) && (!node->sees[other - topology->nodes] ||
+                                      node->report->current_epoch < other->report->current_epoch))
+            return false;
+    return true;
+}
+
+static bool is_everything_in_sight(const struct plan *plan, const struct shard *shard)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->owner_count; i++)
+        if (!topology->owners[i].node)
+            return false;
+    return shard_is_all_up(shard) && !topology_is_moving_slots(topology) &&
+           !election_is_running(plan, FAILOVER_TIMEOUT_MS);
+}
+
+/* With a new epoch, a primary wins every slot that it claims. */
+const char *check_own_claim(struct plan *plan, const struct action *action)
+{
+    const struct node *claimant = action->other ? action->other : action->node;
+    if (!slots_equal(claimant->slots, claimant->report->self->slots) ||
+        (action->kind == ACTION_SEIZE_SLOTS && !knows_everyone(plan->topology, claimant)))
+        return arena_printf(plan->arena, "%s has yet to hear who owns each slot", claimant->name);
+    if (action->kind == ACTION_RAISE_EPOCH && !is_everything_in_sight(plan, claimant->shard))
+        return "another claim may be unseen, or under way";
+    return NULL;
+}
+
+const char *check_target_has_replica(struct plan *plan, const struct action *action)
+{
+    const struct node *source = action->node, *target = action->other;
+    const struct shard *shard = target->shard;
+    const char *obstacle = shard->podless_count ? "a member has no pod" : NULL;
+    bool source_has_replica = source->shard != shard;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        if (node_follows(node, target->id) && node->streaming && !node->leaving)
+            return NULL;
+        source_has_replica |= node_follows(node, source->id) && node->linked;
+        if (node != target && node != source)
+            obstacle = arena_printf(plan->arena, "%s, its replica, is not in sync", node->name);
+    }
+    return source_has_replica && shard->desired_count != 1 ? obstacle : NULL;
+}

@@ -1,0 +1,157 @@
+#include "policy/planner/handover.h"
+
+#include "policy/planner/choice.h"
+#include "policy/planner/gate.h"
+
+struct search {
+    struct plan *plan;
+    const struct shard *shard;
+    bool despite_cordon;
+};
+
+/* Why this member cannot take over from its shard's head just now, or NULL. */
+static const char *obstacle_for(const struct search *search, const struct node *node)
+{
+    const char *why = NULL;
+    if (!node->up)
+        why = "is not up";
+    else if (!choice_is_staying(search->plan, node))
+        why = "is leaving too";
+    else if (node->host->cordoned && !search->despite_cordon)
+        why = "is on a cordoned node, and so gets a minute to be drained first";
+    else if (!node_follows(node, node->shard->head->id))
+        why = "is not in sync yet";
+    else if (node->report->self->flags & PEER_NO_FAILOVER)
+        why = "has cluster-replica-no-failover set";
+    return why ? arena_printf(search->plan->arena, "%s %s", node->name, why)
+               : gate_refusal(search->plan, &(struct action){.kind = ACTION_FAILOVER, .node = node});
+}
+
+static bool is_successor_option(const struct node *node, const void *context)
+{
+    const struct search *search = context;
+    if (node->shard != search->shard)
+        return node == node->shard->head && node->shard->owner;
+    return node != node->shard->head && !obstacle_for(search, node);
+}
+
+/* An upgrade may cordon a whole pool and then drain one node at a time. The replica then never moves, and the
+ * drain would end by force; so in the end a cordoned one takes over, and hands over again when its turn
+ * comes. */
+static const struct node *find_successor(struct search *search)
+{
+    struct plan *plan = search->plan;
+    size_t index = (size_t)(search->shard - plan->topology->shards);
+    const struct node *successor = choice_make(plan, is_successor_option, search).heads[index];
+    if (successor || !plan_has_lasted(plan, "no successor", search->shard->head->id, AWAIT_DRAIN_MS))
+        return successor;
+    search->despite_cordon = true;
+    return choice_make(plan, is_successor_option, search).heads[index];
+}
+
+/* A StatefulSet replaces its pods strictly in turn, so one that its new template would mend may never get it.
+ */
+static const char *advice_on(struct plan *plan, const struct node *mate)
+{
+    const struct container *container = node_container(mate);
+    bool is_broken = mate->report->reach == REACH_REFUSED && container && !text_is_empty(container->ended_id);
+    return is_broken && mate->shard->head->leave_request.kind == LEAVE_ROLLOUT && !mate->pod->meta.deleting
+               ? arena_printf(plan->arena,
+                              "; if the rollout mends it, `kubectl delete pod %s` lets it go first",
+                              mate->name)
+               : "";
+}
+
+const char *handover_obstacles(struct plan *plan, const struct shard *shard)
+{
+    struct search search = {
+        plan, shard, history_lasting(plan->history, "no successor", shard->head->id) >= AWAIT_DRAIN_MS};
+    const char *reasons = shard->podless_count ? "a member has no pod" : NULL;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        const char *obstacle = node == shard->head ? NULL : obstacle_for(&search, node);
+        if (obstacle)
+            reasons = arena_join(plan->arena, reasons, ", ",
+                                 arena_printf(plan->arena, "%s%s", obstacle, advice_on(plan, node)));
+    }
+    return reasons ? reasons : "it has none";
+}
+
+bool handover_is_wanted(const struct plan *plan, const struct shard *shard)
+{
+    const struct node *head = shard->head;
+    if (!shard->owner || !shard_is_serving(shard) || head->pod->meta.deleting)
+        return false;
+    bool asks = plan_asks_to_leave(plan, head);
+    bool scaled_away = !head->wanted || (asks && head->leave_request.kind == LEAVE_SCALE_IN);
+    return scaled_away ? !shard->draining : asks;
+}
+
+static bool passes_to(const struct node *successor, struct record_operation *next)
+{
+    if (!successor)
+        return false;
+    next->from = successor->shard->head->id;
+    next->to = successor->id;
+    return true;
+}
+
+bool handover_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return handover_is_wanted(plan, shard) && !node_is_moving_slots(shard->head) &&
+           passes_to(find_successor(&(struct search){plan, shard, false}), next);
+}
+
+bool handover_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return !handover_is_due(plan, shard, next) || !text_equal(next->from, shard->operation.from) ||
+           !text_equal(next->to, shard->operation.to);
+}
+
+static bool is_spread_option(const struct node *node, const void *search)
+{
+    return node->shard->owner && (node == node->shard->head || !obstacle_for(search, node));
+}
+
+static bool is_calm(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    EACH_SHARD (shard, topology)
+        if ((shard->operation.phase != PHASE_IDLE && shard->operation.phase != PHASE_SPREADING) ||
+            shard->rival || (shard->owner && !shard_is_serving(shard)))
+            return false;
+    EACH_NODE (node, topology)
+        if (plan_asks_to_leave(plan, node) || node_is_moving_slots(node) ||
+            (node->up && (node->leaving || (node->report->replica && !node->linked))))
+            return false;
+    return topology->formed && topology->settled && !topology->stopped && plan->move_count == 0;
+}
+
+/* Each step leads towards a choice that survives strictly more, and that has the fewest changes, so primaries
+ * never go back and forth. */
+static const struct node *find_better_head(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    if (topology->owner_count < 3 || !is_calm(plan))
+        return NULL;
+    struct choice choice = choice_make(plan, is_spread_option, &(struct search){plan, NULL, false});
+    EACH_SHARD (shard, topology) {
+        const struct node *better = choice.heads[shard - topology->shards];
+        if (choice.improves && better && better != shard->head)
+            return better;
+    }
+    return NULL;
+}
+
+bool handover_spread_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    if (!plan->has_weighed_spread)
+        plan->better_head = find_better_head(plan);
+    plan->has_weighed_spread = true;
+    return plan->better_head && plan->better_head->shard == shard && passes_to(plan->better_head, next);
+}
+
+bool handover_spread_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return !handover_spread_is_due(plan, shard, next) || !text_equal(next->to, shard->operation.to);
+}

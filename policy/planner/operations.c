@@ -1,0 +1,93 @@
+#include "policy/planner/operations.h"
+
+#include "base/memory.h"
+#include "policy/planner/handover.h"
+#include "policy/planner/step.h"
+#include "policy/planner/succession.h"
+
+#define IN(name) (1U << PHASE_##name)
+#define IN_FAILOVER (IN(AWAITING_SUCCESSOR) | IN(ELECTING) | IN(TAKING_OVER))
+#define IN_ANY ((1U << PHASE_COUNT) - 1)
+
+static bool is_emptied(const struct topology *topology, const struct shard *shard)
+{
+    if (!shard->draining || shard->owner || topology->unowned.count || topology_is_moving_slots(topology))
+        return false;
+    bool is_in_cluster = false;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *member = shard->members[i];
+        if (member->up && !node_is_empty(member))
+            return false;
+        is_in_cluster |= member->up && member->report->peer_count > 1;
+    }
+    return is_in_cluster;
+}
+
+static bool retirement_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    (void)next;
+    return is_emptied(plan->topology, shard);
+}
+
+static bool retirement_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return !retirement_is_due(plan, shard, next);
+}
+
+/* A test keeps docs/failures.md in step with this table. */
+const struct transition transitions[] = {
+    {IN_ANY, PHASE_AWAITING_SUCCESSOR, succession_must_wait,
+     "The primary is gone, and no replica may replace it yet"},
+    {IN_ANY, PHASE_ELECTING, succession_can_vote, "A replica may replace it, and a vote can be held"},
+    {IN_ANY, PHASE_TAKING_OVER, succession_cannot_vote, "A replica may replace it, and no vote can be held"},
+    {IN_FAILOVER, PHASE_IMPORTING, succession_resumes_step,
+     "The shard has a primary, and a step is unfinished"},
+    {IN_FAILOVER, PHASE_IDLE, succession_is_over, "The shard has a primary"},
+
+    {IN(IMPORTING) | IN(REUNITING), PHASE_COPYING, step_has_arrived, "The primary owns the step's slots"},
+    {IN(IMPORTING) | IN(REUNITING), PHASE_IDLE, step_came_to_nothing, "The step ended, and brought no key"},
+    {IN(COPYING), PHASE_IDLE, step_is_copied, "A replica has the step's keys, and knows its slots"},
+    {IN(SENDING), PHASE_IDLE, step_needs_no_source, "No step takes slots from here"},
+    {IN(HANDING_OVER), PHASE_IDLE, handover_is_over, "The replica has taken over, or no longer can or need"},
+    {IN(SPREADING), PHASE_IDLE, handover_spread_is_over, "The replica has taken over, or the calm has ended"},
+    {IN(RETIRING), PHASE_IDLE, retirement_is_over, "The members are reset, or are wanted again"},
+
+    {IN(IDLE) | IN(SPREADING), PHASE_HANDING_OVER, handover_is_due,
+     "The primary is to leave, and a replica can take over"},
+    {IN(IDLE), PHASE_IMPORTING, step_was_abandoned, "Slots on their way here were left half migrated"},
+    {IN(IDLE), PHASE_REUNITING, step_can_reunite, "The shard has a second primary"},
+    {IN(IDLE), PHASE_IMPORTING, step_is_due, "Slots are meant for here, and no other step is unfinished"},
+    {IN(IDLE), PHASE_SENDING, step_needs_source, "A step takes slots from here"},
+    {IN(IDLE), PHASE_RETIRING, retirement_is_due, "The shard is to go, and is empty"},
+    {IN(IDLE), PHASE_SPREADING, handover_spread_is_due,
+     "With another primary here, the cluster survives more"},
+};
+
+const size_t transition_count = COUNT_OF(transitions);
+
+static struct record_operation idle(const struct shard *shard)
+{
+    return (struct record_operation){
+        .shard = shard->index, .from = "", .to = "", .source_run = "", .target_id = "", .target_run = ""};
+}
+
+void operations_advance(struct plan *plan)
+{
+    for (const struct transition *row = transitions; row != transitions + transition_count; row++) {
+        EACH_SHARD (shard, plan->topology) {
+            struct record_operation next = shard->operation;
+            if (!(row->from >> next.phase & 1) || !row->holds(plan, shard, &next))
+                continue;
+            next.phase = row->to;
+            shard->operation = row->to == PHASE_IDLE ? idle(shard) : next;
+        }
+    }
+    EACH_SHARD (shard, plan->topology)
+        step_follow_target(shard);
+}
+
+void operations_drop(struct plan *plan)
+{
+    EACH_SHARD (shard, plan->topology)
+        shard->operation = idle(shard);
+}

@@ -1,0 +1,217 @@
+/* Which slots move next, and what keeps them. */
+#include "policy/planner/step.h"
+
+#include "policy/placement/reshard.h"
+#include "policy/planner/gate.h"
+
+enum {
+    STEP_BYTES = 32 << 20,
+    MOST_SLOTS = 1024,
+    MOST_SLOTS_BY_KEY = 256, /* each takes several commands */
+    FEWEST_SLOTS = 64,       /* each step forks the source, and writes the record */
+};
+
+static bool is_new(const struct topology *topology, const struct shard *shard)
+{
+    return !shard->owner && !shard->draining &&
+           (int)shard->desired_count > topology->settings->replicas_per_shard;
+}
+
+/* Slots that are merely uneven are the user's business. Only adding or removing a shard starts a move. */
+bool step_is_resharding_asked(const struct topology *topology)
+{
+    EACH_SHARD (shard, topology)
+        if (is_new(topology, shard) || (shard->owner && shard->draining))
+            return true;
+    return false;
+}
+
+const char *step_obstacle_to_planning(const struct topology *topology)
+{
+    if (*topology->snapshot->desired->disagreement)
+        return "the workloads to agree";
+    if (topology->stopped)
+        return "every workload to be running";
+    for (size_t i = 0; i < topology->owner_count; i++)
+        if (!topology->owners[i].node)
+            return "every primary to be up";
+    EACH_SHARD (shard, topology)
+        if (shard->rival)
+            return "every shard to have one primary";
+    EACH_NODE (node, topology)
+        if (!node->shard)
+            return "every pod to have its shard";
+    return topology->unowned.count ? "every slot to have an owner" : NULL;
+}
+
+void step_plan_moves(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    plan->moves = topology->record->moves;
+    plan->move_count = topology->record->move_count;
+    /* The plan on record stays until all nodes, replicas too, have seen its last step. */
+    if (!topology->formed || step_obstacle_to_planning(topology) || topology_is_moving_slots(topology) ||
+        !topology->settled || (plan->move_count == 0 && !step_is_resharding_asked(topology)))
+        return;
+    struct holding *holdings = ARENA_NEW(plan->arena, struct holding, topology->shard_count);
+    size_t count = 0;
+    EACH_SHARD (shard, topology)
+        if (shard->owner || is_new(topology, shard))
+            holdings[count++] = (struct holding){
+                shard->index, shard->owner ? shard->owner->slots : (struct slots){0}, !shard->draining};
+    struct record_move *moves = NULL;
+    plan->move_count = reshard_plan(plan->arena, holdings, count, &moves);
+    plan->moves = moves;
+}
+
+/* Not its slots: a node ignores gossip about those that it is importing. */
+static bool knows_as_primary(const struct topology *topology, const struct node *viewer,
+                             const struct node *subject)
+{
+    const struct peer *seen = viewer->sees[subject - topology->nodes];
+    return seen && !(seen->flags & PEER_REPLICA);
+}
+
+static bool all_have_slot_jobs(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (node->up && !node->report->has_slot_jobs)
+            return false;
+    return true;
+}
+
+static bool is_any_member_away(const struct topology *topology)
+{
+    for (size_t i = 0; i < topology->missing_count; i++)
+        if (topology->missing[i].listed && !topology->missing[i].data_lost)
+            return true;
+    return false;
+}
+
+/* A target that runs out of memory refuses its own writes too, or evicts keys, so it is not tried. */
+static bool fits(struct plan *plan, const struct shard *to)
+{
+    const struct report *target = to->head->report;
+    double needed = (double)target->used_memory;
+    for (size_t i = 0; i < plan->move_count; i++) {
+        const struct record_move *move = &plan->moves[i];
+        const struct shard *from = topology_shard(plan->topology, move->from);
+        if (move->to == to->index && from && from->head && from->head->slots.count &&
+            from->head->report->keys)
+            needed += (double)from->head->report->used_memory * (move->last - move->first + 1) /
+                      slots_size(from->head->slots);
+    }
+    return target->max_memory == 0 || needed <= (double)target->max_memory;
+}
+
+/* The source only knows that it lost the connection, so the target's word comes first. */
+const char *step_failure_of_last_job(const struct node *source, const struct node *target)
+{
+    const struct slot_job *export = NULL, *import = target->report->job_count ? target->report->jobs : NULL;
+    for (size_t i = 0; i < source->report->job_count && !export; i++)
+        if (!source->report->jobs[i].importing && text_equal(source->report->jobs[i].target_id, target->id))
+            export = &source->report->jobs[i];
+    if (!export || export->state != JOB_FAILED)
+        return NULL;
+    return import && import->importing && import->state == JOB_FAILED ? import->message : export->message;
+}
+
+/* Keys are taken to be spread evenly over the source's slots. */
+static int step_size(const struct topology *topology, const struct node *source, bool by_key)
+{
+    int64_t bytes_per_slot = source->report->used_memory / slots_size(source->slots) + 1;
+    int64_t size = STEP_BYTES / bytes_per_slot, most = by_key ? MOST_SLOTS_BY_KEY : MOST_SLOTS;
+    size = size > most ? most : size < FEWEST_SLOTS ? FEWEST_SLOTS : size;
+    return (int)((size * topology->snapshot->slot_count + SLOT_COUNT - 1) / SLOT_COUNT);
+}
+
+static struct step step_between(struct plan *plan, const struct node *source, const struct shard *to,
+                                struct slots slots, bool by_key)
+{
+    const struct topology *topology = plan->topology;
+    const struct node *target = to->head;
+    struct step step = {.action = {.kind = by_key ? ACTION_MOVE_KEYS : ACTION_MIGRATE_SLOTS,
+                                   .node = source,
+                                   .other = target,
+                                   .slots = slots}};
+    if (!shard_is_serving(to))
+        step.obstacle = "it has no primary that is up";
+    else if (!source || !source->shard || source->shard->vacancy.id || source->shard->head_is_deposed)
+        step.obstacle = "the primary that has them is not up";
+    else if (!knows_as_primary(topology, source, target) || !knows_as_primary(topology, target, source))
+        step.obstacle =
+            arena_printf(plan->arena, "%s and %s have yet to know each other", source->name, target->name);
+    if (step.obstacle)
+        return step;
+    step.are_acquainted = true;
+    step.action.slots = slots_tail(plan->arena, slots, step_size(topology, source, by_key));
+    if (by_key)
+        step.action.stale_slots =
+            slots_subtract(plan->arena, step.action.slots, target->sees[source - topology->nodes]->slots);
+    step.obstacle = gate_refusal(plan, &step.action);
+    return step;
+}
+
+/* What can wait, waits for more than safety needs. */
+static const char *obstacle_to_beginning(struct plan *plan, const struct action *action)
+{
+    const struct node *source = action->node, *target = action->other;
+    /* Redis 7.0 lets a node that missed a move hand the slots back to their source, and their keys are then
+     * deleted. */
+    if (action->kind == ACTION_MOVE_KEYS && is_any_member_away(plan->topology))
+        return "not every member is up";
+    if (!source->report->state_ok || !target->report->state_ok)
+        return "a primary does not report the cluster as ok yet";
+    if (source->shard->operation.phase != PHASE_IDLE || source->leaving)
+        return arena_printf(plan->arena, "%s is leaving, or changing roles", source->name);
+    for (size_t i = 0; i < target->shard->member_count; i++) {
+        const struct node *node = target->shard->members[i];
+        if (node != source &&
+            (node->leaving || (source->shard != target->shard && plan_asks_to_leave(plan, node))))
+            return arena_printf(plan->arena, "%s is leaving", node->name);
+    }
+    return NULL;
+}
+
+static struct step first_step(struct plan *plan, const struct node *source, const struct shard *to,
+                              struct slots slots)
+{
+    struct step step = step_between(plan, source, to, slots, !all_have_slot_jobs(plan->topology));
+    step.obstacle = step.obstacle ? step.obstacle : obstacle_to_beginning(plan, &step.action);
+    return step;
+}
+
+struct step step_of_move(struct plan *plan, const struct shard *to)
+{
+    struct step step = {0};
+    for (size_t i = 0; i < plan->move_count && (step.obstacle || !step.action.slots.count); i++) {
+        const struct record_move *move = &plan->moves[i];
+        const struct shard *from = move->to == to->index ? topology_shard(plan->topology, move->from) : NULL;
+        struct slots slots = {0};
+        for (size_t j = i; from && j < plan->move_count; j++)
+            if (plan->moves[j].from == move->from && plan->moves[j].to == move->to)
+                slots_add(plan->arena, &slots, plan->moves[j].first, plan->moves[j].last);
+        if (from && from->owner && slots_overlap(slots, from->owner->slots))
+            step = first_step(plan, from->head, to, slots_intersect(plan->arena, slots, from->owner->slots));
+    }
+    step.is_too_big = step.action.slots.count && to->head && !fits(plan, to);
+    return step;
+}
+
+struct step step_of_rival(struct plan *plan, const struct shard *shard)
+{
+    return first_step(plan, shard->rival->node, shard, shard->rival->slots);
+}
+
+struct step step_of_import(struct plan *plan, const struct shard *to)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (owner != to->owner && slots_overlap(owner->slots, to->operation.incoming))
+            return step_between(plan, owner->node, to,
+                                slots_intersect(plan->arena, owner->slots, to->operation.incoming),
+                                to->operation.by_key);
+    }
+    return (struct step){0};
+}

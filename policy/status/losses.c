@@ -1,0 +1,187 @@
+#include "policy/status/losses.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum {
+    MAX_LOSSES = 32 /* on record; the oldest has been an Event by the time that it is dropped */
+};
+
+bool losses_is_keeper(const struct owner *owner)
+{
+    return owner->node && (!owner->node->shard || owner->node != owner->node->shard->head ||
+                           shard_is_serving(owner->node->shard));
+}
+
+/* The time makes it differ from an earlier loss of the same slots, so that it is an Event of its own. */
+static void report(struct plan *plan, int shard, struct slots slots, const char *amount, const char *cause)
+{
+    int64_t now_ms = plan->topology->snapshot->wall_ms;
+    time_t seconds = now_ms / 1000;
+    struct tm utc;
+    gmtime_r(&seconds, &utc);
+    *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = (struct record_loss){
+        arena_printf(plan->arena, "At %02d:%02d:%02d UTC, shard %d %s, in slots %s: %s", utc.tm_hour,
+                     utc.tm_min, utc.tm_sec, shard, amount, slots_format(plan->arena, slots), cause),
+        now_ms};
+}
+
+static const struct node *node_with_run(const struct topology *topology, const char *run_id)
+{
+    EACH_NODE (node, topology)
+        if (node->up && text_equal(node->report->run_id, run_id))
+            return node;
+    return NULL;
+}
+
+/* The best that is known of where a process stopped. One that still runs shows it exactly, until it has
+ * loaded its successor's data. */
+static struct sighting last_word(const struct topology *topology, const char *run_id,
+                                 const struct report *heir)
+{
+    const struct node *node = node_with_run(topology, run_id);
+    const struct sighting *sighting = topology_sighting(topology, run_id);
+    const char *stream = heir->previous_replication_id;
+    if (node && !text_is_empty(stream) && text_equal(node->report->replication_id, stream))
+        return (struct sighting){run_id, stream, node->report->offset, node->report->keys, 0};
+    if (node && !text_is_empty(stream) && text_equal(node->report->previous_replication_id, stream))
+        return (struct sighting){run_id, stream, node->report->previous_offset, node->report->keys, 0};
+    return sighting ? *sighting : (struct sighting){.unseen_ms = INT64_MAX};
+}
+
+/* NULL if the heir has all but the last second of what that process had. */
+static const char *amount_lost(struct plan *plan, const struct record_holding *holding,
+                               const struct node *heir, bool was_importing)
+{
+    const struct report *now = heir->report;
+    struct sighting last = last_word(plan->topology, holding->run_id, now);
+    bool continues = last.run_id && text_equal(last.replication_id, now->previous_replication_id);
+    bool is_from_its_log =
+        text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
+    bool is_exact = last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
+                    (!was_importing || node_with_run(plan->topology, holding->run_id));
+    if (is_from_its_log && (now->keys > 0 || last.keys == 0))
+        return NULL;
+    if (is_exact && (continues ? now->previous_offset >= last.offset : last.keys == 0))
+        return NULL;
+    if (last.keys > now->keys)
+        return arena_printf(plan->arena, "lost about %" PRId64 " keys", last.keys - now->keys);
+    if (continues && last.offset > now->previous_offset)
+        return arena_printf(plan->arena, "lost about %" PRId64 " bytes of writes",
+                            last.offset - now->previous_offset);
+    if (continues)
+        return was_importing ? "may have lost the keys of one step of a move"
+                             : "may have lost the writes since its primary last answered";
+    return now->keys == 0 ? "lost all the keys that it had" : "may have lost keys";
+}
+
+static void judge(struct plan *plan, const struct record_holding *holding, const struct node *heir,
+                  struct slots slots, bool was_importing)
+{
+    const char *amount = amount_lost(plan, holding, heir, was_importing);
+    if (!amount)
+        return;
+    report(plan, holding->shard, slots, amount,
+           text_equal(holding->id, heir->id)
+               ? arena_printf(plan->arena, "%s restarted without them, and no replica had them", heir->name)
+               : arena_printf(plan->arena, "%s serves them in place of %s", heir->name,
+                              topology_name_of(plan->topology, holding->id)));
+}
+
+/* Both are the primaries that they were, so somebody moved the slots, with their keys. */
+static bool was_resharded(const struct topology *topology, const struct record_holding *holding,
+                          const struct node *heir)
+{
+    const struct node *source = node_with_run(topology, holding->run_id);
+    return source && heir->identity && text_equal(heir->identity->run_id, heir->report->run_id) &&
+           !text_equal(heir->report->previous_replication_id, source->report->replication_id) &&
+           (heir->shard->index != holding->shard || topology->settings->manage != MANAGE_FULL) &&
+           heir->identity->shard != holding->shard;
+}
+
+static void compare_holding(struct plan *plan, const struct record_holding *holding)
+{
+    const struct topology *topology = plan->topology;
+    for (const struct owner *owner = topology->owners; owner != topology->owners + topology->owner_count;
+         owner++) {
+        const struct node *heir = owner->node;
+        if (!slots_overlap(holding->slots, owner->slots) || !losses_is_keeper(owner) || !heir->shard ||
+            text_equal(holding->run_id, heir->report->run_id) || was_resharded(topology, holding, heir))
+            continue;
+        struct slots passed = slots_intersect(plan->arena, holding->slots, owner->slots);
+        if (heir == heir->shard->head)
+            passed = slots_subtract(plan->arena, passed, heir->shard->operation.incoming);
+        if (passed.count)
+            judge(plan, holding, heir, passed, false);
+    }
+}
+
+static void compare_step(struct plan *plan, const struct shard *shard)
+{
+    const struct record_operation *step = &shard->operation;
+    if (!shard_is_serving(shard) || !*step->target_run ||
+        text_equal(step->target_run, shard->head->report->run_id))
+        return;
+    struct record_holding holding = {shard->index, step->target_id, step->target_run, step->incoming};
+    /* Until an atomic import has ended, the source has every key. */
+    if (!step->by_key && shard->head->slots.count)
+        holding.slots = slots_intersect(plan->arena, step->incoming, shard->head->slots);
+    if (holding.slots.count && (step->by_key || shard->head->slots.count))
+        judge(plan, &holding, shard->head, holding.slots, true);
+}
+
+/* It has not heard of its successor, so clients that reach it get an OK for writes that it will drop. */
+static void watch_deposed(struct plan *plan, const struct node *node)
+{
+    struct slots overridden = slots_subtract(plan->arena, node->report->self->slots, node->slots);
+    for (size_t i = 0; i < node->report->open_slot_count; i++)
+        overridden = slots_subtract(
+            plan->arena, overridden,
+            (struct slots){
+                &(struct slot_range){node->report->open_slots[i].slot, node->report->open_slots[i].slot}, 1});
+    if (overridden.count && node->shard &&
+        plan_has_lasted(plan, "deposed", node->report->run_id, DEPOSED_IS_REAL_MS))
+        plan_problem(plan, PROBLEM_DATA_LOST, node,
+                     "In shard %d, %s has not heard that it was replaced, so any write that it takes for "
+                     "slots %s is lost",
+                     node->shard->index, node->name, slots_format(plan->arena, overridden));
+}
+
+void losses_find(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct record *record = topology->record;
+    for (size_t i = 0; i < record->lost_count; i++)
+        if (topology->snapshot->wall_ms - record->lost[i].seen_ms < LOSS_STAYS_NEWS_MS &&
+            record->lost_count - i <= MAX_LOSSES)
+            *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = record->lost[i];
+    for (size_t i = 0; record->formed && i < record->holding_count; i++)
+        compare_holding(plan, &record->holdings[i]);
+    EACH_SHARD (shard, topology)
+        compare_step(plan, shard);
+    EACH_NODE (node, topology)
+        if (node->up && !slots_equal(node->slots, node->report->self->slots))
+            watch_deposed(plan, node);
+}
+
+void losses_report_everything(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const char *cause = "every member came back empty, so the cluster is formed anew";
+    for (size_t i = 0; i < topology->record->holding_count; i++) {
+        const struct record_holding *holding = &topology->record->holdings[i];
+        const struct sighting *last = topology_sighting(topology, holding->run_id);
+        report(plan, holding->shard, holding->slots,
+               last && last->keys ? arena_printf(plan->arena, "lost about %" PRId64 " keys", last->keys)
+                                  : "lost all the keys that it had",
+               cause);
+    }
+    if (topology->record->holding_count == 0)
+        plan_problem(plan, PROBLEM_DATA_LOST, NULL, "All keys are lost: %s", cause);
+}
+
+void losses_tell(struct plan *plan)
+{
+    for (size_t i = 0; i < plan->lost_count; i++)
+        plan_problem(plan, PROBLEM_DATA_LOST, NULL, "%s", plan->lost[i].message);
+}

@@ -1,0 +1,16 @@
+/* Says what was lost whenever slots pass from one process to another without all their keys. */
+#pragma once
+
+#include "policy/planner/plan.h"
+
+/* Compares the record's holdings with who serves the slots now. Comes before the operations advance. */
+void losses_find(struct plan *plan);
+
+/* For a cluster whose members have all come back empty. */
+void losses_report_everything(struct plan *plan);
+
+/* Adds a note for each loss that is still news. */
+void losses_tell(struct plan *plan);
+
+/* An owner that is up, and is not about to be replaced for want of its keys. */
+bool losses_is_keeper(const struct owner *owner);

@@ -1,0 +1,91 @@
+/* Which shards lack a primary with their keys, and what is known of that primary. */
+#include "policy/model/timing.h"
+#include "policy/topology/steps.h"
+
+/* A start script may keep a primary without data from listening until a replica is promoted. */
+static bool waits_without_data(const struct shard *shard, const struct missing_node *primary,
+                               struct history *history)
+{
+    const struct node *holder = primary->holder;
+    const struct container *container = holder ? node_container(holder) : NULL;
+    if (!primary->proof || !container || !container->running || holder->report->reach != REACH_REFUSED ||
+        primary->identity->has_volume)
+        return false;
+    for (size_t i = 0; i < shard->member_count; i++)
+        if (shard->members[i]->up && shard->members[i]->report->aof)
+            return false;
+    return history_lasting(history, "not listening", container->id) >= AWAIT_RESTART_MS;
+}
+
+/* A new shard has no slots until its first ones have arrived, but their keys are already its own. */
+static const char *absent_importer(const struct topology *topology, const struct shard *shard)
+{
+    for (size_t i = 0; shard->operation.incoming.count && i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        const struct missing_node *parent = topology_missing(topology, node->parent_id);
+        if (node->up && !node_is_empty(node) && parent && parent->identity &&
+            parent->identity->shard == shard->index)
+            return parent->id;
+    }
+    return NULL;
+}
+
+static const struct owner *absent_owner(const struct shard *shard)
+{
+    if (shard->owner && shard->owner->missing)
+        return shard->owner;
+    for (size_t i = 0; shard->rival && shard->rival->missing && i < shard->member_count; i++)
+        if (node_follows(shard->members[i], shard->rival->id))
+            return shard->rival;
+    return NULL;
+}
+
+static struct vacancy vacancy_of(const struct topology *topology, const struct shard *shard,
+                                 struct history *history)
+{
+    if (shard->head_lost_data)
+        return (struct vacancy){.id = shard->head->id,
+                                .owner = shard->owner,
+                                .proof = "it restarted without its data",
+                                .keys_lost = true,
+                                .wipes_replicas = true};
+    const struct owner *owner = absent_owner(shard);
+    const char *id = owner ? owner->id : shard->head ? NULL : absent_importer(topology, shard);
+    const struct missing_node *missing = id ? topology_missing(topology, id) : NULL;
+    if (!missing)
+        return (struct vacancy){0};
+    return (struct vacancy){
+        .id = id,
+        .owner = owner,
+        .missing = missing,
+        .proof = missing->given_up ? "it has been silent for longer than takeover-after" : missing->proof,
+        .keys_lost = missing->keys_lost || waits_without_data(shard, missing, history),
+        .wipes_replicas = missing->lost_its_address,
+    };
+}
+
+/* Only the last process with that id counts: a later one has a stream of its own. */
+static bool is_current(const struct topology *topology, const struct node *replica, const char *primary_id,
+                       struct history *history)
+{
+    const struct record_identity *primary = record_find_identity(topology->record, primary_id);
+    const struct sighting *last = primary ? topology_sighting(topology, primary->run_id) : NULL;
+    const struct report *copy = replica->report;
+    return last && last->unseen_ms <= LAST_SECOND_MS && !copy->never_synced &&
+           text_equal(last->replication_id, copy->replication_id) && copy->offset >= last->offset &&
+           history_age(history, "superseded", primary->run_id) == HISTORY_NEVER;
+}
+
+void vacancies_find(struct topology *topology, struct history *history)
+{
+    /* The record may be behind, as a failover does not wait for it. */
+    EACH_NODE (node, topology)
+        if (node->up && node->identity && !text_equal(node->identity->run_id, node->report->run_id))
+            history_stamp(history, "superseded", node->identity->run_id);
+    EACH_SHARD (shard, topology) {
+        shard->vacancy = vacancy_of(topology, shard, history);
+        for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++)
+            shard->members[i]->current = node_follows(shard->members[i], shard->vacancy.id) &&
+                                         is_current(topology, shard->members[i], shard->vacancy.id, history);
+    }
+}
