@@ -37,11 +37,17 @@ static int best_copy(struct world *world, int slot, const struct process *except
     return best;
 }
 
+/* Valkey deletes its keys as soon as it hears of the later claim. */
+static bool is_outranked(struct world *world, const struct process *process, int slot)
+{
+    return process->config.owners[slot] == process->config.id && clients_primary_of(world, slot) != process;
+}
+
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (process->data.keys.in[slot] && is_responsible(&process->config, slot) &&
-            best_copy(world, slot, process) == 0 &&
+            !is_outranked(world, process, slot) && best_copy(world, slot, process) == 0 &&
             !(clients_primary_of(world, slot) &&
               clients_primary_of(world, slot)->config.id == process->config.parent &&
               (process->linked_run || process->is_deposed)))

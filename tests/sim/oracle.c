@@ -18,6 +18,7 @@ struct write {
 struct run_facts {
     bool probed;             /* while it claimed slots, or was importing some */
     int64_t seen_deposed_ms; /* the first probe that found its claim overridden */
+    unsigned warned_of;      /* slots that it went on claiming after a warning about them */
     unsigned deposed_by_us;  /* slots that we took while it was serving them in plain sight */
 };
 
@@ -87,10 +88,12 @@ static void take_census(const struct world *world, struct census *census)
     }
 }
 
-/* Valkey could elect it, and nothing is about to overwrite it. */
+/* Valkey could elect it, and nothing is about to overwrite or delete it. */
 static bool is_heir(struct world *world, const struct process *replica)
 {
-    return replica->run && replica->config.parent && replica->has_synced &&
+    const struct sim_pod *pod = &world->pods[replica->ordinal];
+    bool lasts = world->volumes || (pod->uid == replica->pod_uid && !pod->terminating);
+    return replica->run && replica->config.parent && replica->has_synced && lasts &&
            !world_process_at(world, replica->primary_address);
 }
 
@@ -268,6 +271,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
         return key;
     oracle->doomed.in[slot] |= run->deposed_by_us >> slot & 1 ? key : 0;
     oracle->astray.in[slot] |= key;
+    oracle->reported.in[slot] |= run->warned_of >> slot & 1 ? key : 0;
     return key;
 }
 
@@ -327,10 +331,20 @@ void oracle_see_probe(struct world *world, const struct process *process)
     }
 }
 
-/* A warning covers what is in danger just then, in the slots that it names. */
-void oracle_see_event(struct world *world, const char *reason, const char *message)
+/* A warning covers what is in danger just then, and what a primary that is already deposed goes on to take.
+ */
+static void warn_of(struct world *world, int slot)
 {
     struct oracle *oracle = world->oracle;
+    oracle->reported.in[slot] |= oracle->made.in[slot] & ~oracle->safe.in[slot];
+    EACH_PROCESS (process, world)
+        if (process->run && process->config.owners[slot] == process->config.id &&
+            oracle->claimant[slot] != process->config.id)
+            oracle->runs[process->run].warned_of |= 1U << slot;
+}
+
+void oracle_see_event(struct world *world, const char *reason, const char *message)
+{
     const char *named = text_equal(reason, "DataLost") ? strstr(message, "slots ") : NULL;
     if (!named)
         return;
@@ -341,7 +355,7 @@ void oracle_see_event(struct world *world, const char *reason, const char *messa
         if (span_to_int(from, 0, SLOTS - 1, &first))
             span_to_int(to.length ? to : from, 0, SLOTS - 1, &last);
         for (int64_t slot = first; slot <= last; slot++)
-            oracle->reported.in[slot] |= oracle->made.in[slot] & ~oracle->safe.in[slot];
+            warn_of(world, (int)slot);
     }
 }
 
