@@ -39,6 +39,7 @@ static void hear_claim(struct world *world, struct process *hearer, int claimant
     struct config *config = &hearer->config;
     int head = config->parent ? config->parent : config->id;
     unsigned lost = 0;
+    hearer->disclaimed &= ~gossip_slots_of(config, config->id);
     for (int slot = 0; slot < SLOTS; slot++) {
         int owner = config->owners[slot];
         if (!(slots >> slot & 1) || owner == claimant ||
@@ -154,6 +155,14 @@ void gossip_meet(struct world *world, struct process *from, int address)
     from->config.contacts[to->config.id].known = true;
     to->config.contacts[from->config.id].known = true;
     exchange(world, from, to);
+}
+
+/* A server that starts dials each peer until it answers. */
+void gossip_greet(struct world *world, struct process *from)
+{
+    for (int id = 1; id <= world->last_id; id++)
+        if (from->config.contacts[id].known)
+            ping(world, from, id);
 }
 
 void gossip_broadcast(struct world *world, struct process *from)

@@ -91,7 +91,7 @@ static void start_container(struct world *world, struct sim_pod *pod)
     pod->actual.container = process->run;
     world_tell(world, "%s starts as i%d at a%d on h%d", world_pod_name(process->ordinal), process->config.id,
                process->address, pod->host + 1);
-    gossip_broadcast(world, process);
+    gossip_greet(world, process);
 }
 
 void kube_kill(struct world *world, struct process *process)

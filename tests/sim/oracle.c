@@ -16,7 +16,7 @@ struct write {
 };
 
 struct run_facts {
-    bool probed;             /* while it claimed slots, or was importing some */
+    bool probed;             /* while its claim prevailed, or it was importing */
     int64_t seen_deposed_ms; /* the first probe that found its claim overridden */
     unsigned warned_of;      /* slots that it went on claiming after a warning about them */
     unsigned deposed_by_us;  /* slots that we took while it was serving them in plain sight */
@@ -320,14 +320,20 @@ void oracle_see_probe(struct world *world, const struct process *process)
         const struct process *primary =
             claims && oracle->claimant[slot] != process->config.id ? clients_primary_of(world, slot) : NULL;
         overridden |= (unsigned)(primary && primary != process && oracle->runs[primary->run].probed) << slot;
-        run->probed |= claims || process->config.importing_from[slot];
+        run->probed |=
+            (claims && oracle->claimant[slot] == process->config.id) || process->config.importing_from[slot];
     }
     run->seen_deposed_ms = !overridden ? 0 : run->seen_deposed_ms ? run->seen_deposed_ms : world->now_ms;
-    for (int slot = 0; slot < SLOTS && run->probed; slot++) {
-        if (oracle->unseen.in[slot])
-            oracle->unseen.in[slot] &= ~taken_by(oracle, slot, process->run, process->started_ms);
-        if (overridden >> slot & 1 && world->now_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS)
-            oracle->astray.in[slot] &= ~taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        uint64_t seen = run->probed && oracle->unseen.in[slot]
+                            ? taken_by(oracle, slot, process->run, process->started_ms)
+                            : 0;
+        if (overridden >> slot & 1 && world->now_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS) {
+            uint64_t since = taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
+            oracle->astray.in[slot] &= ~since;
+            seen |= since;
+        }
+        oracle->unseen.in[slot] &= ~seen;
     }
 }
 

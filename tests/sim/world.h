@@ -166,6 +166,7 @@ int world_number(const char *name);
 /* gossip.c */
 void gossip_step(struct world *world);
 void gossip_meet(struct world *world, struct process *from, int address);
+void gossip_greet(struct world *world, struct process *from);
 void gossip_broadcast(struct world *world, struct process *from);
 void gossip_follow(struct world *world, struct process *process, int parent);
 void gossip_bump_epoch(struct process *process);
