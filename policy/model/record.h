@@ -59,6 +59,7 @@ struct record_holding {
     int shard;
     const char *id, *run_id;
     struct slots slots;
+    bool was_replaced; /* by a primary that we have not seen serve them */
 };
 
 /* policy/planner/operations.c has the transitions. */

@@ -45,10 +45,9 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
     if (missing->listed || missing->holder || (member && text_equal(member->node_id, missing->id)) ||
         holds_slots(topology, missing->id, missing->identity->holds_slots))
         return true;
-    bool all_seen = true;
-    EACH_NODE (node, topology)
-        all_seen &= node->up && !node_is_moving_slots(node);
-    return !all_seen && topology->record->identity_count <= 3 * topology->node_count;
+    bool all_seen = topology_is_all_up(topology) && !topology_is_moving_slots(topology);
+    return !all_seen && topology->record->identity_count <=
+                            3 * (topology->node_count + topology->snapshot->desired->count);
 }
 
 static void record_identities(struct arena *arena, const struct plan *plan, struct record *next)
@@ -172,6 +171,12 @@ static int compare_holdings(const void *a, const void *b)
            ((const struct record_holding *)b)->slots.ranges[0].first;
 }
 
+static struct record_holding holding_of(const struct owner *owner, const char *run_id)
+{
+    return (struct record_holding){
+        .shard = owner->shard, .id = owner->id, .run_id = run_id, .slots = owner->slots};
+}
+
 /* Slots stay with the process that last served them until another does, so that what it lacks can be told. */
 static void record_holdings(struct arena *arena, const struct topology *topology, struct record *next)
 {
@@ -179,19 +184,17 @@ static void record_holdings(struct arena *arena, const struct topology *topology
     const struct owner *owners = topology->owners, *end = owners + topology->owner_count;
     for (const struct owner *owner = owners; owner != end; owner++)
         if (losses_is_keeper(owner))
-            add_holding(
-                arena, next,
-                (struct record_holding){owner->shard, owner->id, owner->node->report->run_id, owner->slots},
-                &held);
-    for (size_t i = 0; i < topology->record->holding_count; i++)
-        add_holding(arena, next, topology->record->holdings[i], &held);
+            add_holding(arena, next, holding_of(owner, owner->node->report->run_id), &held);
+    for (size_t i = 0; i < topology->record->holding_count; i++) {
+        struct record_holding holding = topology->record->holdings[i];
+        const struct node *holder = topology_node(topology, holding.id);
+        holding.was_replaced |= holder && holder->report->replica;
+        add_holding(arena, next, holding, &held);
+    }
     for (const struct owner *owner = owners; owner != end; owner++) {
         const struct record_identity *identity =
             owner->node ? owner->node->identity : owner->missing->identity;
-        add_holding(
-            arena, next,
-            (struct record_holding){owner->shard, owner->id, identity ? identity->run_id : "", owner->slots},
-            &held);
+        add_holding(arena, next, holding_of(owner, identity ? identity->run_id : ""), &held);
     }
     if (next->holding_count)
         qsort(next->holdings, next->holding_count, sizeof *next->holdings, compare_holdings);

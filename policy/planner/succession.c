@@ -20,8 +20,14 @@ struct action succession_action(struct plan *plan, const struct node *replica, e
 
 static bool is_better(const struct plan *plan, const struct node *node, const struct node *best)
 {
+    const char *vacant_id = node->shard->vacancy.id;
+    if (node->wrong_data != best->wrong_data)
+        return best->wrong_data;
     if (node->report->never_synced != best->report->never_synced)
         return best->report->never_synced;
+    if (node_follows(node, vacant_id) != node_follows(best, vacant_id) &&
+        node->report->keys == best->report->keys)
+        return node_follows(node, vacant_id);
     if (node->report->offset != best->report->offset)
         return node->report->offset > best->report->offset;
     if (node->report->keys != best->report->keys && node->report->never_synced)
@@ -40,10 +46,9 @@ static const struct node *best_replica(const struct plan *plan, const struct sha
     const struct node *best = NULL;
     for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
-        if (!node_follows(node, shard->vacancy.id) || is_about_to_end(node) ||
-            node->report->self->flags & PEER_NO_FAILOVER)
+        if (!node->heir || is_about_to_end(node) || node->report->self->flags & PEER_NO_FAILOVER)
             continue;
-        if (!best || (node->wrong_data != best->wrong_data ? best->wrong_data : is_better(plan, node, best)))
+        if (!best || is_better(plan, node, best))
             best = node;
     }
     return best;
@@ -71,7 +76,7 @@ static enum phase phase_for(struct plan *plan, const struct node *best)
 {
     const struct vacancy *vacancy = &best->shard->vacancy;
     struct electorate voters = election_count_voters(plan->topology, vacancy->id);
-    bool can_vote = vacancy->owner && !election_is_barred(plan, best) &&
+    bool can_vote = vacancy->owner && node_follows(best, vacancy->id) && !election_is_barred(plan, best) &&
                     voters.up + voters.silent >= topology_majority(plan->topology) &&
                     !refusal_of(plan, best, ACTION_FAILOVER_FORCE);
     if ((!can_vote || succession_have_votes_failed(plan, best)) &&

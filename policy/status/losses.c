@@ -78,14 +78,26 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
 static void judge(struct plan *plan, const struct record_holding *holding, const struct node *heir,
                   struct slots slots, bool was_importing)
 {
-    const char *amount = amount_lost(plan, holding, heir, was_importing);
-    if (!amount)
+    const char *name = topology_name_of(plan->topology, holding->id);
+    if (text_equal(holding->id, heir->id) && holding->was_replaced) {
+        report(plan, holding->shard, slots, "may have lost keys",
+               arena_printf(plan->arena, "%s serves them again, after a primary that we never saw", name));
         return;
-    report(plan, holding->shard, slots, amount,
-           text_equal(holding->id, heir->id)
-               ? arena_printf(plan->arena, "%s restarted without them, and no replica had them", heir->name)
-               : arena_printf(plan->arena, "%s serves them in place of %s", heir->name,
-                              topology_name_of(plan->topology, holding->id)));
+    }
+    const char *amount = amount_lost(plan, holding, heir, was_importing);
+    if (amount)
+        report(plan, holding->shard, slots, amount,
+               text_equal(name, heir->name)
+                   ? arena_printf(plan->arena, "%s came back without them, and no replica had them", name)
+                   : arena_printf(plan->arena, "%s serves them in place of %s", heir->name, name));
+}
+
+/* The slots whose keys a step may have brought to the shard. Until an atomic import has ended, the source has
+ * every key. */
+static struct slots imported(struct plan *plan, const struct shard *shard)
+{
+    const struct record_operation *step = &shard->operation;
+    return step->by_key ? step->incoming : slots_intersect(plan->arena, step->incoming, shard->head->slots);
 }
 
 /* Both are the primaries that they were, so somebody moved the slots, with their keys. */
@@ -106,34 +118,46 @@ static void compare_holding(struct plan *plan, const struct record_holding *hold
          owner++) {
         const struct node *heir = owner->node;
         if (!slots_overlap(holding->slots, owner->slots) || !losses_is_keeper(owner) || !heir->shard ||
-            text_equal(holding->run_id, heir->report->run_id) || was_resharded(topology, holding, heir))
+            (text_equal(holding->run_id, heir->report->run_id) && !holding->was_replaced) ||
+            was_resharded(topology, holding, heir))
             continue;
+        const struct record_operation *step = &heir->shard->operation;
         struct slots passed = slots_intersect(plan->arena, holding->slots, owner->slots);
-        if (heir == heir->shard->head)
-            passed = slots_subtract(plan->arena, passed, heir->shard->operation.incoming);
+        bool was_importing = heir == heir->shard->head && text_equal(holding->run_id, step->target_run) &&
+                             imported(plan, heir->shard).count;
+        if (was_importing)
+            passed = slots_union(plan->arena, passed, imported(plan, heir->shard));
+        else if (heir == heir->shard->head)
+            passed = slots_subtract(plan->arena, passed, step->incoming);
         if (passed.count)
-            judge(plan, holding, heir, passed, false);
+            judge(plan, holding, heir, passed, was_importing);
     }
 }
 
-static void compare_step(struct plan *plan, const struct shard *shard)
+/* For a target that had no slots before. */
+static void compare_first_step(struct plan *plan, const struct shard *shard)
 {
+    const struct record *record = plan->topology->record;
     const struct record_operation *step = &shard->operation;
     if (!shard_is_serving(shard) || !*step->target_run ||
         text_equal(step->target_run, shard->head->report->run_id))
         return;
-    struct record_holding holding = {shard->index, step->target_id, step->target_run, step->incoming};
-    /* Until an atomic import has ended, the source has every key. */
-    if (!step->by_key && shard->head->slots.count)
-        holding.slots = slots_intersect(plan->arena, step->incoming, shard->head->slots);
-    if (holding.slots.count && (step->by_key || shard->head->slots.count))
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (text_equal(record->holdings[i].run_id, step->target_run) &&
+            slots_overlap(record->holdings[i].slots, shard->head->slots))
+            return;
+    struct record_holding holding = {shard->index, step->target_id, step->target_run, imported(plan, shard),
+                                     false};
+    if (holding.slots.count)
         judge(plan, &holding, shard->head, holding.slots, true);
 }
 
 /* It has not heard of its successor, so clients that reach it get an OK for writes that it will drop. */
 static void watch_deposed(struct plan *plan, const struct node *node)
 {
-    struct slots overridden = slots_subtract(plan->arena, node->report->self->slots, node->slots);
+    bool is_outranked = node->shard && node == node->shard->head && node->shard->head_is_deposed;
+    struct slots overridden = slots_subtract(plan->arena, node->report->self->slots,
+                                             is_outranked ? (struct slots){0} : node->slots);
     for (size_t i = 0; i < node->report->open_slot_count; i++)
         overridden = slots_subtract(
             plan->arena, overridden,
@@ -158,9 +182,9 @@ void losses_find(struct plan *plan)
     for (size_t i = 0; record->formed && i < record->holding_count; i++)
         compare_holding(plan, &record->holdings[i]);
     EACH_SHARD (shard, topology)
-        compare_step(plan, shard);
+        compare_first_step(plan, shard);
     EACH_NODE (node, topology)
-        if (node->up && !slots_equal(node->slots, node->report->self->slots))
+        if (node->up && node->report->self->slots.count)
             watch_deposed(plan, node);
 }
 

@@ -136,9 +136,9 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
                         : pod          ? proof_in_pod(identity, pod)
                                        : proof_without_pod(topology, identity, history);
     /* A pod that is being deleted starts no new process, but may have started one before. */
-    bool is_over = !pod || pod->up || pod->pod->finished ||
-                   (pod->pod->meta.deleting && pod->report->reach != REACH_LOADING);
-    missing->gone = proof && (identity->gone || is_over);
+    bool is_loading = pod && pod->report->reach == REACH_LOADING;
+    missing->gone = proof && !is_loading &&
+                    (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
     missing->proof = may_run_elsewhere(missing) ? NULL : proof;
     missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
     missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&

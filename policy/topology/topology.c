@@ -198,7 +198,9 @@ bool shard_has_lost_its_data(const struct topology *topology, const struct shard
         bool had_keys = (shard->owner && shard->owner->missing == missing) ||
                         text_equal(missing->id, shard->operation.target_id) ||
                         (identity && identity->shard == shard->index && identity->holds_slots);
-        if (had_keys && !missing->data_lost)
+        bool may_be_elected =
+            identity && identity->shard == shard->index && !missing->proof && !missing->given_up;
+        if (had_keys ? !missing->data_lost : may_be_elected)
             return false;
     }
     return true;

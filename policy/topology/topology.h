@@ -32,6 +32,7 @@ struct node {
     bool streaming;        /* linked, and its primary's writes are reaching it */
     bool syncing;          /* a replica whose primary is preparing or sending it a copy */
     bool stalled;          /* linked, but it has stopped applying its primary's writes */
+    bool heir;             /* a replica that could fill its shard's vacancy */
     bool current; /* a replica that is shown to have all but the last second of its vacant primary's writes */
     bool wrong_data, restarted; /* see record_identity */
     bool obsolete;              /* a replica in a shard whose slots have all moved on, with their keys */
@@ -195,7 +196,8 @@ bool shard_is_all_up(const struct shard *shard);
 /* It has members, each has a pod that stays, and each is up and empty. Silence never counts as empty. */
 bool shard_is_empty(const struct shard *shard);
 
-/* Whatever held or was importing this shard's slots is back, or is gone with its data. */
+/* Whatever held or was importing this shard's slots is back, or is gone with its data; and no replica
+ * of it may still run unseen. */
 bool shard_has_lost_its_data(const struct topology *topology, const struct shard *shard);
 
 const struct container *node_container(const struct node *node);

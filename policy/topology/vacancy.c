@@ -76,6 +76,17 @@ static bool is_current(const struct topology *topology, const struct node *repli
            history_age(history, "superseded", primary->run_id) == HISTORY_NEVER;
 }
 
+/* One that missed a failover still follows the primary before last, and may now have the only copy. */
+static bool is_heir(const struct topology *topology, const struct node *node)
+{
+    const struct vacancy *vacancy = &node->shard->vacancy;
+    if (node_follows(node, vacancy->id))
+        return true;
+    const struct missing_node *parent = node->up ? topology_missing(topology, node->parent_id) : NULL;
+    return parent && vacancy->keys_lost && vacancy->missing && !topology_owner(topology, parent->id) &&
+           !node_is_empty(node) && (!parent->identity || parent->identity->shard == node->shard->index);
+}
+
 void vacancies_find(struct topology *topology, struct history *history)
 {
     /* The record may be behind, as a failover does not wait for it. */
@@ -84,8 +95,11 @@ void vacancies_find(struct topology *topology, struct history *history)
             history_stamp(history, "superseded", node->identity->run_id);
     EACH_SHARD (shard, topology) {
         shard->vacancy = vacancy_of(topology, shard, history);
-        for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++)
-            shard->members[i]->current = node_follows(shard->members[i], shard->vacancy.id) &&
-                                         is_current(topology, shard->members[i], shard->vacancy.id, history);
+        for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++) {
+            struct node *node = shard->members[i];
+            node->heir = is_heir(topology, node);
+            node->current = node_follows(node, shard->vacancy.id) &&
+                            is_current(topology, node, shard->vacancy.id, history);
+        }
     }
 }

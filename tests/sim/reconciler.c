@@ -83,7 +83,8 @@ static void post_events(struct world *world, const struct plan *plan)
 {
     for (size_t i = 0; world->story && i < plan->topology->shard_count; i++) {
         const struct record_operation *now = &plan->topology->shards[i].operation;
-        if (now->phase != record_operation_of(plan->arena, plan->topology->record, now->shard).phase)
+        if (plan->topology->formed &&
+            now->phase != record_operation_of(plan->arena, plan->topology->record, now->shard).phase)
             world_tell(world, "  shard %d: %s %s", now->shard, phase_name(now->phase),
                        slots_format(plan->arena, now->incoming));
     }

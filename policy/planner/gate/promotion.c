@@ -14,7 +14,7 @@ const char *check_proof(struct plan *plan, const struct action *action)
 {
     const struct shard *shard = action->node->shard;
     const struct vacancy *vacancy = &shard->vacancy;
-    if (!vacancy->proof || !node_follows(action->node, vacancy->id))
+    if (!vacancy->proof || !action->node->heir)
         return "there is no proof that its primary is gone";
     for (size_t i = 0; i < shard->member_count; i++)
         if (node_follows(shard->members[i], vacancy->id) && has_live_link(shard->members[i], vacancy))
@@ -42,7 +42,7 @@ static bool is_worth_waiting_for(struct plan *plan, const struct node *mate, con
 
 static bool has_more_than(const struct node *mate, const struct node *candidate)
 {
-    if (!node_follows(mate, candidate->parent_id) || mate->wrong_data || mate->report->never_synced ||
+    if (!mate->heir || mate->wrong_data || mate->report->never_synced ||
         mate->report->self->flags & PEER_NO_FAILOVER)
         return false;
     return candidate->report->never_synced || mate->report->offset > candidate->report->offset;
@@ -114,7 +114,7 @@ const char *check_inherited_claim(struct plan *plan, const struct action *action
     bool is_current = parent != NULL;
     for (size_t i = 0; is_current && i < topology->owner_count; i++) {
         const struct owner *owner = &topology->owners[i];
-        if (text_equal(owner->id, parent->id))
+        if (text_equal(owner->id, node->heir ? node->shard->vacancy.id : parent->id))
             is_current = node->report->current_epoch >= owner->epoch &&
                          slots_equal(owner->slots, slots_union(plan->arena, parent->slots, action->slots));
         else

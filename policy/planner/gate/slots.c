@@ -2,25 +2,33 @@
 #include "policy/planner/election.h"
 #include "policy/planner/gate/invariants.h"
 
-static bool once_held_slots(const struct record *record, const struct shard *shard)
-{
-    for (size_t i = 0; i < record->identity_count; i++)
-        if (record->identities[i].shard == shard->index && record->identities[i].holds_slots)
-            return true;
-    for (size_t i = 0; i < record->holding_count; i++)
-        if (record->holdings[i].shard == shard->index)
-            return true;
-    return false;
-}
-
 /* A shard that is merely new does not explain why slots have no owner. */
 static bool has_emptied_shard(const struct topology *topology)
 {
-    EACH_SHARD (shard, topology)
-        if (!shard->owner && !shard->draining &&
-            (topology->owner_count == 0 || once_held_slots(topology->record, shard)))
+    const struct record *record = topology->record;
+    for (size_t i = 0; i < record->holding_count; i++) {
+        const struct shard *shard = topology_shard(topology, record->holdings[i].shard);
+        if (!shard || !shard->owner)
             return true;
-    return false;
+    }
+    for (size_t i = 0; i < record->identity_count; i++) {
+        const struct shard *shard = topology_shard(topology, record->identities[i].shard);
+        if (record->identities[i].holds_slots && shard && !shard->owner)
+            return true;
+    }
+    return topology->owner_count == 0;
+}
+
+/* A primary that was replaced without its knowing, and its replicas, have what its successor began with. */
+static bool has_no_keys_besides(const struct shard *shard, const struct node *heir)
+{
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        bool is_heirs = heir && !heir->report->replica && (node == heir || node_follows(node, heir->id));
+        if (!(is_heirs || node_is_empty(node)) || node->pod->meta.deleting)
+            return false;
+    }
+    return shard->podless_count == 0;
 }
 
 /* Any member may have the keys of a slot that has no owner. */
@@ -99,8 +107,7 @@ static const char *obstacle_to_disowning(struct plan *plan, const struct owner *
     if (owner->node || !shard)
         return arena_printf(plan->arena, "%s serves them", name);
     if (owner == shard->owner) {
-        bool is_lost = shard_has_lost_its_data(topology, shard) &&
-                       (shard_is_empty(shard) || shard->member_count + shard->podless_count == 0);
+        bool is_lost = shard_has_lost_its_data(topology, shard) && has_no_keys_besides(shard, heir);
         return is_lost ? NULL : arena_printf(plan->arena, "%s or a replica may have their keys", name);
     }
     if (!owner->missing->keys_lost || heir != shard->head)
@@ -117,9 +124,14 @@ static const char *obstacle_to_disowning(struct plan *plan, const struct owner *
 const char *check_slots_are_lost(struct plan *plan, const struct action *action)
 {
     const struct topology *topology = plan->topology;
+    const struct node *heir = action->node;
+    /* A new epoch also wins back whatever the heir still claims. */
+    struct slots claimed = heir && action->kind == ACTION_SEIZE_SLOTS
+                               ? slots_union(plan->arena, action->slots, heir->report->self->slots)
+                               : action->slots;
     const char *obstacle = NULL;
     for (size_t i = 0; i < topology->owner_count && !obstacle; i++)
-        if (slots_overlap(topology->owners[i].slots, action->slots))
+        if (slots_overlap(topology->owners[i].slots, claimed) && !(heir && topology->owners[i].node == heir))
             obstacle = obstacle_to_disowning(plan, &topology->owners[i], action->node);
     struct slots unowned = slots_intersect(plan->arena, action->slots, topology->unowned);
     if (obstacle || unowned.count == 0 || is_rightful_heir(plan, action->node, unowned))
@@ -151,8 +163,8 @@ static bool is_everything_in_sight(const struct plan *plan, const struct shard *
 const char *check_own_claim(struct plan *plan, const struct action *action)
 {
     const struct node *claimant = action->other ? action->other : action->node;
-    if (!slots_equal(claimant->slots, claimant->report->self->slots) ||
-        (action->kind == ACTION_SEIZE_SLOTS && !knows_everyone(plan->topology, claimant)))
+    if (action->kind == ACTION_SEIZE_SLOTS ? !knows_everyone(plan->topology, claimant)
+                                           : !slots_equal(claimant->slots, claimant->report->self->slots))
         return arena_printf(plan->arena, "%s has yet to hear who owns each slot", claimant->name);
     if (action->kind == ACTION_RAISE_EPOCH && !is_everything_in_sight(plan, claimant->shard))
         return "another claim may be unseen, or under way";
@@ -163,7 +175,9 @@ const char *check_target_has_replica(struct plan *plan, const struct action *act
 {
     const struct node *source = action->node, *target = action->other;
     const struct shard *shard = target->shard;
-    const char *obstacle = shard->podless_count ? "a member has no pod" : NULL;
+    const char *obstacle = shard->podless_count ? "a member has no pod"
+                           : shard->draining    ? NULL
+                                                : "it has no replica";
     bool source_has_replica = source->shard != shard;
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
@@ -173,5 +187,5 @@ const char *check_target_has_replica(struct plan *plan, const struct action *act
         if (node != target && node != source)
             obstacle = arena_printf(plan->arena, "%s, its replica, is not in sync", node->name);
     }
-    return source_has_replica && shard->desired_count != 1 ? obstacle : NULL;
+    return source_has_replica && plan->topology->settings->replicas_per_shard > 0 ? obstacle : NULL;
 }

@@ -11,6 +11,7 @@ static const char *obstacle_to_assigning(struct plan *plan)
 
 static struct action seizure(struct plan *plan, const struct node *heir, struct slots slots)
 {
+    slots = slots_subtract(plan->arena, slots, heir->report->self->slots);
     return (struct action){.kind = ACTION_SEIZE_SLOTS,
                            .node = heir,
                            .slots = slots,
@@ -22,11 +23,14 @@ static void assign(struct plan *plan, struct action action)
     if (gate_refusal(plan, &action))
         return;
     const struct node *heir = action.node;
+    struct slots regained = slots_subtract(plan->arena, heir->report->self->slots, heir->slots);
     heir->shard->busy = true;
-    gate_admit_paced(plan, action,
-                     plan_announce(plan, "%s takes slots %s for shard %d", heir->name,
-                                   slots_format(plan->arena, action.slots), heir->shard->index),
-                     COMMAND_AGAIN_MS);
+    gate_admit_paced(
+        plan, action,
+        plan_announce(plan, "%s takes slots %s for shard %d", heir->name,
+                      slots_format(plan->arena, slots_union(plan->arena, action.slots, regained)),
+                      heir->shard->index),
+        COMMAND_AGAIN_MS);
 }
 
 static void seize(struct plan *plan, const struct node *heir, struct slots slots)
@@ -102,7 +106,8 @@ static void revive(struct plan *plan, struct shard *shard)
     struct node *heir = NULL;
     for (size_t i = 0; i < shard->member_count; i++) {
         struct node *node = shard->members[i];
-        if (node->up && !node->report->replica && (!heir || !choice_is_eligible(plan, heir)))
+        if (node->up && !node->report->replica &&
+            (!heir || !node_is_empty(node) || (node_is_empty(heir) && !choice_is_eligible(plan, heir))))
             heir = node;
     }
     if (heir) {
@@ -164,8 +169,6 @@ static struct action reclamation(struct plan *plan, const struct shard *shard)
 void rule_revive_shard(struct plan *plan)
 {
     struct topology *topology = plan->topology;
-    if (!topology->formed)
-        return;
     EACH_SHARD (shard, topology) {
         if (!shard->owner || shard->head || shard->busy)
             continue;
@@ -174,7 +177,7 @@ void rule_revive_shard(struct plan *plan)
         else if (shard->desired_count == 0 && !topology->stopped && topology->settings->manage == MANAGE_FULL)
             absorb(plan, shard);
     }
-    if (!are_slots_unowned(plan))
+    if (!topology->formed || !are_slots_unowned(plan))
         return;
     EACH_SHARD (shard, topology)
         if (reclamation(plan, shard).slots.count)

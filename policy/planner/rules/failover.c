@@ -4,10 +4,10 @@
 #include "policy/planner/rules.h"
 #include "policy/planner/succession.h"
 
-static bool has_follower(const struct shard *shard, const char *id)
+static bool has_heir(const struct shard *shard)
 {
     for (size_t i = 0; i < shard->member_count; i++)
-        if (node_follows(shard->members[i], id))
+        if (shard->members[i]->heir)
             return true;
     return false;
 }
@@ -44,7 +44,7 @@ static void explain_wait(struct plan *plan, const struct shard *shard)
     if (!plan_has_lasted(plan, "vacancy", vacancy->id, VACANCY_IS_NEWS_MS) ||
         (vacancy->missing && may_be_serving(vacancy->missing)))
         return;
-    if (!has_follower(shard, vacancy->id))
+    if (!has_heir(shard))
         explain_lack_of_replica(plan, shard);
     else if (vacancy->proof)
         plan_problem(
