@@ -1,6 +1,6 @@
 /* Decisions that are wrong even where no key happens to be lost, judged by what is true in the model and not
  * by what the planner believes. */
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 static int linked_replicas(struct world *world, const struct process *primary)
 {
@@ -46,8 +46,9 @@ static bool is_outranked(struct world *world, const struct process *process, int
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
-        if (process->data.keys.in[slot] && is_responsible(&process->config, slot) &&
-            !is_outranked(world, process, slot) && best_copy(world, slot, process) == 0 &&
+        if (process->data.keys.in[slot] & ~oracle_reported(world, slot) &&
+            is_responsible(&process->config, slot) && !is_outranked(world, process, slot) &&
+            best_copy(world, slot, process) == 0 &&
             !(clients_primary_of(world, slot) &&
               clients_primary_of(world, slot)->config.id == process->config.parent &&
               (process->linked_run || process->is_deposed)))

@@ -187,7 +187,7 @@ void oracle_review(struct world *world, enum author author)
             world_tell(world, "  (%d writes to slot %d are no longer safe, by %s)",
                        __builtin_popcountll(endangered), slot,
                        (const char *[]){"a fault", "Valkey", "us"}[author]);
-        *doomed = (*doomed | (author == BY_US ? endangered : 0)) & ~safe;
+        *doomed = (*doomed | (author == BY_US ? endangered & ~oracle->reported.in[slot] : 0)) & ~safe;
         oracle->safe.in[slot] = safe;
         uint64_t destroyed = *doomed & ~census.anywhere.in[slot];
         /* A fault would have taken those without us too. */
@@ -368,4 +368,9 @@ void oracle_see_event(struct world *world, const char *reason, const char *messa
 void oracle_see_scaling(struct world *world)
 {
     world->oracle->old = world->oracle->made;
+}
+
+uint64_t oracle_reported(const struct world *world, int slot)
+{
+    return world->oracle->reported.in[slot];
 }
