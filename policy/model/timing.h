@@ -7,7 +7,8 @@
 /* Promise 3 allows the loss of this much of a crashed primary's writes. */
 enum {
     LAST_SECOND_MS = 1000,
-    /* A primary that restarts takes no write for 2 s, so none can have come since a snapshot this young. */
+    /* A primary that starts takes no write for 2 s. Half of that is for seeing, and half for acting. */
+    RESTART_TAKES_MS = 1000,
     SNAPSHOT_LIFETIME_MS = 1000,
 };
 
@@ -47,6 +48,7 @@ enum {
     SHORTAGE_IS_REAL_MS = 2000,
     UNOWNED_IS_REAL_MS = 3000,
     CALM_IS_REAL_MS = 3000,
+    SWAP_IS_REAL_MS = 10000, /* of two members' volumes; a kubelet reports new addresses sooner */
 };
 
 /* Patience with others, who may be about to do the job. */

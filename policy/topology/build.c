@@ -113,7 +113,7 @@ struct topology *topology_build(struct arena *arena, const struct snapshot *snap
         topology->stopped |= is_stopping(objects->workloads[i]);
     topology->standalone = is_standalone(topology);
 
-    membership_decide(arena, topology);
+    membership_decide(arena, topology, history);
     claims_resolve(arena, topology);
     evidence_weigh(topology, history);
     shards_arrange(arena, topology);

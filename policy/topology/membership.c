@@ -1,5 +1,6 @@
 /* Is what answers at a pod's address really that pod, and of this cluster? The API can be stale, an address
  * can pass to a node of another cluster, and one MEET then merges the two. */
+#include "policy/model/timing.h"
 #include "policy/topology/steps.h"
 
 struct census {
@@ -63,6 +64,23 @@ static bool answers_for_another_pod(const struct topology *topology, const struc
         return false;
     EACH_NODE (other, topology)
         if (other != node && answers(other) && text_equal(other->report->self->id, node->report->self->id))
+            return true;
+    return false;
+}
+
+/* After a reboot a pod's old address can pass to its neighbour before the API shows either. An id changes
+ * members only if a person moves its volume, and its old member is then gone, or answers with another id. */
+static bool answers_for_another_member(const struct topology *topology, const struct node *node,
+                                       struct history *history)
+{
+    const struct record_identity *known = record_find_identity(topology->record, node->report->self->id);
+    if (!known || text_equal(known->member, node->pod->member))
+        return false;
+    EACH_NODE (other, topology)
+        if (text_equal(other->pod->member, known->member))
+            return !answers(other) || history_lasting(history, "swapped", known->id) < SWAP_IS_REAL_MS;
+    for (size_t i = 0; i < topology->snapshot->desired->count; i++)
+        if (text_equal(topology->snapshot->desired->members[i].member, known->member))
             return true;
     return false;
 }
@@ -189,7 +207,7 @@ static struct census take_census(struct arena *arena, struct topology *topology)
     return census;
 }
 
-void membership_decide(struct arena *arena, struct topology *topology)
+void membership_decide(struct arena *arena, struct topology *topology, struct history *history)
 {
     struct census census = take_census(arena, topology);
     EACH_NODE (node, topology) {
@@ -197,7 +215,8 @@ void membership_decide(struct arena *arena, struct topology *topology)
             continue;
         if (contradicts_kubelet(topology, node))
             node->foreign = "has a new id, though Kubernetes reports no new container";
-        else if (answers_for_another_pod(topology, node))
+        else if (answers_for_another_pod(topology, node) ||
+                 answers_for_another_member(topology, node, history))
             node->foreign = "has the id of another pod";
     }
     if (!accept_relatives(&census))

@@ -4,7 +4,7 @@
 #include "policy/topology/topology.h"
 
 /* Sets `up` or `foreign` on every node that answered. */
-void membership_decide(struct arena *arena, struct topology *topology);
+void membership_decide(struct arena *arena, struct topology *topology, struct history *history);
 
 /* Fills in the views, the missing nodes, the owners and `unowned`. */
 void claims_resolve(struct arena *arena, struct topology *topology);

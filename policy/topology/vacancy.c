@@ -64,6 +64,19 @@ static struct vacancy vacancy_of(const struct topology *topology, const struct s
     };
 }
 
+/* A kubelet that is slow to report, or cut off, may have started it again where we cannot see. */
+static bool may_have_served_again(const struct missing_node *primary, struct history *history)
+{
+    const struct node *holder = primary && primary->identity ? primary->holder : NULL;
+    if (!holder || !*holder->pod->spec.node_name)
+        return false;
+    bool is_idle = holder->report->reach == REACH_REFUSED || holder->report->reach == REACH_LOADING;
+    bool has_ended_for_good = holder->pod->meta.deleting &&
+                              text_equal(holder->pod->meta.uid, primary->identity->pod_uid) && primary->proof;
+    return !is_idle && !has_ended_for_good &&
+           history_lasting(history, "out of sight", primary->id) > RESTART_TAKES_MS;
+}
+
 /* Only the last process with that id counts: a later one has a stream of its own. */
 static bool is_current(const struct topology *topology, const struct node *replica, const char *primary_id,
                        struct history *history)
@@ -95,10 +108,11 @@ void vacancies_find(struct topology *topology, struct history *history)
             history_stamp(history, "superseded", node->identity->run_id);
     EACH_SHARD (shard, topology) {
         shard->vacancy = vacancy_of(topology, shard, history);
+        bool is_unseen = may_have_served_again(shard->vacancy.missing, history);
         for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++) {
             struct node *node = shard->members[i];
             node->heir = is_heir(topology, node);
-            node->current = node_follows(node, shard->vacancy.id) &&
+            node->current = !is_unseen && node_follows(node, shard->vacancy.id) &&
                             is_current(topology, node, shard->vacancy.id, history);
         }
     }

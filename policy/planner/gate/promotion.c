@@ -27,17 +27,17 @@ const char *check_proof(struct plan *plan, const struct action *action)
 }
 
 /* A replica that does not answer may have the best copy. */
-static bool is_worth_waiting_for(struct plan *plan, const struct node *mate, const struct node *candidate)
+static bool is_worth_waiting_for(struct plan *plan, const struct missing_node *mate,
+                                 const struct node *candidate)
 {
     const struct vacancy *vacancy = &candidate->shard->vacancy;
-    if (mate->report->reach != REACH_UNKNOWN || !mate->identity || text_equal(mate->id, vacancy->id) ||
-        !text_equal(mate->identity->pod_uid, mate->pod->meta.uid))
+    if (!mate->identity || mate->identity->shard != candidate->shard->index || mate->identity->holds_slots ||
+        mate == vacancy->missing || mate->proof || mate->given_up)
         return false;
-    const struct missing_node *missing = topology_missing(plan->topology, mate->id);
-    if (missing->proof || missing->given_up || mate->identity->holds_slots)
-        return false;
-    bool has_had_a_moment = plan_has_lasted(plan, "unheard", mate->id, AWAIT_REPLICA_MS);
-    return !has_had_a_moment || !(candidate->current || vacancy->wipes_replicas);
+    if (!candidate->current && !vacancy->wipes_replicas)
+        return true;
+    return mate->holder && mate->holder->report->reach == REACH_UNKNOWN &&
+           !mate->holder->pod->meta.deleting && !plan_has_lasted(plan, "unheard", mate->id, AWAIT_REPLICA_MS);
 }
 
 static bool has_more_than(const struct node *mate, const struct node *candidate)
@@ -70,11 +70,15 @@ const char *check_current_copy(struct plan *plan, const struct action *action)
         return arena_printf(plan->arena, "%s has not synced since it started", node->name);
     bool is_given_up = vacancy->keys_lost || (vacancy->missing && vacancy->missing->given_up);
     const char *objection = is_given_up ? NULL : objection_while_keys_may_return(plan, action);
-    for (size_t i = 0; i < shard->member_count && !objection; i++) {
-        const struct node *mate = shard->members[i];
-        if (is_worth_waiting_for(plan, mate, node) || (!node->current && has_more_than(mate, node)))
-            objection = arena_printf(plan->arena, "%s may have more keys than %s", mate->name, node->name);
-    }
+    const char *better = NULL;
+    for (size_t i = 0; i < plan->topology->missing_count; i++)
+        if (is_worth_waiting_for(plan, &plan->topology->missing[i], node))
+            better = plan->topology->missing[i].identity->member;
+    for (size_t i = 0; i < shard->member_count; i++)
+        if (!node->current && has_more_than(shard->members[i], node))
+            better = shard->members[i]->name;
+    if (better && !objection)
+        return arena_printf(plan->arena, "%s may have more keys than %s", better, node->name);
     return objection;
 }
 

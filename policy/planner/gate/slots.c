@@ -166,6 +166,12 @@ const char *check_own_claim(struct plan *plan, const struct action *action)
     if (action->kind == ACTION_SEIZE_SLOTS ? !knows_everyone(plan->topology, claimant)
                                            : !slots_equal(claimant->slots, claimant->report->self->slots))
         return arena_printf(plan->arena, "%s has yet to hear who owns each slot", claimant->name);
+    /* With an epoch that does not beat the source's, it would lose the slots again, and delete their keys. */
+    int64_t to_beat = action->node->report->self->epoch;
+    if (action->other &&
+        (claimant->report->current_epoch < to_beat || claimant->report->self->epoch == to_beat))
+        return arena_printf(plan->arena, "%s has yet to hear of the epoch of %s", claimant->name,
+                            action->node->name);
     if (action->kind == ACTION_RAISE_EPOCH && !is_everything_in_sight(plan, claimant->shard))
         return "another claim may be unseen, or under way";
     return NULL;
