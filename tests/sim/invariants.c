@@ -56,11 +56,20 @@ static void check_keeps_a_copy(struct world *world, const struct process *proces
                           world_pod_name(process->ordinal), slot);
 }
 
+/* Its keys are then safe from whoever gets the slot, and the oracle follows them. */
+static bool is_being_imported(struct world *world, int slot)
+{
+    EACH_PROCESS (process, world)
+        if (process->run && process->config.importing_from[slot])
+            return true;
+    return false;
+}
+
 static void check_assign(struct world *world, const struct command *command, const struct process *heir)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
-            best_copy(world, slot, heir) > 0)
+            best_copy(world, slot, heir) > 0 && !is_being_imported(world, slot))
             world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++)
@@ -175,7 +184,11 @@ void invariants_check_release(struct world *world, int ordinal)
 void invariants_check_healthy(struct world *world)
 {
     for (int slot = 0; slot < SLOTS; slot++) {
-        const struct process *primary = clients_primary_of(world, slot);
+        const struct process *primary = NULL;
+        EACH_POD (pod, world) {
+            const struct process *process = world_process_in(world, pod);
+            primary = process && process->config.owners[slot] == process->config.id ? process : primary;
+        }
         if (!primary || !clients_are_served_by(world, primary))
             world_violate(world, "called healthy, though slot %d takes no writes", slot);
         else if (linked_replicas(world, primary) < world->members_per_shard - 1)
