@@ -9,8 +9,9 @@ enum {
 
 bool losses_is_keeper(const struct owner *owner)
 {
-    return owner->node && (!owner->node->shard || owner->node != owner->node->shard->head ||
-                           shard_is_serving(owner->node->shard));
+    const struct shard *shard = owner->node ? owner->node->shard : NULL;
+    return owner->node &&
+           (!shard || owner->node != shard->head || (shard_is_serving(shard) && !shard->head_may_lack_keys));
 }
 
 /* The time makes it differ from an earlier loss of the same slots, so that it is an Event of its own. */

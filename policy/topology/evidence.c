@@ -95,6 +95,15 @@ static bool may_run_elsewhere(const struct missing_node *missing)
     return !idle && (!container || container->running);
 }
 
+/* At an address that we do not take for its own. */
+static bool answers_anywhere(const struct topology *topology, const char *id)
+{
+    EACH_NODE (node, topology)
+        if (node->foreign && text_equal(node->report->self->id, id))
+            return true;
+    return false;
+}
+
 static bool member_is_back_with_new_id(const struct topology *topology,
                                        const struct record_identity *identity)
 {
@@ -204,9 +213,11 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
 
 void evidence_weigh(struct topology *topology, struct history *history)
 {
-    for (size_t i = 0; i < topology->missing_count; i++)
-        if (topology->missing[i].identity)
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        topology->missing[i].answers = answers_anywhere(topology, topology->missing[i].id);
+        if (topology->missing[i].identity && !topology->missing[i].answers)
             weigh_missing(topology, &topology->missing[i], history);
+    }
     EACH_NODE (node, topology) {
         const struct record_identity *before = node->identity;
         if (node->up && node->report->replica)

@@ -51,8 +51,9 @@ static bool contradicts_kubelet(const struct topology *topology, const struct no
             continue;
         if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
             return false;
-        contradicted |=
-            !known->gone && *known->container_id && text_equal(known->container_id, container->id);
+        /* No container id on record means that it answered before its status said "running". */
+        contradicted |= !known->gone && (*known->container_id ? text_equal(known->container_id, container->id)
+                                                              : !container->running);
     }
     return contradicted;
 }

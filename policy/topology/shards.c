@@ -207,9 +207,18 @@ static bool has_lost_data(const struct node *head, const struct node *replica)
         text_equal(primary->replication_id, copy->replication_id))
         return false;
     /* An RDB file carries its offset, and one saved at a clean stop is ahead of any replica. */
-    bool stale =
-        !primary->aof && primary->uptime_s * 1000 <= JUST_RESTARTED_MS && primary->offset <= copy->offset;
+    bool began_empty = head->restarted && primary->config_readable && !primary->saves_snapshots;
+    bool stale = !primary->aof && primary->uptime_s * 1000 <= JUST_RESTARTED_MS &&
+                 (began_empty || primary->offset <= copy->offset);
     return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
+}
+
+static bool has_older_copy(const struct node *replica, const struct node *head)
+{
+    const struct report *copy = replica->report;
+    return head->restarted && !head->report->aof && node_follows(replica, head->id) && copy->keys > 0 &&
+           !copy->never_synced && !text_equal(copy->replication_id, head->report->replication_id) &&
+           head->report->uptime_s * 1000 <= timing_half_open_link_ms(copy);
 }
 
 /* Of two primaries in one shard, the one to keep is up, has replicas, and has more slots, in that order. */
@@ -236,6 +245,16 @@ static void rank_owners(const struct topology *topology, struct shard *shard)
     }
 }
 
+/* A replica that came back with a stale view can end up in a shard that is being scaled away. */
+static bool is_astray(const struct topology *topology, const struct node *node)
+{
+    const struct shard *home = topology_shard(topology, node->pod->rule_shard);
+    int replicas = topology->settings->replicas_per_shard;
+    return node->up && node->report->replica && node->shard && home && home != node->shard &&
+           (int)home->desired_count <= replicas && home->desired_count > 0 &&
+           (int)node->shard->desired_count <= replicas;
+}
+
 static void finish_shard(const struct topology *topology, struct shard *shard, const struct position *homes)
 {
     number_members(topology, shard, homes);
@@ -255,15 +274,21 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
             shard->head_is_deposed = missing->outranks_head = true;
     }
 
-    bool wanted = shard->desired_count > 0;
+    bool wanted = shard->podless_count > 0, has_moved_on = false;
     for (size_t i = 0; i < shard->member_count; i++) {
         struct node *node = shard->members[i];
-        wanted |= node->wanted;
+        wanted |= node->wanted && !node->astray;
         node->obsolete = node->up && node->report->replica && !shard->owner &&
                          is_every_slot_at_home(topology) && !has_imports;
         shard->head_lost_data |=
             shard->head && (shard->owner || has_imports) && has_lost_data(shard->head, node);
+        shard->head_may_lack_keys |= shard->head && has_older_copy(node, shard->head);
+        has_moved_on |= shard->head && node_follows(node, shard->head->id) &&
+                        text_equal(node->report->replication_id, shard->head->report->replication_id);
     }
+    /* Once another replica has synced from it, its new writes count as much as the old ones. */
+    shard->head_lost_data &= !has_moved_on;
+    shard->head_may_lack_keys &= !has_moved_on;
     const struct settings *settings = topology->settings;
     bool lowered = settings->manage == MANAGE_FULL && settings->shards > 0 &&
                    shard->index >= settings->shards && !*topology->snapshot->desired->disagreement;
@@ -314,6 +339,8 @@ void shards_arrange(struct arena *arena, struct topology *topology)
             shard->podless_count += !node;
         }
     }
+    EACH_NODE (node, topology)
+        node->astray = is_astray(topology, node);
     EACH_SHARD (shard, topology) {
         shard->operation = record_operation_of(arena, topology->record, shard->index);
         finish_shard(topology, shard, homes);

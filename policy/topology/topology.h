@@ -38,6 +38,7 @@ struct node {
     bool obsolete;              /* a replica in a shard whose slots have all moved on, with their keys */
 
     bool wanted;  /* false once a scale-in has removed its member */
+    bool astray;  /* a replica in a shard that is short, whose pod was made for another that is short too */
     bool leaving; /* terminating, or let go */
     struct leave_request leave_request;
     const char *hold;    /* what its leave request waits for, or NULL */
@@ -54,6 +55,7 @@ struct missing_node {
     bool seems_alive;          /* in some view; a dead node seems so for up to 1.5 node timeouts */
     bool claims_slots;         /* in some view */
     bool outranks_head; /* on record as its shard's primary, with a later epoch than the owner that we see */
+    bool answers;       /* at the address of a pod that we do not take it for */
     bool stranger;      /* seems alive, and was never ours */
 
     const char *proof;     /* that no process has this id, or NULL */
@@ -90,9 +92,10 @@ struct shard {
     const struct owner *rival; /* a second one, which kept slots that its successor had not heard of */
     struct vacancy vacancy;
     struct record_operation operation; /* as on record, until the planner advances it */
-    struct node *head;    /* the primary that members should follow, if it is up; it may lack slots */
-    bool head_lost_data;  /* it restarted without the keys that a replica still has */
-    bool head_is_deposed; /* and does not know it yet, as it cannot reach its successor either */
+    struct node *head;       /* the primary that members should follow, if it is up; it may lack slots */
+    bool head_lost_data;     /* it restarted without the keys that a replica still has */
+    bool head_may_lack_keys; /* it restarted without AOF, and a replica still has the copy from before */
+    bool head_is_deposed;    /* and does not know it yet, as it cannot reach its successor either */
     struct node **members;
     size_t member_count;
     size_t desired_count, podless_count;

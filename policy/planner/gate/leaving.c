@@ -25,6 +25,9 @@ static const char *obstacle_for_replica(struct plan *plan, const struct node *no
     if (node->report->reach == REACH_UNKNOWN && node->identity && shard->head->restarted &&
         !shard->head->report->aof)
         return why_silent(plan, node);
+    if (node->up && shard->head_may_lack_keys && !node->linked)
+        return arena_printf(plan->arena, "it has keys that %s may have lost in its restart",
+                            shard->head->name);
     if (shard->head->leaving)
         return arena_printf(plan->arena, "its primary %s is leaving", shard->head->name);
     if (node->up && !node_follows(node, shard->head->id))

@@ -56,7 +56,7 @@ const char *check_ghost(struct plan *plan, const struct action *action)
 {
     const struct topology *topology = plan->topology;
     const struct missing_node *missing = topology_missing(topology, action->id);
-    if (!missing || missing->claims_slots || missing->outranks_head)
+    if (!missing || missing->answers || missing->claims_slots || missing->outranks_head)
         return "it runs, or may have slots";
     /* Without its old primary, a replica can win no election, not even by FORCE. */
     EACH_NODE (node, topology)

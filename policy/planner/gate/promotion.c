@@ -40,8 +40,19 @@ static bool is_worth_waiting_for(struct plan *plan, const struct missing_node *m
            !mate->holder->pod->meta.deleting && !plan_has_lasted(plan, "unheard", mate->id, AWAIT_REPLICA_MS);
 }
 
+/* The members that are up missed the failover that made it one. */
+static bool is_later_primary(const struct missing_node *mate, const struct shard *shard)
+{
+    return mate->outranks_head && mate->identity->shard == shard->index && !mate->keys_lost &&
+           !mate->given_up;
+}
+
 static bool has_more_than(const struct node *mate, const struct node *candidate)
 {
+    const struct owner *vacant = candidate->shard->vacancy.owner;
+    if (mate->up && mate != mate->shard->head && mate->report->keys && vacant &&
+        slots_overlap(mate->report->self->slots, vacant->slots))
+        return true;
     if (!mate->heir || mate->wrong_data || mate->report->never_synced ||
         mate->report->self->flags & PEER_NO_FAILOVER)
         return false;
@@ -72,7 +83,8 @@ const char *check_current_copy(struct plan *plan, const struct action *action)
     const char *objection = is_given_up ? NULL : objection_while_keys_may_return(plan, action);
     const char *better = NULL;
     for (size_t i = 0; i < plan->topology->missing_count; i++)
-        if (is_worth_waiting_for(plan, &plan->topology->missing[i], node))
+        if (is_worth_waiting_for(plan, &plan->topology->missing[i], node) ||
+            is_later_primary(&plan->topology->missing[i], shard))
             better = plan->topology->missing[i].identity->member;
     for (size_t i = 0; i < shard->member_count; i++)
         if (!node->current && has_more_than(shard->members[i], node))

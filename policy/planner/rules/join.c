@@ -95,7 +95,8 @@ static const struct node *spare_replica_for(const struct plan *plan, const struc
             continue;
         bool is_extra =
             shard->desired_count > members && shard_is_serving(shard) && node_follows(node, shard->head->id);
-        bool is_astray = shard->desired_count < members && !shard->owner && node_is_empty(node) &&
+        bool is_astray = shard->desired_count < members &&
+                         (shard->owner ? node->astray : node_is_empty(node)) &&
                          node->pod->rule_shard == needy->index;
         if (!is_extra && !is_astray)
             continue;
