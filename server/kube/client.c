@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -180,22 +179,6 @@ bool kube_list(struct kube *kube, const char *path, const struct json_shape *sha
         give_back(kube, connection, answer);
     } while (!visitor.visited && wait_to_retry(answer, deadline_ms));
     return listed;
-}
-
-const char *kube_escape(struct arena *arena, const char *text)
-{
-    static const char digits[] = "0123456789ABCDEF";
-    char *escaped = arena_alloc(arena, strlen(text) + 1, 3), *out = escaped;
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if ((*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z') || strchr("-._~", *c)) {
-            *out++ = (char)*c;
-        } else {
-            *out++ = '%';
-            *out++ = digits[*c >> 4];
-            *out++ = digits[*c & 15];
-        }
-    }
-    return escaped;
 }
 
 bool kube_get(struct kube *kube, struct arena *arena, struct kube_name name, const struct json_shape *shape,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json_scan.h"
+#include "server/kube/url.h"
 
 struct kube;
 
@@ -68,6 +69,3 @@ bool kube_get(struct kube *kube, struct arena *arena, struct kube_name name, con
  * The list has no object in the answer. */
 bool kube_list(struct kube *kube, const char *path, const struct json_shape *shape,
                void (*visit)(void *context, json_object *item), void *context, struct kube_answer *answer);
-
-/* Percent-encodes one path segment or query value. */
-const char *kube_escape(struct arena *arena, const char *text);

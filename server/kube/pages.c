@@ -1,17 +1,11 @@
 #include "server/kube/pages.h"
 
-#include <string.h>
+#include "server/kube/url.h"
 
 enum {
     PAGE_ITEMS = 200,
     PAGE_TIMEOUT_MS = 30000
 };
-
-const char *kube_with_query(struct arena *arena, const char *path, const char *name, const char *value)
-{
-    return arena_printf(arena, "%s%c%s=%s", path, strchr(path, '?') ? '&' : '?', name,
-                        kube_escape(arena, value));
-}
 
 /* Gives the token of the next page, "" after the last, or NULL with an error. */
 static const char *visit_page(struct arena *arena, struct span text, struct listing *listing,

@@ -20,6 +20,3 @@ struct listing {
 };
 
 bool pages_read(struct connection *connection, struct listing *listing, struct kube_answer *answer);
-
-/* `path` with one more query parameter. */
-const char *kube_with_query(struct arena *arena, const char *path, const char *name, const char *value);
