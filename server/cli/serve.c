@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -31,6 +32,7 @@ struct server {
     struct tls_files *files;
     struct listener *webhooks, *health;
     struct reconciler *reconciler;
+    bool has_stuck_thread;
 };
 
 static bool is_name(struct span name)
@@ -150,7 +152,7 @@ static bool start(struct server *server, const struct options *options, struct e
         !(server->health = listener_start(&health, error)))
         return false;
     if (!options->standalone)
-        server->reconciler = reconciler_start(&site->services);
+        server->reconciler = reconciler_start(&site->services, &site->stuck);
     log_info("server", "shardwarden %s serves webhooks on port %d and health on port %d", SHARDWARDEN_VERSION,
              listener_port(server->webhooks), listener_port(server->health));
     return true;
@@ -165,7 +167,7 @@ static void step_down(struct server *server, const sigset_t *stop_signals, int64
     server->site.stopping = true;
     listener_drain(server->webhooks);
     if (server->reconciler) {
-        reconciler_stop(server->reconciler);
+        server->has_stuck_thread = !reconciler_stop(server->reconciler);
         lease_resign(server->site.services.lease);
     }
     int64_t left_ms = deadline_ms - clock_steady_ms();
@@ -178,6 +180,8 @@ static void stop(struct server *server)
     struct site *site = &server->site;
     if (server->webhooks)
         listener_stop(server->webhooks);
+    if (server->has_stuck_thread)
+        _exit(EXIT_FAILURE);
     if (server->health)
         listener_stop(server->health);
     if (server->files)

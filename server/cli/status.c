@@ -10,12 +10,11 @@
 #include "base/json_write.h"
 #include "server/cli/status_fetch.h"
 #include "server/cli/status_render.h"
-#include "server/kube/lease.h"
 
 enum {
     POLL_MS = 500,
-    SECOND_LOOK_MS =
-        LEASE_RENEW_MS + 1000, /* for a Lease that our clock, which may be wrong, calls expired */
+    /* For a Lease that our clock, which may be wrong, calls expired. An older leader renews it every 2 s. */
+    SECOND_LOOK_MS = 3000,
     USUAL_WIDTH = 80,
     LEAST_WIDTH = 40,
     MAX_OUTPUT = 256 * 1024 * 1024,

@@ -28,10 +28,16 @@ struct kube {
 };
 
 static _Thread_local enum kube_lane thread_lane;
+static _Thread_local struct worker *thread_worker;
 
 void kube_use_lane(enum kube_lane lane)
 {
     thread_lane = lane;
+}
+
+void kube_stop_with(struct worker *worker)
+{
+    thread_worker = worker;
 }
 
 struct kube *kube_open(const struct kube_options *options, struct error *error)
@@ -84,20 +90,28 @@ struct connection *kube_connect(struct kube *kube)
     return connection_new(&kube->endpoint);
 }
 
+static bool is_stopping(void)
+{
+    return thread_worker && thread_worker->stopping;
+}
+
 static struct connection *borrow(struct kube *kube, int64_t deadline_ms, struct kube_answer *answer)
 {
     struct lane *lane = &kube->lanes[thread_lane];
     struct connection *connection = NULL;
     pthread_mutex_lock(&kube->lock);
-    while (lane->busy_count == LANE_WIDTH && condition_wait_until(&lane->freed, &kube->lock, deadline_ms))
+    while (lane->busy_count == LANE_WIDTH && !is_stopping() &&
+           condition_wait_until(&lane->freed, &kube->lock, deadline_ms))
         continue;
-    if (lane->busy_count < LANE_WIDTH) {
+    if (lane->busy_count < LANE_WIDTH && !is_stopping()) {
         lane->busy_count++;
         connection = lane->idle_count ? lane->idle[--lane->idle_count] : kube_connect(kube);
     }
     pthread_mutex_unlock(&kube->lock);
     *answer = (struct kube_answer){0};
-    if (!connection)
+    if (!connection && is_stopping())
+        error_set(&answer->error, "the call was cancelled");
+    else if (!connection)
         error_set(&answer->error, "the API server is slow: all %d connections to it stayed busy", LANE_WIDTH);
     return connection;
 }
@@ -107,7 +121,7 @@ static void give_back(struct kube *kube, struct connection *connection, const st
     struct lane *lane = &kube->lanes[thread_lane];
     pthread_mutex_lock(&kube->lock);
     /* If one connection went silent the others probably did too, and each would cost a timeout. */
-    if (answer->status == 0)
+    if (answer->status == 0 && !is_stopping())
         close_idle(lane);
     lane->idle[lane->idle_count++] = connection;
     lane->busy_count--;
@@ -129,7 +143,8 @@ bool kube_call(struct kube *kube, struct arena *arena, const struct kube_call *c
 {
     int64_t deadline_ms = clock_steady_ms() + (call->timeout_ms ? call->timeout_ms : DEFAULT_TIMEOUT_MS);
     struct buf reply = BUF_INIT(MAX_REPLY);
-    struct exchange exchange = {.verb = call->verb, .path = call->path, .body = call->body, .reply = &reply};
+    struct exchange exchange = {
+        .verb = call->verb, .path = call->path, .body = call->body, .worker = thread_worker, .reply = &reply};
     bool answered = false;
     do {
         struct connection *connection = borrow(kube, deadline_ms, answer);
@@ -142,6 +157,7 @@ bool kube_call(struct kube *kube, struct arena *arena, const struct kube_call *c
     if (answered && !(answer->object = json_parse(arena, buf_span(&reply), call->shape, &answer->error)))
         error_wrap(&answer->error, "the API server's answer");
     buf_free(&reply);
+    answer->cancelled = !answered && is_stopping();
     return answer->object != NULL;
 }
 
@@ -169,7 +185,8 @@ bool kube_list(struct kube *kube, const char *path, const struct json_shape *sha
 {
     int64_t deadline_ms = clock_steady_ms() + DEFAULT_TIMEOUT_MS;
     struct visitor visitor = {.shape = shape, .visit = visit, .context = context};
-    struct listing listing = {.path = path, .visit = visit_item, .context = &visitor};
+    struct listing listing = {
+        .path = path, .worker = thread_worker, .visit = visit_item, .context = &visitor};
     bool listed;
     do {
         struct connection *connection = borrow(kube, deadline_ms, answer);

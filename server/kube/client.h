@@ -5,6 +5,7 @@
 #include "server/kube/url.h"
 
 struct kube;
+struct worker;
 
 struct kube_options {
     const char *kubeconfig, *context; /* NULL: as kubectl would choose, or else the pod's service account */
@@ -19,6 +20,7 @@ const char *kube_namespace(const struct kube *kube);
 /* Each lane has connections of its own, so that slow calls in one cannot starve another. */
 enum kube_lane {
     KUBE_LANE_BACKGROUND,
+    KUBE_LANE_UPKEEP, /* lists, labels and volumes, which no failover needs */
     KUBE_LANE_WEBHOOK,
     KUBE_LANE_LEASE,
     KUBE_LANE_COUNT
@@ -26,6 +28,9 @@ enum kube_lane {
 
 /* Sets the lane of the calling thread, which starts in the background lane. */
 void kube_use_lane(enum kube_lane lane);
+
+/* The calling thread's calls fail at once when `worker`, which nothing else wakes, is told to stop. */
+void kube_stop_with(struct worker *worker);
 
 enum kube_verb {
     KUBE_GET,
@@ -48,6 +53,7 @@ struct kube_answer {
     json_object *object; /* on success; owned by the arena */
     struct error error;  /* on failure, with the API server's message */
     bool not_found;      /* the API server itself says so: a 404 may also come from a proxy */
+    bool cancelled;      /* through kube_stop_with */
     int64_t date_ms;     /* the server's clock, to the second, or 0 */
     int retry_after_ms;
 };

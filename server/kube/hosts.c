@@ -147,6 +147,11 @@ static const struct entry *look_up(struct hosts *hosts, enum fact fact, const ch
     struct entry fetched = fetch(hosts->kube, fact, name, &answer);
     pthread_mutex_lock(&hosts->lock);
 
+    static const struct entry unanswered = {.host.boot_id = "", .heartbeat_ms = HEARTBEAT_UNANSWERED};
+    if (answer.cancelled) {
+        arena_free(&fetched.arena);
+        return &unanswered;
+    }
     if (answer.status == 403 && !hosts->forbidden[fact])
         log_warn("nodes", "going on without reading %s: %s", facts[fact].what, answer.error.text);
     if (answer.status)
@@ -167,22 +172,51 @@ static bool is_node_name(const char *name)
     return !text_is_empty(name) && *name != '.' && span_of(name).length <= 253;
 }
 
-const struct host *hosts_get(struct hosts *hosts, struct arena *arena, const char *name, int64_t max_age_ms)
+static const struct host no_host = {.boot_id = ""};
+
+static const struct host *copy_host(struct arena *arena, const struct host *known)
 {
     struct host *host = ARENA_NEW(arena, struct host, 1);
-    host->boot_id = "";
-    if (!is_node_name(name))
-        return host;
-    pthread_mutex_lock(&hosts->lock);
-    const struct host *known = &look_up(hosts, FACT_NODE, name, max_age_ms)->host;
     *host = *known;
     host->boot_id = arena_strdup(arena, known->boot_id);
     host->labels.items = ARENA_NEW(arena, struct pair, known->labels.count);
     for (size_t i = 0; i < known->labels.count; i++)
         host->labels.items[i] = (struct pair){arena_strdup(arena, known->labels.items[i].key),
                                               arena_strdup(arena, known->labels.items[i].value)};
+    return host;
+}
+
+const struct host *hosts_get(struct hosts *hosts, struct arena *arena, const char *name, int64_t max_age_ms)
+{
+    if (!is_node_name(name))
+        return &no_host;
+    pthread_mutex_lock(&hosts->lock);
+    const struct host *host = copy_host(arena, &look_up(hosts, FACT_NODE, name, max_age_ms)->host);
     pthread_mutex_unlock(&hosts->lock);
     return host;
+}
+
+const struct host *hosts_peek(struct hosts *hosts, struct arena *arena, const char *name, int64_t max_age_ms)
+{
+    if (!is_node_name(name))
+        return &no_host;
+    pthread_mutex_lock(&hosts->lock);
+    const struct entry *entry = find(hosts, FACT_NODE, name);
+    const struct host *host =
+        entry && clock_steady_ms() - entry->asked_ms < max_age_ms ? copy_host(arena, &entry->host) : NULL;
+    pthread_mutex_unlock(&hosts->lock);
+    return host;
+}
+
+bool hosts_is_fresh(struct hosts *hosts, const char *name, int64_t max_age_ms)
+{
+    if (!is_node_name(name))
+        return true;
+    pthread_mutex_lock(&hosts->lock);
+    const struct entry *entry = find(hosts, FACT_NODE, name);
+    bool fresh = entry && is_fresh(entry, max_age_ms);
+    pthread_mutex_unlock(&hosts->lock);
+    return fresh;
 }
 
 void hosts_refresh(struct hosts *hosts, const char *const *names, size_t count, int64_t max_age_ms,
@@ -213,6 +247,17 @@ int64_t hosts_heartbeat(struct hosts *hosts, const char *name, int64_t max_age_m
         return 0;
     pthread_mutex_lock(&hosts->lock);
     int64_t heartbeat_ms = look_up(hosts, FACT_HEARTBEAT, name, max_age_ms)->heartbeat_ms;
+    pthread_mutex_unlock(&hosts->lock);
+    return heartbeat_ms;
+}
+
+int64_t hosts_peek_heartbeat(struct hosts *hosts, const char *name, int64_t since_ms)
+{
+    if (!is_node_name(name))
+        return 0;
+    pthread_mutex_lock(&hosts->lock);
+    const struct entry *entry = find(hosts, FACT_HEARTBEAT, name);
+    int64_t heartbeat_ms = entry && entry->asked_ms >= since_ms ? entry->heartbeat_ms : HEARTBEAT_UNANSWERED;
     pthread_mutex_unlock(&hosts->lock);
     return heartbeat_ms;
 }

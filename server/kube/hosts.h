@@ -23,3 +23,14 @@ void hosts_refresh(struct hosts *hosts, const char *const *names, size_t count, 
 /* When the node last renewed its Lease, by its own clock, so compare it only with an earlier value. No older
  * than `max_age_ms`. 0 if it has none or we may not read it; HEARTBEAT_UNANSWERED if the call failed. */
 int64_t hosts_heartbeat(struct hosts *hosts, const char *name, int64_t max_age_ms);
+
+/* The rest never ask the API server. */
+
+/* NULL unless it was read within `max_age_ms`. */
+const struct host *hosts_peek(struct hosts *hosts, struct arena *arena, const char *name, int64_t max_age_ms);
+
+/* Whether hosts_get would answer from the cache. */
+bool hosts_is_fresh(struct hosts *hosts, const char *name, int64_t max_age_ms);
+
+/* HEARTBEAT_UNANSWERED unless it was asked for at the steady-clock time `since_ms` or later. */
+int64_t hosts_peek_heartbeat(struct hosts *hosts, const char *name, int64_t since_ms);

@@ -14,6 +14,7 @@
 enum {
     CALL_TIMEOUT_MS = 3000,
     RETRY_MS = 500,
+    HEAD_START_MS = 3000,
     MAX_LEASE = 1 << 20
 };
 
@@ -22,6 +23,7 @@ struct lease {
     struct worker worker;
     struct watch *watch;
     _Atomic int64_t trusted_until_ms;
+    atomic_bool ours_last, abstaining;
 
     struct arena arena;
     const char *name, *collection, *path, *own_prefix, *identity;
@@ -36,7 +38,18 @@ struct lease {
 
 bool lease_is_held(struct lease *lease)
 {
-    return clock_steady_ms() < lease->trusted_until_ms;
+    return !lease->abstaining && clock_steady_ms() < lease->trusted_until_ms;
+}
+
+bool lease_was_ours_last(struct lease *lease)
+{
+    return lease->ours_last;
+}
+
+void lease_abstain(struct lease *lease, bool abstaining)
+{
+    if (atomic_exchange(&lease->abstaining, abstaining) != abstaining)
+        worker_wake(&lease->worker);
 }
 
 static const char *holder_of(json_object *object)
@@ -128,6 +141,16 @@ static bool is_ours(const struct lease *lease)
     return text_equal(holder_of(lease->seen), lease->identity);
 }
 
+/* What keeps us from the API server may keep the holder away too, and it still has its connections to Valkey.
+ * So it gets the first try afterwards. Returns false. */
+static bool give_holder_time(struct lease *lease)
+{
+    int64_t until_ms = clock_steady_ms() + HEAD_START_MS;
+    if (lease->expires_ms && lease->expires_ms < until_ms)
+        lease->expires_ms = until_ms;
+    return false;
+}
+
 /* Takes or renews the Lease if it may. False on a failure. */
 static bool contend(struct lease *lease, struct kube_answer *answer)
 {
@@ -136,9 +159,11 @@ static bool contend(struct lease *lease, struct kube_answer *answer)
         if (call(lease, KUBE_GET, NULL, answer))
             observe(lease, answer->date_ms);
         else if (!answer->not_found)
-            return false;
-        if (lease->seen && !is_ours(lease))
+            return give_holder_time(lease);
+        if (lease->seen && !is_ours(lease)) {
             lease->trusted_until_ms = 0;
+            lease->ours_last = false;
+        }
         if (clock_steady_ms() < lease->expires_ms)
             return true;
     }
@@ -147,6 +172,7 @@ static bool contend(struct lease *lease, struct kube_answer *answer)
         return false;
     observe(lease, answer->date_ms);
     lease->trusted_until_ms = sent_ms + LEASE_TRUST_MS;
+    lease->ours_last = true;
     return true;
 }
 
@@ -176,7 +202,8 @@ static void release(struct lease *lease)
 {
     struct kube_answer answer;
     lease->trusted_until_ms = 0;
-    if (lease->was_held && call(lease, KUBE_GET, NULL, &answer) && is_ours(lease) &&
+    lease->was_held = false;
+    if (atomic_exchange(&lease->ours_last, false) && call(lease, KUBE_GET, NULL, &answer) && is_ours(lease) &&
         write_holder(lease, "", &answer))
         log_info("lease", "gave the Lease up");
 }
@@ -185,8 +212,11 @@ static void *run(void *context)
 {
     struct lease *lease = context;
     kube_use_lane(KUBE_LANE_LEASE);
-    while (worker_sleep(&lease->worker, take_turn(lease)))
-        continue;
+    for (int64_t sleep_ms = 0; worker_sleep(&lease->worker, sleep_ms);) {
+        if (lease->abstaining)
+            release(lease);
+        sleep_ms = lease->abstaining ? LEASE_RENEW_MS : take_turn(lease);
+    }
     release(lease);
     return NULL;
 }

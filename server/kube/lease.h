@@ -6,9 +6,9 @@
 /* A standby takes over a Lease that it has seen unchanged for the duration. The holder stops acting well
  * before that: LEASE_TRUST_MS after it sent its last successful renewal. */
 enum {
-    LEASE_DURATION_MS = 15000,
-    LEASE_TRUST_MS = 10000,
-    LEASE_RENEW_MS = 2000
+    LEASE_DURATION_MS = 6000,
+    LEASE_TRUST_MS = 5000,
+    LEASE_RENEW_MS = 1000
 };
 
 struct lease;
@@ -22,3 +22,9 @@ void lease_stop(struct lease *lease);
 
 /* Cheap and safe from any thread: ask before every action. */
 bool lease_is_held(struct lease *lease);
+
+/* Whether we were its last holder, for all that we know. That stays so while the API server is away. */
+bool lease_was_ours_last(struct lease *lease);
+
+/* While abstaining it gives the Lease up, and does not take it. Stop acting first. */
+void lease_abstain(struct lease *lease, bool abstaining);

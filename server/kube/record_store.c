@@ -21,12 +21,21 @@ struct record_store {
     struct arena current, replaced;
     const struct record *record;
     bool in_doubt; /* never read, or a write failed */
-    int last_status;
     int64_t confirmed_ms;
     char followed[VERSION_SIZE]; /* the cache's version when we last looked */
     char known[KNOWN_VERSIONS]
               [VERSION_SIZE]; /* versions that we read or wrote, which the watch will show late */
     size_t known_count;
+    struct errand errand;
+};
+
+struct request {
+    struct kube *kube;
+    struct kube_call call;
+    const char *second_body; /* for when the first is forbidden, or NULL */
+    const char *followed;    /* the cache's version that called for it, or NULL */
+    int64_t asked_ms;
+    struct kube_answer answer;
 };
 
 struct record_store *record_store_new(struct kube *kube, const char *namespace, const char *cluster)
@@ -44,6 +53,7 @@ void record_store_tidy(struct record_store *store)
 
 void record_store_free(struct record_store *store)
 {
+    errand_cancel(&store->errand);
     record_store_tidy(store);
     arena_free(&store->current);
     free(store);
@@ -77,7 +87,6 @@ static void keep(struct record_store *store, json_object *config_map, int64_t as
 {
     const char *version = json_text(config_map, "metadata.resourceVersion");
     store->confirmed_ms = asked_ms;
-    store->in_doubt = false;
     if (config_map && store->record && text_equal(version, store->record->resource_version))
         return;
     set_aside(store);
@@ -94,38 +103,83 @@ static const char *path_of(struct arena *arena, const struct record_store *store
                         with_name ? kube_escape(arena, store->cluster) : "");
 }
 
-static bool call(struct record_store *store, enum kube_verb verb, const char *body, struct error *error)
+static void send_request(struct errand *errand)
 {
-    struct arena arena = {0};
-    struct kube_call request = {verb, path_of(&arena, store, verb != KUBE_CREATE), body, record_shape,
-                                TIMEOUT_MS};
-    struct kube_answer answer;
-    int64_t asked_ms = clock_steady_ms();
-    bool found = kube_call(store->kube, &arena, &request, &answer);
-    bool answered = found || (verb == KUBE_GET && answer.status == NOT_FOUND);
-    if (answered)
-        keep(store, found ? answer.object : NULL, asked_ms);
+    struct request *request = errand->data;
+    kube_stop_with(&errand->worker);
+    if (kube_call(request->kube, &errand->arena, &request->call, &request->answer) ||
+        request->answer.status != FORBIDDEN || !request->second_body)
+        return;
+    request->call.body = request->second_body;
+    (void)kube_call(request->kube, &errand->arena, &request->call, &request->answer);
+}
+
+static struct request *new_request(struct record_store *store, enum kube_verb verb)
+{
+    struct arena *arena = &store->errand.arena;
+    struct request *request = ARENA_NEW(arena, struct request, 1);
+    request->kube = store->kube;
+    request->call =
+        (struct kube_call){verb, path_of(arena, store, verb != KUBE_CREATE), NULL, record_shape, TIMEOUT_MS};
+    request->asked_ms = clock_steady_ms();
+    return request;
+}
+
+struct errand *record_store_errand(struct record_store *store)
+{
+    return &store->errand;
+}
+
+enum record_outcome record_store_collect(struct record_store *store, struct error *error)
+{
+    if (!errand_collect(&store->errand))
+        return store->errand.running ? RECORD_BUSY : RECORD_SETTLED;
+    const struct request *request = store->errand.data;
+    const struct kube_answer *answer = &request->answer;
+    const struct record *before = store->record;
+    bool is_read = request->call.verb == KUBE_GET;
+    store->in_doubt = !answer->object && !(is_read && answer->status == NOT_FOUND);
+    if (store->in_doubt)
+        error_set(error, "cannot %s the record: %s", is_read ? "read" : "write", answer->error.text);
     else
-        error_set(error, "cannot %s the record: %s", verb == KUBE_GET ? "read" : "write", answer.error.text);
-    store->in_doubt = !answered;
-    store->last_status = answer.status;
-    arena_free(&arena);
-    return answered;
+        keep(store, answer->object, request->asked_ms);
+    if (!store->in_doubt && request->followed)
+        text_copy(store->followed, VERSION_SIZE, span_of(request->followed));
+    arena_free(&store->errand.arena);
+    return store->in_doubt                      ? RECORD_FAILED
+           : is_read && store->record != before ? RECORD_CHANGED
+                                                : RECORD_SETTLED;
 }
 
-bool record_store_refresh(struct record_store *store, struct error *error)
+void record_store_refresh(struct record_store *store)
 {
-    return call(store, KUBE_GET, NULL, error);
+    errand_start(&store->errand, send_request, new_request(store, KUBE_GET));
 }
 
-bool record_store_follow(struct record_store *store, const struct record *cached, struct error *error)
+static bool is_news(const struct record_store *store, const struct record *cached)
 {
     const char *version = cached ? cached->resource_version : "";
-    bool is_news = !text_equal(version, store->followed);
+    bool news = !text_equal(version, store->followed);
     for (size_t i = 0; cached && i < KNOWN_VERSIONS; i++)
-        is_news &= !text_equal(version, store->known[i]);
-    text_copy(store->followed, VERSION_SIZE, span_of(version));
-    return !(is_news || store->in_doubt) || record_store_refresh(store, error);
+        news &= !text_equal(version, store->known[i]);
+    return news;
+}
+
+const struct record *record_store_latest(const struct record_store *store, const struct record *cached)
+{
+    return is_news(store, cached) ? cached : store->record;
+}
+
+void record_store_follow(struct record_store *store, const struct record *cached)
+{
+    const char *version = cached ? cached->resource_version : "";
+    if (!store->in_doubt && !is_news(store, cached)) {
+        text_copy(store->followed, VERSION_SIZE, span_of(version));
+        return;
+    }
+    struct request *request = new_request(store, KUBE_GET);
+    request->followed = arena_strdup(&store->errand.arena, version);
+    errand_start(&store->errand, send_request, request);
 }
 
 static void put_owners(struct buf *out, const struct cluster_objects *objects)
@@ -146,10 +200,10 @@ static void put_owners(struct buf *out, const struct cluster_objects *objects)
 }
 
 /* Without `owners`, the ConfigMap keeps those that it has. */
-static bool write_config_map(struct record_store *store, const struct cluster_objects *owners,
-                             const char *name, const char *text, struct error *error)
+static const char *config_map(struct record_store *store, const struct cluster_objects *owners,
+                              const char *name, const char *text)
 {
-    struct buf body = BUF_INIT(3 * (size_t)RECORD_MAX_BYTES), *out = &body;
+    struct buf *out = buf_new(&store->errand.arena, 3 * (size_t)RECORD_MAX_BYTES);
     json_open_object(out, NULL);
     json_put_text(out, "apiVersion", "v1");
     json_put_text(out, "kind", "ConfigMap");
@@ -167,9 +221,7 @@ static bool write_config_map(struct record_store *store, const struct cluster_ob
     json_put_text(out, RECORD_DATA_KEY, text);
     json_close_object(out);
     json_close_object(out);
-    bool written = call(store, store->record ? KUBE_MERGE_PATCH : KUBE_CREATE, buf_text(out), error);
-    buf_free(out);
-    return written;
+    return buf_text(out);
 }
 
 bool record_store_save(struct record_store *store, const struct record *next,
@@ -190,11 +242,12 @@ bool record_store_save(struct record_store *store, const struct record *next,
     } else if (after->overflowed) {
         saved = error_set(error, "the record would be larger than a ConfigMap can be");
     } else if (!text_equal(buf_text(before), buf_text(after))) {
-        saved = write_config_map(store, objects, name, buf_text(after), error);
+        struct request *request = new_request(store, stored ? KUBE_MERGE_PATCH : KUBE_CREATE);
+        request->call.body = config_map(store, objects, name, buf_text(after));
         /* With OwnerReferencesPermissionEnforcement, as on OpenShift, changing owners takes the right to
          * delete. */
-        if (!saved && stored && store->last_status == FORBIDDEN)
-            saved = write_config_map(store, NULL, name, buf_text(after), error);
+        request->second_body = stored ? config_map(store, NULL, name, buf_text(after)) : NULL;
+        errand_start(&store->errand, send_request, request);
     }
     arena_free(&arena);
     return saved;

@@ -1,11 +1,12 @@
-/* Sends the commands of actions, in the order that commands_of gives. It decides nothing. */
+#include "server/reconcile/act.h"
+
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "policy/planner/gate.h"
-#include "server/reconcile/cluster_worker.h"
 #include "server/reconcile/command.h"
+#include "server/reconcile/move_keys.h"
 
 enum {
     COMMAND_TIMEOUT_MS = 2500,
@@ -22,6 +23,7 @@ struct progress {
     size_t first_call;
     const char *failure; /* the first */
     bool unfinished;     /* without a failure; the next pass goes on */
+    bool sending_keys;
 };
 
 static void note_setback(struct setback *setback, const struct node *node, const char *failure, int lasts_ms)
@@ -77,26 +79,55 @@ static void check_write(struct cluster_worker *worker, const struct batch *batch
                          batch_failure(batch, call));
 }
 
-static void send_the_rest(struct cluster_worker *worker, struct arena *arena, struct progress *progress)
+static bool may_send(const struct cluster_worker *worker, const struct execution *execution)
+{
+    if (execution->urgent)
+        return cluster_may_fail_over(worker, execution->plan->topology->snapshot->objects->record);
+    return !execution->overtaken && !pool_is_alarmed(worker->pool) && cluster_may_act(worker);
+}
+
+/* False while they are on their way. */
+static bool collect_keys(struct cluster_worker *worker, struct execution *execution,
+                         struct progress *progress)
+{
+    struct error error;
+    enum sending sending = key_mover_collect(worker->mover, &error);
+    if (sending == SENDING_UNDER_WAY)
+        return false;
+    progress->sending_keys = false;
+    progress->unfinished = sending == SENDING_UNFINISHED;
+    note_failure(worker, progress, &progress->commands.items[progress->sent],
+                 sending == SENDING_FAILED ? arena_strdup(execution->arena, error.text) : NULL);
+    progress->checked = ++progress->sent;
+    return true;
+}
+
+/* False while keys are on their way. */
+static bool send_the_rest(struct cluster_worker *worker, struct execution *execution,
+                          struct progress *progress)
 {
     while (progress->sent < progress->commands.count) {
         const struct command *command = &progress->commands.items[progress->sent];
-        if ((command->waits && (progress->failure || progress->unfinished)) || !cluster_may_act(worker))
-            return;
-        if (command->kind == COMMAND_SEND_KEYS) {
-            struct error error;
-            enum sending sending = cluster_send_keys(worker, command, &error);
-            progress->unfinished = sending == SENDING_UNFINISHED;
-            note_failure(worker, progress, command,
-                         sending == SENDING_FAILED ? arena_strdup(arena, error.text) : NULL);
-            progress->checked = ++progress->sent;
+        ++*worker->pulse;
+        if (progress->sending_keys) {
+            if (!collect_keys(worker, execution, progress))
+                return false;
+        } else if ((command->waits && (progress->failure || progress->unfinished)) ||
+                   !may_send(worker, execution) ||
+                   (command->kind == COMMAND_SEND_KEYS && execution->urgent)) {
+            break;
+        } else if (command->kind == COMMAND_SEND_KEYS) {
+            progress->sending_keys = true;
+            cluster_renew_patience(worker);
+            cluster_await_or_return(worker, key_mover_start(worker->mover, command));
         } else {
-            struct batch batch = {.arena = arena};
+            struct batch batch = {.arena = execution->arena};
             add_write(worker, &batch, progress);
-            pool_call(worker->pool, arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
+            pool_call(worker->pool, batch.arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
             check_write(worker, &batch, progress);
         }
     }
+    return true;
 }
 
 static bool is_selected(const struct action *action, bool urgent)
@@ -114,30 +145,39 @@ static bool has_expired(const struct cluster_worker *worker, struct plan *plan, 
 }
 
 /* The first writes of all actions go out together. */
-void cluster_act(struct cluster_worker *worker, struct arena *arena, struct plan *plan, bool urgent)
+static void start(struct cluster_worker *worker, struct execution *execution)
 {
-    bool any = false;
-    for (size_t i = 0; i < plan->action_count; i++)
-        any |= is_selected(&plan->actions[i], urgent);
-    if (!any || !cluster_may_act(worker))
-        return;
-
-    struct batch batch = {.arena = arena};
-    struct progress *started = ARENA_NEW(arena, struct progress, plan->action_count);
-    size_t count = 0;
+    struct plan *plan = execution->plan;
+    struct batch batch = {.arena = execution->arena};
+    execution->started = ARENA_NEW(batch.arena, struct progress, plan->action_count + 1);
     for (size_t i = 0; i < plan->action_count; i++) {
         const struct action *action = &plan->actions[i];
-        started[count] = (struct progress){.action = action, .commands = commands_of(action)};
-        if (is_selected(action, urgent) &&
-            !(started[count].commands.count && has_expired(worker, plan, action)))
-            add_write(worker, &batch, &started[count++]);
+        struct progress *progress = &execution->started[execution->count];
+        *progress = (struct progress){.action = action, .commands = commands_of(action)};
+        if (is_selected(action, execution->urgent) &&
+            !(progress->commands.count && has_expired(worker, plan, action))) {
+            add_write(worker, &batch, progress);
+            execution->count++;
+        }
     }
-    pool_call(worker->pool, arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
-    for (struct progress *progress = started; progress < started + count; progress++) {
-        check_write(worker, &batch, progress);
-        if (progress->sent == 0 && progress->commands.count && has_expired(worker, plan, progress->action))
+    if (batch.count)
+        pool_call(worker->pool, batch.arena, batch.calls, batch.count, COMMAND_TIMEOUT_MS);
+    for (size_t i = 0; i < execution->count; i++)
+        check_write(worker, &batch, &execution->started[i]);
+}
+
+bool cluster_act(struct cluster_worker *worker, struct execution *execution)
+{
+    if (!execution->started && may_send(worker, execution))
+        start(worker, execution);
+    for (; execution->finished < execution->count; execution->finished++) {
+        struct progress *progress = &execution->started[execution->finished];
+        if (progress->sent == 0 && progress->commands.count && !progress->sending_keys &&
+            has_expired(worker, execution->plan, progress->action))
             continue;
-        send_the_rest(worker, arena, progress);
+        if (!send_the_rest(worker, execution, progress))
+            return false;
         cluster_tell_action(worker, progress->action, progress->failure);
     }
+    return true;
 }

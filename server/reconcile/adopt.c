@@ -1,10 +1,8 @@
-/* The watch sees only labelled pods. Those that passed no webhook, because they are older than the opt-in or
- * were admitted while it was down, and those that still carry an earlier name of the cluster, are found
- * through their workload's selector. */
+#include "server/reconcile/adopt.h"
+
 #include "base/memory.h"
 #include "policy/model/keys.h"
 #include "server/kube/pods.h"
-#include "server/reconcile/cluster_worker.h"
 
 enum {
     SEARCH_AGAIN_MS = 5000,
@@ -13,59 +11,120 @@ enum {
 
 struct search {
     struct arena *arena;
-    const struct workload *workload;
-    const struct pod **found;
+    const char *workload, *workload_uid, *selector;
+    struct meta *found;
     size_t count;
+    bool adopted;
+};
+
+struct adoption {
+    const struct cluster_worker *worker;
+    struct search *searches;
+    size_t count;
+    const char *failure;
 };
 
 static void consider(void *context, json_object *item)
 {
     struct search *search = context;
-
-    const struct pod *pod = pod_decode(search->arena, item);
-    if (text_equal(pod->workload, search->workload->meta.name) && !pod->meta.deleting && !pod->finished)
-        *ARENA_PUSH(search->arena, search->found, search->count) = pod;
+    struct arena arena = {0};
+    const struct pod *pod = pod_decode(&arena, item);
+    if (text_equal(pod->workload, search->workload) && !pod->meta.deleting && !pod->finished)
+        *ARENA_PUSH(search->arena, search->found, search->count) =
+            cluster_copy_name(search->arena, &pod->meta);
+    arena_free(&arena);
 }
 
-static void label_pods_of(struct cluster_worker *worker, struct arena *arena, const struct workload *workload)
+static void label_pods_of(struct adoption *job, struct search *search)
 {
-    struct search search = {arena, workload, NULL, 0};
+    const struct cluster_worker *worker = job->worker;
+    struct arena *arena = search->arena;
     struct kube_answer answer;
-    const char *selector = arena_join(arena, workload->selector, ",",
-                                      arena_printf(arena, LABEL_CLUSTER "!=%s", worker->cluster));
+    const char *selector =
+        arena_join(arena, search->selector, ",", arena_printf(arena, LABEL_CLUSTER "!=%s", worker->cluster));
     const char *path = arena_printf(arena, "/api/v1/namespaces/%s/pods?labelSelector=%s",
                                     kube_escape(arena, worker->namespace), kube_escape(arena, selector));
-    if (!kube_list(worker->services->kube, path, pod_shape, consider, &search, &answer)) {
-        cluster_tell_trouble(worker, arena_printf(arena, "cannot list pods: %s", answer.error.text));
+    if (!kube_list(worker->services->kube, path, pod_shape, consider, search, &answer)) {
+        job->failure = arena_printf(arena, "cannot list pods: %s", answer.error.text);
         return;
     }
     struct pair labels[] = {{LABEL_CLUSTER, worker->cluster}, {LABEL_CONTROLLER, worker->self.controller}};
-    for (size_t i = 0; i < search.count; i++) {
-        if (pods_patch_metadata(worker->services->kube, &search.found[i]->meta,
+    for (size_t i = 0; i < search->count && cluster_is_led(worker); i++) {
+        if (pods_patch_metadata(worker->services->kube, &search->found[i],
                                 &(struct pod_metadata){.labels = {labels, 2}}, 0, &answer))
-            history_stamp(&worker->history, "adopted", workload->meta.uid);
+            search->adopted = true;
         else
-            cluster_tell_trouble(worker, arena_printf(arena, "cannot label a pod: %s", answer.error.text));
+            job->failure = arena_printf(arena, "cannot label a pod: %s", answer.error.text);
     }
 }
 
-bool cluster_adopt_pods(struct cluster_worker *worker, struct arena *arena,
-                        const struct cluster_objects *objects)
+static void adopt(struct errand *errand)
 {
-    bool complete = true;
+    struct adoption *job = errand->data;
+    cluster_begin_errand(errand, KUBE_LANE_UPKEEP);
+    for (size_t i = 0; i < job->count; i++)
+        label_pods_of(job, &job->searches[i]);
+}
+
+static bool collect(struct cluster_worker *worker)
+{
+    if (!errand_collect(&worker->adoption))
+        return false;
+    const struct adoption *job = worker->adoption.data;
+    for (size_t i = 0; i < job->count; i++)
+        if (job->searches[i].adopted)
+            history_stamp(&worker->history, "adopted", job->searches[i].workload_uid);
+    if (job->failure)
+        cluster_tell_trouble(worker, job->failure);
+    arena_free(&worker->adoption.arena);
+    return true;
+}
+
+static bool lacks_pods(const struct cluster_objects *objects, const struct workload *workload)
+{
+    int seen = 0;
+    for (size_t i = 0; i < objects->pod_count; i++)
+        seen += text_equal(objects->pods[i]->workload, workload->meta.name);
+    return seen < workload->status_replicas && !workload->meta.deleting;
+}
+
+static void start(struct cluster_worker *worker, const struct cluster_objects *objects)
+{
+    struct arena *arena = &worker->adoption.arena;
+    struct adoption job = {.worker = worker};
     for (size_t i = 0; i < objects->workload_count; i++) {
         const struct workload *workload = objects->workloads[i];
-        int seen = 0;
-        for (size_t j = 0; j < objects->pod_count; j++)
-            seen += text_equal(objects->pods[j]->workload, workload->meta.name);
-        if (seen >= workload->status_replicas || workload->meta.deleting)
-            continue;
-        if (history_due(&worker->history, workload->meta.uid, workload->meta.resource_version,
-                        SEARCH_AGAIN_MS))
-            label_pods_of(worker, arena, workload);
-        complete &= history_age(&worker->history, "adopted", workload->meta.uid) >= WATCH_CATCHES_UP_MS;
+        if (lacks_pods(objects, workload) && history_due(&worker->history, workload->meta.uid,
+                                                         workload->meta.resource_version, SEARCH_AGAIN_MS))
+            *ARENA_PUSH(arena, job.searches, job.count) = (struct search){
+                .arena = arena,
+                .workload = arena_strdup(arena, workload->meta.name),
+                .workload_uid = arena_strdup(arena, workload->meta.uid),
+                .selector = arena_strdup(arena, span_of(workload->selector).at),
+            };
     }
-    return complete;
+    if (job.count == 0)
+        return;
+    struct adoption *kept = ARENA_NEW(arena, struct adoption, 1);
+    *kept = job;
+    errand_start(&worker->adoption, adopt, kept);
+    cluster_await_or_return(worker, &worker->adoption);
+    (void)collect(worker);
+}
+
+bool cluster_adopt_pods(struct cluster_worker *worker, const struct cluster_objects *objects)
+{
+    /* One whole pass comes between two searches, however slow they are. */
+    if (!collect(worker) && !worker->adoption.running)
+        start(worker, objects);
+    for (size_t i = 0; i < objects->workload_count; i++) {
+        const struct workload *workload = objects->workloads[i];
+        if (lacks_pods(objects, workload) &&
+            (worker->adoption.running ||
+             history_age(&worker->history, "adopted", workload->meta.uid) < WATCH_CATCHES_UP_MS))
+            return false;
+    }
+    return true;
 }
 
 bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
@@ -74,8 +133,9 @@ bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
     struct pair labels[] = {{LABEL_CLUSTER, NULL}, {LABEL_CONTROLLER, NULL}, {LABEL_ROLE, NULL}};
     struct kube *kube = worker->services->kube;
     bool complete = true;
-    for (size_t i = 0; i < objects->pod_count; i++) {
+    for (size_t i = 0; i < objects->pod_count && cluster_is_led(worker); i++) {
         const struct pod *pod = objects->pods[i];
+        ++*worker->pulse;
         if (pod->meta.deleting || pod->rule_shard != NO_INDEX ||
             pairs_get(&pod->meta.annotations, LABEL_CLUSTER) ||
             !text_equal(pod->settings.controller, worker->self.controller))
@@ -89,5 +149,5 @@ bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
             complete &= pods_patch_metadata(
                 kube, &pod->meta, &(struct pod_metadata){.labels = {labels, COUNT_OF(labels)}}, 0, &answer);
     }
-    return complete;
+    return complete && cluster_is_led(worker);
 }

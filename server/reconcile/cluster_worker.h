@@ -1,7 +1,6 @@
-/* The state of the thread that keeps one cluster, and the steps of its pass: observe, plan, act. */
+/* The state of the thread that keeps one cluster, and what the steps of its pass share.
+ * That thread calls no API and sends no MIGRATE, so that it is always free to fail over. Errands do. */
 #pragma once
-
-#include <stdatomic.h>
 
 #include "base/error.h"
 #include "policy/planner/commands.h"
@@ -19,7 +18,8 @@ struct cluster_worker {
     const struct services *services;
     const char *namespace, *cluster;
     const char *subject; /* of its log lines */
-    const atomic_bool *stopping;
+    struct worker *thread;
+    _Atomic uint64_t *pulse; /* counts up while the thread is not stuck */
     struct record_owner self;
 
     struct pool *pool;
@@ -29,42 +29,41 @@ struct cluster_worker {
     struct setback move_failure, denial;
     int64_t fenced_until_ms; /* after seizing the record from another installation */
     bool was_healthy;
+
+    struct errand nodes, volumes, adoption, labels;
+    struct key_mover *mover;
+    int64_t patient_until_ms;
+    struct pass *unfinished; /* it waits for the record or for keys; until then, passes only fail over */
+    int64_t record_failing_ms, record_retry_ms; /* since when, or 0; and no read before this */
 };
 
-#define CLUSTER_DONE (-1)
+/* Whether we hold the Lease, right now. Safe from any thread. */
+bool cluster_is_led(const struct cluster_worker *worker);
 
-/* pass.c: one pass. Returns how long to wait for the next, or CLUSTER_DONE if the cluster is not ours. */
-int cluster_pass(struct cluster_worker *worker);
+/* Until when the last read or write of the record shows that the cluster is ours. */
+int64_t cluster_owned_until_ms(const struct cluster_worker *worker);
 
-/* pass.c: whether we hold the Lease and own the cluster, right now. Ask before every action. */
-bool cluster_may_act(struct cluster_worker *worker);
+/* Whether we hold the Lease and own the cluster, right now. Ask before every action. */
+bool cluster_may_act(const struct cluster_worker *worker);
 
-/* adopt.c: labels pods that passed no webhook, so that the watch sees them. False while some are yet to
- * arrive. */
-bool cluster_adopt_pods(struct cluster_worker *worker, struct arena *arena,
-                        const struct cluster_objects *objects);
+/* The same for a failover, which takes the word of the record that it was planned on. */
+bool cluster_may_fail_over(const struct cluster_worker *worker, const struct record *record);
 
-/* adopt.c: takes those labels off again, from pods whose workload has opted out. False if it must be tried
- * again. */
-bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
-                         const struct cluster_objects *objects);
+/* Allows cluster_await one short wait, for all errands from now on together. */
+void cluster_renew_patience(struct cluster_worker *worker);
 
-/* observe.c */
-struct snapshot *cluster_observe(struct cluster_worker *worker, struct arena *arena,
-                                 const struct cluster_objects *objects);
+/* Gives a running errand what is left of that wait, or none once a connection to Valkey has broken. False if
+ * it has not ended by then. */
+bool cluster_await(struct cluster_worker *worker, struct errand *errand);
 
-/* act.c: sends the plan's urgent actions, or all the others. */
-void cluster_act(struct cluster_worker *worker, struct arena *arena, struct plan *plan, bool urgent);
+/* The same, and an errand that takes longer starts a pass when it ends. */
+void cluster_await_or_return(struct cluster_worker *worker, struct errand *errand);
 
-enum sending {
-    SENDING_DONE, /* the source has no key left in the slots */
-    SENDING_UNFINISHED,
-    SENDING_FAILED
-};
+/* For an errand that calls the API, first of all: cancelling it ends its calls. */
+void cluster_begin_errand(struct errand *errand, enum kube_lane lane);
 
-/* move_keys.c: carries out COMMAND_SEND_KEYS for a short while. */
-enum sending cluster_send_keys(struct cluster_worker *worker, const struct command *command,
-                               struct error *error);
+/* A copy of as much of a pod's metadata as names it. */
+struct meta cluster_copy_name(struct arena *arena, const struct meta *pod);
 
 /* tell.c: log lines, Events and metrics, without repeats. `failure` is NULL if the action was accepted. */
 void cluster_tell_action(struct cluster_worker *worker, const struct action *action, const char *failure);

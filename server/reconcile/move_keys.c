@@ -1,36 +1,73 @@
-/* Sending the keys of open slots by MIGRATE, where CLUSTER MIGRATESLOTS is missing or a slot was left open.
- * Stopping at any point is safe: an open slot is served through redirections, and shows where to resume. */
+#include "server/reconcile/move_keys.h"
+
+#include <stdlib.h>
+
 #include "base/clock.h"
-#include "server/reconcile/cluster_worker.h"
+#include "base/memory.h"
 #include "server/reconcile/command.h"
 
 enum {
-    TIME_SLICE_MS = 250, /* the cluster is not watched meanwhile */
+    TIME_SLICE_MS = 250, /* only failovers are planned meanwhile */
     SLOTS_AT_ONCE = 32,
     KEYS_AT_ONCE = 100, /* MIGRATE blocks the source */
-    MIGRATE_TIMEOUT_MS = 3000,
-    CALL_TIMEOUT_MS = 2 * MIGRATE_TIMEOUT_MS,
+    CONNECT_MS = 3000,
+    CALL_TIMEOUT_MS = 3000,
+    /* A target that hangs blocks the source for this long, but a large key needs more. So it doubles after
+     * each timeout, and stays under the node timeout, after which the source would be voted out. */
+    FIRST_MIGRATE_TIMEOUT_MS = 3000,
+    LONGEST_MIGRATE_TIMEOUT_MS = 60000,
+    /* That timeout starts once the source has dumped the keys, which took over 6 s for a hash of 437 MiB. */
+    DUMP_TIMEOUT_MS = 27000,
+    USUAL_NODE_TIMEOUT_MS = 15000,
+    IDLE_MS = 60000,
 };
 
-struct transfer {
-    struct cluster_worker *worker;
+struct key_mover {
+    const struct cluster_worker *worker;
+    struct errand errand;
+    struct pool *pool; /* NULL while there is no use for it */
+    int64_t used_ms, migrate_timeout_ms;
+    atomic_bool halted;
+
+    /* Of the errand. */
     const struct node *source, *target;
-    struct error *error;
+    struct slots to_send;
+    struct pool_target ends[2];
+    int64_t until_ms; /* no MIGRATE starts later */
     int slots[SLOTS_AT_ONCE];
     size_t slot_count;
+    enum sending outcome;
+    struct error error;
 };
 
-static bool run(const struct transfer *transfer, struct batch *batch)
+static bool fail(struct key_mover *mover, const char *failure)
 {
-    if (!cluster_may_act(transfer->worker))
-        return error_set(transfer->error, "nothing: this reconciler has stopped");
-    pool_call(transfer->worker->pool, batch->arena, batch->calls, batch->count, CALL_TIMEOUT_MS);
-    for (size_t i = 0; i < batch->count; i++) {
-        const char *failure = batch_failure(batch, i);
-        if (failure)
-            return error_set(transfer->error, "%s", failure);
-    }
-    return true;
+    mover->outcome = SENDING_FAILED;
+    return error_set(&mover->error, "%s", failure);
+}
+
+static bool may_go_on(const struct key_mover *mover)
+{
+    return !mover->halted && !mover->errand.worker.stopping && clock_steady_ms() < mover->until_ms &&
+           cluster_is_led(mover->worker);
+}
+
+/* Returns the first failure, or NULL. */
+static const char *call(const struct key_mover *mover, struct batch *batch, int64_t timeout_ms)
+{
+    const char *failure = NULL;
+    pool_call(mover->pool, batch->arena, batch->calls, batch->count, (int)timeout_ms);
+    for (size_t i = 0; i < batch->count && !failure; i++)
+        failure = batch_failure(batch, i);
+    return failure;
+}
+
+static bool run(struct key_mover *mover, struct batch *batch)
+{
+    if (!may_go_on(mover))
+        return false;
+    const char *failure = call(mover, batch, 2 * (int64_t)CALL_TIMEOUT_MS);
+    return !failure || fail(mover, failure);
 }
 
 /* From Valkey 9 a cluster has several databases, and the slot commands see only the selected one. A SELECT is
@@ -41,18 +78,76 @@ static void select_database(struct batch *batch, const struct node *node, int64_
         batch_command(batch, node, "SELECT %d", (int)next);
 }
 
-/* Never pipelined: if the target hangs, each MIGRATE in turn would block the source for its whole timeout. */
-static bool migrate(const struct transfer *transfer, struct arena *arena, int64_t database,
-                    const struct reply *keys)
+static void add_listing(struct batch *batch, const struct key_mover *mover, int slot)
 {
-    struct batch *batch = &(struct batch){.arena = arena};
-    const struct node *target = transfer->target;
-    struct pool_login login = pool_login(transfer->worker->pool, target->pod->meta.uid);
-    select_database(batch, transfer->source, database, database);
-    batch_command(batch, transfer->source, "MIGRATE %s %d", target->pod->ip, target->report->port);
+    batch_command(batch, mover->source, "CLUSTER GETKEYSINSLOT %d %d", slot, KEYS_AT_ONCE);
+}
+
+/* Deletes the target's copies of keys that the source has just listed. Restoring a key as expired does that
+ * with no right beyond those that MIGRATE needs. */
+static bool delete_copies(const struct key_mover *mover, struct arena *arena, int64_t database,
+                          const struct reply *keys)
+{
+    static const char dump_of_empty_string[] = "\x00\x00\x09\x00\x8d\x69\x0d\x8c\x5b\xf9\xc1\x6b";
+    if (keys->kind != REPLY_ARRAY || keys->item_count == 0 || !cluster_is_led(mover->worker))
+        return false;
+    struct batch batch = {.arena = arena};
+    select_database(&batch, mover->target, database, database);
+    for (size_t i = 0; i < keys->item_count; i++) {
+        batch_command(&batch, mover->target, "RESTORE-ASKING");
+        batch_word(&batch, keys->items[i].text);
+        batch_word(&batch, span_of("1"));
+        batch_word(&batch, (struct span){dump_of_empty_string, sizeof dump_of_empty_string - 1});
+        batch_word(&batch, span_of("REPLACE"));
+        batch_word(&batch, span_of("ABSTTL"));
+    }
+    select_database(&batch, mover->target, database, 0);
+    return !call(mover, &batch, CALL_TIMEOUT_MS);
+}
+
+/* A RESTORE that the source gave up on still lands. Once a client deletes the source's key, it is sent to
+ * that copy. So the deletion is queued at the target at once, behind the RESTORE and ahead of any such
+ * client. `left` is what the source still had as MIGRATE ended: for those keys, no client has been sent
+ * there. */
+static void delete_strays(const struct key_mover *mover, struct arena *arena, int64_t database, int slot,
+                          const struct reply *left)
+{
+    if (!delete_copies(mover, arena, database, left))
+        return;
+    /* A target that had hung reads each connection in pieces, so some may have landed after the deletion. */
+    struct batch batch = {.arena = arena};
+    select_database(&batch, mover->source, database, database);
+    size_t listing = batch.count;
+    add_listing(&batch, mover, slot);
+    select_database(&batch, mover->source, database, 0);
+    if (!call(mover, &batch, CALL_TIMEOUT_MS))
+        (void)delete_copies(mover, arena, database, &batch.calls[listing].reply);
+}
+
+static int64_t node_timeout_ms(const struct key_mover *mover)
+{
+    int64_t configured_ms = mover->source->report->node_timeout_ms;
+    return configured_ms ? configured_ms : USUAL_NODE_TIMEOUT_MS;
+}
+
+static void wait_longer(struct key_mover *mover)
+{
+    int64_t most_ms = node_timeout_ms(mover) / 5 * 4;
+    most_ms = most_ms < LONGEST_MIGRATE_TIMEOUT_MS ? most_ms : LONGEST_MIGRATE_TIMEOUT_MS;
+    if (mover->migrate_timeout_ms < most_ms)
+        mover->migrate_timeout_ms =
+            2 * mover->migrate_timeout_ms < most_ms ? 2 * mover->migrate_timeout_ms : most_ms;
+}
+
+static void add_migrate(struct batch *batch, const struct key_mover *mover, int64_t database,
+                        const struct reply *keys)
+{
+    const struct node *target = mover->target;
+    struct pool_login login = pool_login(mover->pool, target->pod->meta.uid);
+    batch_command(batch, mover->source, "MIGRATE %s %d", target->pod->ip, target->report->port);
     batch_word(batch, span_of(""));
     batch_word(batch, span_of(arena_printf(batch->arena, "%d", (int)database)));
-    batch_word(batch, span_of(arena_printf(batch->arena, "%d", MIGRATE_TIMEOUT_MS)));
+    batch_word(batch, span_of(arena_printf(batch->arena, "%d", (int)mover->migrate_timeout_ms)));
     /* While the source has a key, its copy is the one that clients write to. */
     batch_word(batch, span_of("REPLACE"));
     if (login.password.length) {
@@ -64,79 +159,180 @@ static bool migrate(const struct transfer *transfer, struct arena *arena, int64_
     batch_word(batch, span_of("KEYS"));
     for (size_t i = 0; i < keys->item_count; i++)
         batch_word(batch, keys->items[i].text);
-    select_database(batch, transfer->source, database, 0);
-    return run(transfer, batch);
+}
+
+/* One at a time: if the target hangs, each MIGRATE in turn would block the source for its whole timeout. */
+static bool migrate(struct key_mover *mover, struct arena *arena, int64_t database, int slot,
+                    const struct reply *keys)
+{
+    if (!may_go_on(mover))
+        return false;
+    struct batch batch = {.arena = arena};
+    select_database(&batch, mover->source, database, database);
+    size_t first = batch.count;
+    add_migrate(&batch, mover, database, keys);
+    add_listing(&batch, mover, slot);
+    select_database(&batch, mover->source, database, 0);
+    int64_t sent_ms = clock_steady_ms();
+    const char *failure = call(mover, &batch, DUMP_TIMEOUT_MS + mover->migrate_timeout_ms);
+    if (reply_is_error(&batch.calls[first].reply, "IOERR")) {
+        /* Any later, the source may have been voted out, and its successor have sent clients to the target.
+         */
+        if (clock_steady_ms() - sent_ms < node_timeout_ms(mover))
+            delete_strays(mover, arena, database, slot, &batch.calls[first + 1].reply);
+        wait_longer(mover);
+    }
+    return !failure || fail(mover, failure);
 }
 
 /* Moves some keys of each slot. `*found` is set unless the source plainly said that it has none. */
-static bool move_some(const struct transfer *transfer, struct arena *arena, int64_t database, bool *found)
+static bool move_some(struct key_mover *mover, struct arena *arena, int64_t database, bool *found)
 {
     struct batch lists = {.arena = arena};
-    select_database(&lists, transfer->source, database, database);
+    select_database(&lists, mover->source, database, database);
     size_t first = lists.count;
-    for (size_t i = 0; i < transfer->slot_count; i++)
-        batch_command(&lists, transfer->source, "CLUSTER GETKEYSINSLOT %d %d", transfer->slots[i],
-                      KEYS_AT_ONCE);
-    select_database(&lists, transfer->source, database, 0);
-    if (!run(transfer, &lists))
+    for (size_t i = 0; i < mover->slot_count; i++)
+        add_listing(&lists, mover, mover->slots[i]);
+    select_database(&lists, mover->source, database, 0);
+    if (!run(mover, &lists))
         return false;
 
-    for (size_t i = 0; i < transfer->slot_count; i++) {
+    for (size_t i = 0; i < mover->slot_count; i++) {
         const struct reply *keys = &lists.calls[first + i].reply;
         if (keys->kind != REPLY_ARRAY)
-            return error_set(transfer->error, "CLUSTER GETKEYSINSLOT with something other than a list");
-        if (keys->item_count && !migrate(transfer, arena, database, keys))
+            return fail(mover, "CLUSTER GETKEYSINSLOT with something other than a list");
+        if (keys->item_count && !migrate(mover, arena, database, mover->slots[i], keys))
             return false;
         *found |= keys->item_count > 0;
     }
     return true;
 }
 
-static bool move_round(const struct transfer *transfer, struct arena *arena, bool *found)
+static bool move_round(struct key_mover *mover, struct arena *arena, bool *found)
 {
     struct batch info = {.arena = arena};
-    batch_command(&info, transfer->source, "INFO keyspace");
-    if (!run(transfer, &info) || !move_some(transfer, arena, 0, found))
+    batch_command(&info, mover->source, "INFO keyspace");
+    if (!run(mover, &info) || !move_some(mover, arena, 0, found))
         return false;
     for (struct span text = info.calls[0].reply.text; text.length;) {
         struct span line = span_cut(&text, '\n');
         int64_t database;
         if (span_skip(&line, "db") && span_to_int(span_cut(&line, ':'), 1, INT32_MAX, &database) &&
-            !move_some(transfer, arena, database, found))
+            !move_some(mover, arena, database, found))
             return false;
     }
     return true;
 }
 
-static enum sending empty_slots(const struct transfer *transfer, int64_t deadline_ms)
+static bool empty_slots(struct key_mover *mover, int64_t deadline_ms)
 {
     for (;;) {
         struct arena arena = {0};
-        bool found = false, ok = move_round(transfer, &arena, &found);
+        bool found = false, ok = move_round(mover, &arena, &found);
         arena_free(&arena);
-        if (!ok || !found)
-            return ok ? SENDING_DONE : SENDING_FAILED;
-        if (clock_steady_ms() >= deadline_ms)
-            return SENDING_UNFINISHED;
+        if (!ok || !found || clock_steady_ms() >= deadline_ms) {
+            mover->slot_count = 0;
+            return ok && !found;
+        }
     }
 }
 
-enum sending cluster_send_keys(struct cluster_worker *worker, const struct command *command,
-                               struct error *error)
+/* To the very processes that the plan was made for. */
+static bool connect_ends(struct key_mover *mover, struct arena *arena)
 {
-    struct transfer transfer = {
-        .worker = worker, .source = command->node, .target = command->other, .error = error};
+    const struct node *ends[] = {mover->source, mover->target};
+    for (int64_t deadline_ms = clock_steady_ms() + CONNECT_MS; !mover->errand.worker.stopping;) {
+        struct report reports[COUNT_OF(ends)];
+        pool_observe(mover->pool, arena, mover->ends, COUNT_OF(ends), reports);
+        size_t down = reports[0].reach != REACH_UP ? 0 : 1;
+        if (reports[down].reach == REACH_UP)
+            return text_equal(reports[0].run_id, ends[0]->report->run_id) &&
+                   text_equal(reports[1].run_id, ends[1]->report->run_id);
+        if (mover->halted)
+            break;
+        if (clock_steady_ms() >= deadline_ms)
+            return fail(mover, arena_printf(arena, "nothing, for want of a second connection to %s: %s",
+                                            ends[down]->name, reports[down].reason));
+        pool_wait(mover->pool, mover->errand.worker.wake_fd, TIME_SLICE_MS);
+    }
+    return false;
+}
+
+static void send_keys(struct errand *errand)
+{
+    struct key_mover *mover = errand->data;
+    pool_stop_with(mover->pool, errand->worker.wake_fd);
+    if (!connect_ends(mover, &errand->arena))
+        return;
     int64_t deadline_ms = clock_steady_ms() + TIME_SLICE_MS;
-    for (size_t i = 0; i < command->slots.count; i++) {
-        for (int slot = command->slots.ranges[i].first; slot <= command->slots.ranges[i].last; slot++) {
-            transfer.slots[transfer.slot_count++] = slot;
-            if (transfer.slot_count < SLOTS_AT_ONCE)
-                continue;
-            enum sending sending = empty_slots(&transfer, deadline_ms);
-            if (sending != SENDING_DONE)
-                return sending;
-            transfer.slot_count = 0;
+    for (size_t i = 0; i < mover->to_send.count; i++) {
+        for (int slot = mover->to_send.ranges[i].first; slot <= mover->to_send.ranges[i].last; slot++) {
+            mover->slots[mover->slot_count++] = slot;
+            if (mover->slot_count == SLOTS_AT_ONCE && !empty_slots(mover, deadline_ms))
+                return;
         }
     }
-    return transfer.slot_count ? empty_slots(&transfer, deadline_ms) : SENDING_DONE;
+    if (mover->slot_count == 0 || empty_slots(mover, deadline_ms))
+        mover->outcome = SENDING_DONE;
+}
+
+struct key_mover *key_mover_new(const struct cluster_worker *worker)
+{
+    struct key_mover *mover = memory_alloc(sizeof *mover);
+    mover->worker = worker;
+    return mover;
+}
+
+void key_mover_free(struct key_mover *mover)
+{
+    errand_cancel(&mover->errand);
+    pool_free(mover->pool);
+    free(mover);
+}
+
+static struct pool_target target_of(const struct node *node)
+{
+    return (struct pool_target){node->pod, node->workload ? &node->workload->settings : &node->pod->settings};
+}
+
+struct errand *key_mover_start(struct key_mover *mover, const struct command *command)
+{
+    if (!mover->pool) {
+        mover->pool = pool_new(mover->worker->services);
+        mover->migrate_timeout_ms = FIRST_MIGRATE_TIMEOUT_MS;
+    }
+    mover->source = command->node;
+    mover->target = command->other;
+    mover->to_send = command->slots;
+    mover->ends[0] = target_of(mover->source);
+    mover->ends[1] = target_of(mover->target);
+    mover->until_ms = cluster_owned_until_ms(mover->worker);
+    mover->outcome = SENDING_UNFINISHED;
+    mover->halted = false;
+    pool_copy_logins(mover->pool, mover->worker->pool, mover->ends, COUNT_OF(mover->ends));
+    errand_start(&mover->errand, send_keys, mover);
+    return &mover->errand;
+}
+
+void key_mover_halt(struct key_mover *mover)
+{
+    mover->halted = true;
+}
+
+enum sending key_mover_collect(struct key_mover *mover, struct error *error)
+{
+    if (!errand_collect(&mover->errand))
+        return SENDING_UNDER_WAY;
+    arena_free(&mover->errand.arena);
+    mover->used_ms = clock_steady_ms();
+    *error = mover->error;
+    return mover->outcome;
+}
+
+void key_mover_tidy(struct key_mover *mover)
+{
+    if (mover->errand.running || clock_steady_ms() - mover->used_ms < IDLE_MS)
+        return;
+    pool_free(mover->pool);
+    mover->pool = NULL;
 }

@@ -1,172 +1,273 @@
-/* One pass over one cluster, and the ownership that it needs. */
+#include "server/reconcile/pass.h"
+
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "policy/planner/ownership.h"
 #include "policy/planner/planner.h"
 #include "policy/planner/record_update.h"
 #include "policy/status/status.h"
 #include "server/kube/cache.h"
-#include "server/kube/lease.h"
-#include "server/kube/pods.h"
-#include "server/reconcile/cluster_worker.h"
+#include "server/reconcile/act.h"
+#include "server/reconcile/adopt.h"
+#include "server/reconcile/labels.h"
+#include "server/reconcile/move_keys.h"
+#include "server/reconcile/observe.h"
 #include "server/runtime/metrics.h"
 
 enum {
     AFTER_FAILURE_MS = 500,
     SOON_MS = 20,
-    MARKS_PER_PASS = 6, /* each is an API call, during which no failover can start */
-    MARK_AGAIN_MS = 2000,
-    MARK_TIMEOUT_MS = 2000,
-    NOT_FOUND = 404,
-    CONFLICT = 409,
-    UID_CHANGED = 422,
+    WHILE_ALL_ARE_UP_MS = 250, /* between passes that can only fail over */
+    DISOWN_AGAIN_MS = 2000,
+    ACTING_TAKES_MS = 500,
 };
 
-static bool is_leader(const struct cluster_worker *worker)
+struct pass {
+    struct arena arena;
+    struct cluster_objects objects;
+    struct plan *plan;
+    struct record *next;
+    bool is_recorded; /* the API server has `next` */
+    struct execution execution;
+};
+
+static void free_pass(struct pass *pass)
 {
-    return !atomic_load(worker->stopping) && lease_is_held(worker->services->lease);
+    arena_free(&pass->arena);
+    free(pass);
 }
 
-bool cluster_may_act(struct cluster_worker *worker)
+/* Losing a compare-and-swap once is no trouble. */
+static void note_record_failure(struct cluster_worker *worker, const struct error *error)
 {
-    struct error error;
-    if (!is_leader(worker) || clock_steady_ms() < worker->fenced_until_ms)
-        return false;
-    if (clock_steady_ms() - record_store_confirmed_ms(worker->store) >= OWNERSHIP_TRUST_MS &&
-        !record_store_refresh(worker->store, &error))
-        return false;
-    return ownership_is_recorded(record_store_get(worker->store), &worker->self) && is_leader(worker);
+    int64_t now_ms = clock_steady_ms();
+    worker->record_retry_ms = worker->record_failing_ms ? now_ms + AFTER_FAILURE_MS : now_ms;
+    worker->record_failing_ms = worker->record_failing_ms ? worker->record_failing_ms : now_ms;
+    if (now_ms - worker->record_failing_ms >= AFTER_FAILURE_MS)
+        cluster_tell_trouble(worker, error->text);
 }
 
-static bool save(struct cluster_worker *worker, const struct record *next,
-                 const struct cluster_objects *objects)
+static enum record_outcome collect_record(struct cluster_worker *worker)
 {
     struct error error;
-    /* The record may have been read again in this pass, and `next` follows from the older one. */
-    if (!is_leader(worker) || record_store_get(worker->store) != objects->record)
+    enum record_outcome outcome = record_store_collect(worker->store, &error);
+    if (outcome == RECORD_FAILED)
+        note_record_failure(worker, &error);
+    return outcome;
+}
+
+/* Whether the store has the API server's record, and is free to write the next. */
+static bool follow_record(struct cluster_worker *worker, const struct record *cached)
+{
+    if (collect_record(worker) == RECORD_BUSY || clock_steady_ms() < worker->record_retry_ms)
+        return false;
+    record_store_follow(worker->store, cached);
+    cluster_await_or_return(worker, record_store_errand(worker->store));
+    enum record_outcome outcome = collect_record(worker);
+    return outcome == RECORD_SETTLED || outcome == RECORD_CHANGED;
+}
+
+static bool start_saving(struct cluster_worker *worker, const struct record *next,
+                         const struct cluster_objects *objects)
+{
+    struct error error;
+    if (!cluster_is_led(worker))
         return false;
     if (record_store_save(worker->store, next, objects, &error))
         return true;
-    /* Losing a compare-and-swap once is no trouble. */
-    if (history_lasting(&worker->history, "unsaved", "") >= AFTER_FAILURE_MS)
-        cluster_tell_trouble(worker, error.text);
+    note_record_failure(worker, &error);
     return false;
 }
 
+/* It waits for the write, as the cluster is not ours to fail over. */
 static bool save_owner(struct cluster_worker *worker, const struct cluster_objects *objects,
                        struct record_owner owner)
 {
     struct record next = *objects->record;
     next.owner = owner;
-    return save(worker, &next, objects);
+    if (!start_saving(worker, &next, objects))
+        return false;
+    errand_wait(record_store_errand(worker->store));
+    return collect_record(worker) == RECORD_SETTLED;
 }
 
-static int await_release(struct cluster_worker *worker, const struct cluster_objects *objects)
+static int await_release(struct cluster_worker *worker, const struct cluster_objects *objects, bool may_write)
 {
     const char *owner = objects->record->owner.controller;
-    if (history_lasting(&worker->history, "awaiting release", owner) < OWNERSHIP_PATIENCE_MS)
-        return AFTER_FAILURE_MS;
-    if (save_owner(worker, objects, worker->self)) {
+    if (history_lasting(&worker->history, "awaiting release", owner) >= OWNERSHIP_PATIENCE_MS && may_write &&
+        save_owner(worker, objects, worker->self)) {
         log_warn(worker->subject, "taking the cluster from controller %s, which did not release it", owner);
         worker->fenced_until_ms = clock_steady_ms() + OWNERSHIP_FENCE_MS;
     }
     return AFTER_FAILURE_MS;
 }
 
-static void mark_pods(struct cluster_worker *worker, struct arena *arena, struct plan *plan,
-                      const struct record *next)
+static void overtake_unfinished(struct cluster_worker *worker)
 {
-    int budget = MARKS_PER_PASS;
-    EACH_NODE (node, plan->topology) {
-        const struct meta *pod = &node->pod->meta;
-        struct pod_metadata changes = pod_metadata_changes(arena, plan, next, node);
-        if (changes.labels.count + changes.annotations.count == 0)
-            continue;
-        if (budget == 0) {
-            plan->again_ms = 0;
-            return;
-        }
-        /* Until the watch shows a new version, the difference may be the one that we have just mended. */
-        if (!history_due(&worker->history, pod->uid, pod->resource_version, MARK_AGAIN_MS) ||
-            !cluster_may_act(worker))
-            continue;
-        budget--;
-        struct kube_answer answer;
-        if (!pods_patch_metadata(worker->services->kube, pod, &changes, MARK_TIMEOUT_MS, &answer) &&
-            answer.status != NOT_FOUND && answer.status != CONFLICT && answer.status != UID_CHANGED) {
-            cluster_tell_trouble(worker, arena_printf(arena, "cannot label a pod: %s", answer.error.text));
-            return;
-        }
+    if (worker->unfinished) {
+        worker->unfinished->execution.overtaken = true;
+        key_mover_halt(worker->mover);
     }
 }
 
-static int reconcile(struct cluster_worker *worker, struct arena *arena,
-                     const struct cluster_objects *objects)
+/* Takes a pass on from its write of the record, as far as it can go. False if it waits for an errand. */
+static bool carry_on(struct cluster_worker *worker, struct pass *pass)
 {
-    if (clock_steady_ms() < worker->fenced_until_ms || !cluster_adopt_pods(worker, arena, objects))
+    if (pass->is_recorded)
+        return cluster_act(worker, &pass->execution);
+    enum record_outcome outcome = collect_record(worker);
+    if (outcome == RECORD_BUSY)
+        return false;
+    if (outcome != RECORD_SETTLED) {
+        pass->plan->again_ms = clock_steady_ms() < worker->record_retry_ms ? AFTER_FAILURE_MS : SOON_MS;
+        return true;
+    }
+    pass->is_recorded = true;
+    worker->record_failing_ms = 0;
+    cluster_tell_status(worker, pass->plan, pass->next);
+    bool finished = cluster_act(worker, &pass->execution);
+    if (!pass->execution.overtaken)
+        labels_send(worker, &pass->arena, pass->plan, pass->next);
+    return finished;
+}
+
+/* All but a failover waits for the record: proof of a crash needs each id on it, and a move its plan. */
+static int record_and_act(struct cluster_worker *worker, struct pass *pass, bool has_other_actions)
+{
+    struct errand *errand = record_store_errand(worker->store);
+    struct plan *plan = pass->plan;
+    pass->next = record_update(&pass->arena, plan);
+    pass->next->owner = worker->self;
+    pass->next->status = status_describe(&pass->arena, plan);
+    pass->execution = (struct execution){.arena = &pass->arena, .plan = plan};
+    if (!start_saving(worker, pass->next, &pass->objects))
         return AFTER_FAILURE_MS;
-    if (objects->record && *objects->record->unreadable && *objects->record->cluster)
-        cluster_tell_trouble(worker,
-                             arena_printf(arena, "rebuilding the record: %s", objects->record->unreadable));
-
-    struct plan *plan =
-        planner_plan(arena, cluster_observe(worker, arena, objects), &worker->planner_history);
-    metrics_count_pass();
-    cluster_act(worker, arena, plan, true);
-
-    /* All other actions wait for the record: proof of a crash needs each id on it, and a move its plan. */
-    struct record *next = record_update(arena, plan);
-    next->owner = worker->self;
-    next->status = status_describe(arena, plan);
-    worker->was_healthy = plan->healthy;
-    if (!save(worker, next, objects))
-        return history_lasting(&worker->history, "unsaved", "") ? AFTER_FAILURE_MS : SOON_MS;
-    cluster_tell_status(worker, plan, next);
-    cluster_act(worker, arena, plan, false);
-    mark_pods(worker, arena, plan, next);
+    if (!errand->running && clock_steady_ms() + ACTING_TAKES_MS > cluster_owned_until_ms(worker) &&
+        (has_other_actions || labels_are_due(worker, &pass->arena, plan, pass->next)))
+        record_store_refresh(worker->store);
+    cluster_renew_patience(worker);
+    cluster_await_or_return(worker, errand);
+    if (!carry_on(worker, pass))
+        worker->unfinished = pass;
     return plan->again_ms;
 }
 
-static int pass(struct cluster_worker *worker, struct arena *arena)
+static int pace_failovers(const struct snapshot *snapshot, int again_ms)
 {
-    struct cluster_objects objects =
-        *cache_cluster(worker->services->cache, arena, worker->namespace, worker->cluster);
-    struct error error;
-    if (objects.workload_count == 0)
-        return cluster_disown_pods(worker, arena, &objects) ? CLUSTER_DONE : MARK_AGAIN_MS;
-    if (objects.record && objects.record->from_later_release)
-        log_warn(worker->subject, "leaving the cluster alone, because of its record: %s",
-                 objects.record->unreadable);
-    if (ownership_decide(&objects, &worker->self) == OWNERSHIP_NONE && !record_store_get(worker->store))
-        return CLUSTER_DONE;
-    if (!record_store_follow(worker->store, objects.record, &error)) {
-        cluster_tell_trouble(worker, error.text);
+    bool all_up = snapshot->abandoned_host_count == 0;
+    for (size_t i = 0; i < snapshot->objects->pod_count; i++)
+        all_up &= snapshot->reports[i].reach == REACH_UP;
+    return all_up ? WHILE_ALL_ARE_UP_MS : again_ms < AFTER_FAILURE_MS ? again_ms : AFTER_FAILURE_MS;
+}
+
+/* Unless `complete` stays true, it only fails over. */
+static int reconcile(struct cluster_worker *worker, struct pass *pass, bool complete)
+{
+    struct arena *arena = &pass->arena;
+    const struct record *record = pass->objects.record;
+    if (clock_steady_ms() < worker->fenced_until_ms)
         return AFTER_FAILURE_MS;
-    }
-    objects.record = record_store_get(worker->store);
-    switch (ownership_decide(&objects, &worker->self)) {
-    case OWNERSHIP_KEEP:
-        return reconcile(worker, arena, &objects);
-    case OWNERSHIP_AWAIT:
-        return await_release(worker, &objects);
-    case OWNERSHIP_RELEASE:
-        if (!save_owner(worker, &objects, (struct record_owner){"", "", ""}))
-            return AFTER_FAILURE_MS;
-        log_info(worker->subject, "released the cluster to another controller");
-        break;
-    case OWNERSHIP_NONE:
-        break;
-    }
+    complete &= cluster_adopt_pods(worker, &pass->objects);
+    if (record && *record->unreadable && *record->cluster)
+        cluster_tell_trouble(worker, arena_printf(arena, "rebuilding the record: %s", record->unreadable));
+
+    uint64_t alarms = pool_alarm_count(worker->pool);
+    const struct snapshot *snapshot = cluster_observe(worker, arena, &pass->objects, &complete);
+    if (!complete && !ownership_is_recorded(record, &worker->self))
+        return AFTER_FAILURE_MS;
+    pass->plan = planner_plan(arena, snapshot, &worker->planner_history);
+    metrics_count_pass();
+    worker->was_healthy = pass->plan->healthy;
+    struct execution failovers = {.arena = arena, .plan = pass->plan, .urgent = true};
+    (void)cluster_act(worker, &failovers);
+    if (failovers.count || pool_alarm_count(worker->pool) != alarms)
+        overtake_unfinished(worker);
+
+    int again_ms = pass->plan->again_ms;
+    if (complete)
+        again_ms = record_and_act(worker, pass, pass->plan->action_count > failovers.count);
+    return complete && !worker->unfinished ? again_ms : pace_failovers(snapshot, again_ms);
+}
+
+static int lead(struct cluster_worker *worker, struct pass *pass)
+{
+    struct cluster_objects *objects = &pass->objects;
+    if (objects->workload_count == 0)
+        return cluster_disown_pods(worker, &pass->arena, objects) ? CLUSTER_DONE : DISOWN_AGAIN_MS;
+    if (objects->record && objects->record->from_later_release)
+        log_warn(worker->subject, "leaving the cluster alone, because of its record: %s",
+                 objects->record->unreadable);
+    if (ownership_decide(objects, &worker->self) == OWNERSHIP_NONE && !record_store_get(worker->store))
+        return CLUSTER_DONE;
+    cluster_renew_patience(worker);
+    bool may_write = !worker->unfinished && follow_record(worker, objects->record);
+    objects->record =
+        may_write ? record_store_get(worker->store) : record_store_latest(worker->store, objects->record);
+    enum ownership ownership = ownership_decide(objects, &worker->self);
+    if (ownership == OWNERSHIP_KEEP)
+        return reconcile(worker, pass, may_write);
+    overtake_unfinished(worker);
+    if (ownership == OWNERSHIP_AWAIT)
+        return await_release(worker, objects, may_write);
+    if (ownership == OWNERSHIP_NONE)
+        return may_write || worker->unfinished ? CLUSTER_DONE : AFTER_FAILURE_MS;
+    if (!may_write || !save_owner(worker, objects, (struct record_owner){"", "", ""}))
+        return AFTER_FAILURE_MS;
+    log_info(worker->subject, "released the cluster to another controller");
     return CLUSTER_DONE;
+}
+
+/* While the Lease cannot be renewed, it acts on nothing. It keeps its connections, since a new one needs
+ * Kubernetes to vouch for the pod, and after an outage that takes as long as the kubelets do. */
+static int stand_by(struct cluster_worker *worker, struct pass *pass)
+{
+    overtake_unfinished(worker);
+    history_free(&worker->planner_history);
+    worker->planner_history = (struct history){0};
+    metrics_set_cluster(worker->namespace, worker->cluster, NULL);
+    if (ownership_is_recorded(record_store_get(worker->store), &worker->self))
+        (void)cluster_probe(worker, &pass->arena, &pass->objects);
+    return AFTER_FAILURE_MS;
 }
 
 int cluster_pass(struct cluster_worker *worker)
 {
-    struct arena arena = {0};
     history_advance(&worker->history, clock_steady_ms());
-    bool is_informed = cache_has_listed(worker->services->cache, worker->namespace);
-    int again_ms = is_leader(worker) && is_informed ? pass(worker, &arena) : AFTER_FAILURE_MS;
-    arena_free(&arena);
-    record_store_tidy(worker->store);
+    worker->mover = worker->mover ? worker->mover : key_mover_new(worker);
+    if (pool_is_alarmed(worker->pool))
+        overtake_unfinished(worker);
+    if (worker->unfinished && carry_on(worker, worker->unfinished)) {
+        free_pass(worker->unfinished);
+        worker->unfinished = NULL;
+    }
+
+    struct cache *cache = worker->services->cache;
+    struct pass *pass = memory_alloc(sizeof *pass);
+    pass->objects = *cache_cluster(cache, &pass->arena, worker->namespace, worker->cluster);
+    bool is_informed = cache_has_listed(cache, worker->namespace);
+    int again_ms = cluster_is_led(worker) && is_informed ? lead(worker, pass) : stand_by(worker, pass);
+    if (pass != worker->unfinished)
+        free_pass(pass);
+    if (!worker->unfinished)
+        record_store_tidy(worker->store);
+    key_mover_tidy(worker->mover);
     return again_ms;
+}
+
+void cluster_end_passes(struct cluster_worker *worker)
+{
+    errand_cancel(&worker->nodes);
+    errand_cancel(&worker->volumes);
+    errand_cancel(&worker->adoption);
+    errand_cancel(&worker->labels);
+    if (worker->mover)
+        key_mover_free(worker->mover);
+    if (worker->unfinished)
+        free_pass(worker->unfinished);
+    metrics_set_cluster(worker->namespace, worker->cluster, NULL);
+    history_free(&worker->planner_history);
+    history_free(&worker->history);
 }

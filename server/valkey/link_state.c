@@ -51,6 +51,7 @@ void link_disconnect(struct link *link, bool silent)
     }
     link_drop_keys(link);
     link->news |= link->run_id[0] != '\0';
+    link->just_broke |= link->run_id[0] != '\0';
     link->run_id[0] = '\0';
     link->reported = false;
     link->target.connection++;

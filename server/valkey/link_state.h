@@ -83,6 +83,7 @@ struct link {
     char ended_run_id[ID_SIZE];
 
     bool just_ended; /* ended_run_id was set since the last report */
+    bool just_broke; /* a connection that had answered was lost since the last report */
     int dials;       /* in this observation */
     bool asked;      /* something was sent in this observation or call */
     bool news;       /* something happened that the next report would show */

@@ -26,6 +26,13 @@ void login_forget(struct link *link)
     replace_context(&link->accepted_tls, NULL);
 }
 
+void login_copy(struct link *link, const struct link *from)
+{
+    memory_replace_text(&link->password, from->password);
+    replace_context(&link->accepted_tls, from->accepted_tls);
+    link->target.history = from->target.history;
+}
+
 void login_doubt_password(struct link *link)
 {
     if (!link->run_id[0] || !link->password || clock_steady_ms() - link->cleared_ms < PASSWORD_CHECK_MS)

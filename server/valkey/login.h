@@ -16,3 +16,6 @@ void login_doubt_password(struct link *link);
 
 /* Drops the password and the CA that last worked. */
 void login_forget(struct link *link);
+
+/* Takes over how another link to the same pod got in. */
+void login_copy(struct link *link, const struct link *from);

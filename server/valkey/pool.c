@@ -26,6 +26,8 @@ struct pool {
     struct link **links; /* of the last targets, in their order; and then the orphans */
     size_t count;
     struct pollfd *polled; /* one for each link, and two more */
+    int stop_fd;
+    uint64_t alarm_count;
 };
 
 struct pool *pool_open(const struct directory *directory)
@@ -33,6 +35,7 @@ struct pool *pool_open(const struct directory *directory)
     (void)signal(SIGPIPE, SIG_IGN); /* OpenSSL writes without MSG_NOSIGNAL */
     struct pool *pool = memory_alloc(sizeof *pool);
     pool->login_checks = login_checks_new(directory);
+    pool->stop_fd = -1;
     pool->polled = memory_alloc(2 * sizeof *pool->polled);
     return pool;
 }
@@ -321,8 +324,9 @@ void pool_observe(struct pool *pool, struct arena *arena, const struct pool_targ
         reports[i].password_group = first_with_password(pool, link->password);
         link->reported &= reports[i].reach != REACH_UNKNOWN;
     }
+    pool->alarm_count += pool_is_alarmed(pool);
     for (size_t i = 0; i < pool->count; i++)
-        pool->links[i]->news = pool->links[i]->just_ended = false;
+        pool->links[i]->news = pool->links[i]->just_ended = pool->links[i]->just_broke = false;
     request_login_checks(pool);
 }
 
@@ -344,6 +348,43 @@ void pool_wait(struct pool *pool, int wake_fd, int timeout_ms)
         if (over)
             return;
     }
+}
+
+bool pool_is_alarmed(const struct pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        if (pool->links[i]->just_broke || pool->links[i]->just_ended)
+            return true;
+    return false;
+}
+
+uint64_t pool_alarm_count(const struct pool *pool)
+{
+    return pool->alarm_count;
+}
+
+void pool_watch(struct pool *pool, int wake_fd, int64_t deadline_ms)
+{
+    while (!pool_is_alarmed(pool) && clock_steady_ms() < deadline_ms && !pump(pool, wake_fd, deadline_ms))
+        continue;
+}
+
+void pool_stop_with(struct pool *pool, int stop_fd)
+{
+    pool->stop_fd = stop_fd;
+}
+
+void pool_copy_logins(struct pool *pool, const struct pool *from, const struct pool_target *targets,
+                      size_t count)
+{
+    struct arena arena = {0};
+    match_targets(pool, &arena, targets, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct link *known = find(from, targets[i].pod->meta.uid);
+        if (known && pool->links[i]->state == LINK_DOWN)
+            login_copy(pool->links[i], known);
+    }
+    arena_free(&arena);
 }
 
 /* An error may quote the command, also cut short, and the command may hold a password. */
@@ -408,8 +449,7 @@ void pool_call(struct pool *pool, struct arena *arena, struct pool_call *calls, 
         waiting = false;
         for (size_t i = 0; i < pool->count; i++)
             waiting |= pool->links[i]->state == LINK_CALLING && !wire_is_answered(&pool->links[i]->wire);
-        if (waiting)
-            (void)pump(pool, -1, deadline_ms);
+        waiting = waiting && !pump(pool, pool->stop_fd, deadline_ms);
     }
     for (size_t i = 0; i < pool->count; i++)
         if (pool->links[i]->asked)

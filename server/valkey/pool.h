@@ -33,6 +33,23 @@ size_t pool_sightings(struct pool *pool, struct arena *arena, const struct sight
  * It does not read `wake_fd`. */
 void pool_wait(struct pool *pool, int wake_fd, int timeout_ms);
 
+/* Whether a connection has broken, or a process is known to have ended, since the last pool_observe. */
+bool pool_is_alarmed(const struct pool *pool);
+
+/* How many calls of pool_observe have ended such an alarm. */
+uint64_t pool_alarm_count(const struct pool *pool);
+
+/* As pool_wait, but of all that can happen to a node only an alarm ends it. */
+void pool_watch(struct pool *pool, int wake_fd, int64_t deadline_ms);
+
+/* pool_call gives up once `stop_fd` is readable. */
+void pool_stop_with(struct pool *pool, int stop_fd);
+
+/* Lets a second pool in wherever `from` got in, also with a password or a CA that its Secret no longer has.
+ */
+void pool_copy_logins(struct pool *pool, const struct pool *from, const struct pool_target *targets,
+                      size_t count);
+
 struct pool_call {
     const char *pod_uid;
     const struct span *words;

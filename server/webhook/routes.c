@@ -58,15 +58,22 @@ static int validate(void *site, struct span body, struct buf *out)
     return review(site, ADMIT_VALIDATE, body, out);
 }
 
-static int health(void *site, struct span body, struct buf *out)
+static int ok(struct buf *out)
 {
-    (void)site, (void)body;
     buf_puts(out, "ok\n");
     return 200;
 }
 
+static int health(void *context, struct span body, struct buf *out)
+{
+    (void)body;
+    struct site *site = context;
+    return site->stuck ? unavailable(out, "a cluster's thread is stuck; the log names the cluster") : ok(out);
+}
+
 static int readiness(void *context, struct span body, struct buf *out)
 {
+    (void)body;
     struct site *site = context;
     if (site->stopping)
         return unavailable(out, "shutting down");
@@ -76,7 +83,7 @@ static int readiness(void *context, struct span body, struct buf *out)
         return unavailable(out, "the serving certificate has expired");
     if (site->services.cache && !cache_is_synced(site->services.cache))
         return unavailable(out, "still listing pods, workloads and records");
-    return health(site, body, out);
+    return ok(out);
 }
 
 static int metrics(void *context, struct span body, struct buf *out)

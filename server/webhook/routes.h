@@ -12,6 +12,7 @@ struct site {
     struct identity *identity;
     struct ca_keeper *keeper; /* NULL when serving files */
     atomic_bool stopping;
+    atomic_bool stuck; /* a cluster's thread is */
     struct budget reviews;
 };
 

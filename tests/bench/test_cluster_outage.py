@@ -7,6 +7,7 @@ import pytest
 
 from figures import assert_goals, figure
 from harness import REDIS, Writer, in_parallel, kubectl, lab, wait_until
+from stalling_api import AS_OWNER, StallingApi, reconciler
 
 ROUNDS = 3
 
@@ -40,6 +41,47 @@ def test_outage_after_a_primary_is_lost(namespace, fault):
         "20× less than under `manage: observe`",
         ratio >= 20,
     )
+    assert_goals(1)
+
+
+def test_outage_while_the_api_server_stalls(namespace, tmp_path):
+    api = StallingApi()
+    with reconciler(tmp_path, namespace, api):
+        cluster = namespace.install(**AS_OWNER)
+        cluster.wait_healthy()
+        cluster.write_keys()
+        waits = []
+        for index in range(ROUNDS):
+            shard = cluster.wait_healthy().shards[index]
+            with api.stalled():
+                namespace.patch("pods", shard.primary.name, {"metadata": {"labels": {"shardwarden.io/role": None}}})
+                wait_until(lambda: api.held, "it waits for the API server", interval=0.02)
+                with Writer(cluster) as writer:
+                    cluster.kill(shard.primary.name)
+                    cluster.wait_promoted(shard)
+            waits.append(writer.longest_wait)
+    measured = f"{median(waits):.2f} s (longest {max(waits):.2f} s)"
+    figure("Median write outage after a primary is killed, while API calls hang", measured, "1 s", max(waits) <= 1)
+    assert_goals(1)
+
+
+def test_time_until_a_standby_acts(namespace, shardwarden):
+    """Its work is a setting that was changed on a server that stays up."""
+    setting = "cluster-allow-replica-migration"
+    cluster = namespace.install(shards=1)
+    times = []
+    for _ in range(ROUNDS):
+        shardwarden.wait_ready()
+        node = shardwarden.leader()["spec"]["nodeName"]
+        assert [pod["spec"]["nodeName"] for pod in shardwarden.pods()].count(node) == 1
+        member = next(member for member in cluster.wait_healthy().members if member.host != node)
+        started = time.monotonic()
+        with lab.powered_off(node), cluster.connect(member.ip) as server:
+            server.call("CONFIG", "SET", setting, "yes")
+            wait_until(lambda: server.call("CONFIG", "GET", setting)[1] == "no", "the standby acts", interval=0.02)
+            times.append(time.monotonic() - started)
+    measured = f"{median(times):.1f} s (longest {max(times):.1f} s)"
+    figure("From the leader's node losing power until a standby acts", measured, "8 s", max(times) <= 8)
     assert_goals(1)
 
 

@@ -131,8 +131,11 @@ def test_a_partition_is_no_proof_until_the_user_says_so(namespace, new_installat
 
 def test_the_api_server_is_away_for_a_minute(namespace, shardwarden):
     lone, voting = namespace.install("lone", shards=1), namespace.install("voting")
+    untouched = namespace.install("untouched", shards=1)
     primaries = [cluster.wait_healthy().primaries[0] for cluster in (lone, voting)]
-    replicas = shardwarden.pods()
+    untouched.wait_healthy()
+    replicas, holder = shardwarden.pods(), shardwarden.lease()["holderIdentity"]
+    told = len(namespace.events())
     for cluster in (lone, voting):
         cluster.write_keys()
 
@@ -151,7 +154,11 @@ def test_the_api_server_is_away_for_a_minute(namespace, shardwarden):
     for cluster in (lone, voting):
         cluster.wait_healthy()
         cluster.assert_no_key_lost()
+    # Kubernetes calls every node not ready at first, which is no reason to doubt a server that answers.
+    untouched.wait_healthy()
+    assert [event["message"] for event in namespace.events()[told:] if "untouched" in str(event["involvedObject"])] == []
     shardwarden.wait_ready()
+    assert shardwarden.lease()["holderIdentity"] == holder
     assert [pod["status"]["containerStatuses"][0]["containerID"] for pod in shardwarden.pods()] == [
         pod["status"]["containerStatuses"][0]["containerID"] for pod in replicas
     ]

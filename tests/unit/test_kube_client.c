@@ -268,8 +268,12 @@ static void *save_record(void *context)
     struct record_store *store = record_store_new(job->kube, "shop", "cache");
     const struct workload *workload = &(struct workload){.meta = {.name = "cache", .uid = "w"}};
     struct cluster_objects objects = {.workloads = &workload, .workload_count = 1};
-    job->succeeded = record_store_refresh(store, &job->answer.error) &&
+    record_store_refresh(store);
+    errand_wait(record_store_errand(store));
+    job->succeeded = record_store_collect(store, &job->answer.error) == RECORD_CHANGED &&
                      record_store_save(store, &(struct record){.formed = true}, &objects, &job->answer.error);
+    errand_wait(record_store_errand(store));
+    job->succeeded &= record_store_collect(store, &job->answer.error) == RECORD_SETTLED;
     record_store_free(store);
     return NULL;
 }

@@ -126,6 +126,24 @@ static void a_holder_stops_once_another_has_it(void **state)
     lease_stop(scene.lease);
 }
 
+static void an_abstaining_holder_gives_it_up_and_takes_it_again_afterwards(void **state)
+{
+    struct scene scene = open_scene(*state);
+    api_reply(next(&scene, "GET"), "404 No", NOT_FOUND);
+    const char *stored = accept_write(next(&scene, "POST"));
+    EVENTUALLY(lease_is_held(scene.lease));
+    lease_abstain(scene.lease, true);
+    assert_false(lease_is_held(scene.lease));
+    struct api_request *request;
+    while (!strstr((request = api_expect(scene.peer, PATH))->text, "\"holderIdentity\":\"\""))
+        api_reply(request, OK, stored);
+    const char *given_up = accept_write(request);
+    assert_false(lease_was_ours_last(scene.lease));
+    lease_abstain(scene.lease, false);
+    api_reply(next(&scene, "GET"), OK, given_up);
+    give_up(&scene, accept_write(next(&scene, "PUT")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +151,7 @@ int main(void)
         ARENA_TEST(a_standby_waits_for_a_live_holder_whatever_its_clock),
         ARENA_TEST(a_lease_that_ran_out_before_we_started_is_taken_at_once),
         ARENA_TEST(a_holder_stops_once_another_has_it),
+        ARENA_TEST(an_abstaining_holder_gives_it_up_and_takes_it_again_afterwards),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
