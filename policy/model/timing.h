@@ -48,7 +48,7 @@ enum {
     SHORTAGE_IS_REAL_MS = 2000,
     UNOWNED_IS_REAL_MS = 3000,
     CALM_IS_REAL_MS = 3000,
-    SWAP_IS_REAL_MS = 10000, /* of two members' volumes; a kubelet reports new addresses sooner */
+    SWAP_IS_REAL_MS = 10000, /* of ids between pods; a kubelet reports new addresses sooner */
 };
 
 /* Patience with others, who may be about to do the job. */

@@ -39,23 +39,35 @@ static void accept(struct census *census, struct node *node)
     node->parent_id = node->report->replica ? node->report->self->primary_id : "";
 }
 
+static bool may_belong_to_another_pod(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (other != node && *other->pod->spec.node_name &&
+            (!*other->pod->ip || text_equal(other->pod->ip, node->pod->ip)))
+            return true;
+    return false;
+}
+
 /* One container cannot get a new process and a new id at once. The kubelet has yet to report a restart, or
  * someone else has the address. */
-static bool contradicts_kubelet(const struct topology *topology, const struct node *node)
+static bool contradicts_kubelet(const struct topology *topology, const struct node *node,
+                                struct history *history)
 {
     const struct container *container = node_container(node);
-    bool contradicted = false;
+    bool had_another_id = false, is_same_container = false;
     for (size_t i = 0; container && i < topology->record->identity_count; i++) {
         const struct record_identity *known = &topology->record->identities[i];
         if (!text_equal(known->pod_uid, node->pod->meta.uid))
             continue;
         if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
             return false;
-        /* No container id on record means that it answered before its status said "running". */
-        contradicted |= !known->gone && (*known->container_id ? text_equal(known->container_id, container->id)
-                                                              : !container->running);
+        had_another_id |= !known->gone;
+        is_same_container |=
+            !known->gone && (!container->running || text_equal(known->container_id, container->id));
     }
-    return contradicted;
+    return is_same_container ||
+           (had_another_id && may_belong_to_another_pod(topology, node) &&
+            history_lasting(history, "swapped", node->report->self->id) < SWAP_IS_REAL_MS);
 }
 
 static bool answers_for_another_pod(const struct topology *topology, const struct node *node)
@@ -214,7 +226,7 @@ void membership_decide(struct arena *arena, struct topology *topology, struct hi
     EACH_NODE (node, topology) {
         if (!answers(node))
             continue;
-        if (contradicts_kubelet(topology, node))
+        if (contradicts_kubelet(topology, node, history))
             node->foreign = "has a new id, though Kubernetes reports no new container";
         else if (answers_for_another_pod(topology, node) ||
                  answers_for_another_member(topology, node, history))
