@@ -1,12 +1,13 @@
 """One Valkey Cluster in a test's namespace: its pods, its topology, its record and its keys."""
 
+import itertools
 import json
 from collections import defaultdict
 
 from . import lab
 from .kube import is_terminating
 from .topology import Member, Topology
-from .valkey import Connection, key_slot, parse_info, parse_nodes
+from .valkey import SLOTS, Connection, key_slot, parse_info, parse_nodes
 from .wait import TIMEOUT, eventually, wait_until
 
 VALKEY = {"repository": "lab.test/valkey", "tag": "9"}
@@ -39,6 +40,10 @@ class Cluster:
 
     def status(self):
         return self.record()["status"]
+
+    def notes(self, note_id):
+        """The messages of the status's notes with this id."""
+        return [note["message"] for note in self.status()["notes"] if note["id"] == note_id]
 
     def wait_note(self, note_id, timeout=TIMEOUT):
         """Waits for a note in the status, and returns its message."""
@@ -83,6 +88,15 @@ class Cluster:
     def call(self, name, *command):
         with self.connect(self.pod(name)["status"]["podIP"]) as connection:
             return connection.call(*command)
+
+    def info(self, name, *sections):
+        return parse_info(self.call(name, "INFO", *sections))
+
+    def running_slot_jobs(self, name):
+        """The server's imports and exports that have not ended. Needs Valkey 9."""
+        replies = self.call(name, "CLUSTER", "GETSLOTMIGRATIONS")
+        jobs = [dict(zip(reply[::2], reply[1::2], strict=True)) for reply in replies]
+        return [job for job in jobs if job["state"] not in ("success", "failed", "cancelled")]
 
     def member(self, pod):
         """`pod` is a pod or its name."""
@@ -145,9 +159,10 @@ class Cluster:
 
     # Keys
 
-    def write_keys(self, count=1000, prefix="key", size=0, without=()):
-        """Writes keys, waits until every linked replica has them, and remembers them in `written`."""
-        values = {f"{prefix}:{n}": f"{prefix}-{n}".ljust(size, "x") for n in range(count)}
+    def write_keys(self, count=1000, prefix="key", size=0, without=(), slots=range(SLOTS)):
+        """Writes keys in `slots`, waits until every linked replica has them, and remembers them in `written`."""
+        numbers = itertools.islice((n for n in itertools.count() if key_slot(f"{prefix}:{n}") in slots), count)
+        values = {f"{prefix}:{n}": f"{prefix}-{n}".ljust(size, "x") for n in numbers}
 
         def write():
             for shard, keys in self._route(values, without):

@@ -111,22 +111,35 @@ def container_pids(pod, container=None):
     return sorted(int(pid) for pid in (cgroup / "cgroup.procs").read_text().split())
 
 
-def signal_container(pod, number=signal.SIGKILL, container=None):
-    pids = container_pids(pod, container)
-    assert pids, f"the container of {pod['metadata']['name']} is not running"
+def forked_pids(pod):
+    """The processes that the pod's server has forked, to write a snapshot."""
+    pids = container_pids(pod)
+    parents = {pid: int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]) for pid in pids}
+    return [pid for pid in pids if parents[pid] in pids]
+
+
+def signal_processes(pids, number=signal.SIGKILL):
     for pid in pids:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError):  # it has ended meanwhile
             os.kill(pid, number)
 
 
+def signal_container(pod, number=signal.SIGKILL, container=None):
+    pids = container_pids(pod, container)
+    assert pids, f"the container of {pod['metadata']['name']} is not running"
+    signal_processes(pids, number)
+
+
 @contextmanager
-def frozen(pod):
-    """The pod's container hangs: it accepts connections, and answers none."""
-    signal_container(pod, signal.SIGSTOP)
-    pids = container_pids(pod)
+def frozen_processes(pids):
+    assert pids, "there is no process to freeze"
+    signal_processes(pids, signal.SIGSTOP)
     try:
         yield
     finally:
-        for pid in pids:
-            with suppress(ProcessLookupError):  # it was killed meanwhile
-                os.kill(pid, signal.SIGCONT)
+        signal_processes(pids, signal.SIGCONT)
+
+
+def frozen(pod):
+    """The pod's container hangs: it accepts connections, and answers none."""
+    return frozen_processes(container_pids(pod))

@@ -47,14 +47,22 @@ class Namespace(Api):
         self.helm("install", name, CHART, *QUICKLY, "-f", "-", stdin=json.dumps(values))
         return self.cluster(name, shards, replicas, selector=f"app.kubernetes.io/instance={name}", password=password)
 
-    def install_gated(self, name="cache", shards=3, replicas=1, **options):
-        """Like install, but every pod after the first ones stays Pending until Cluster.ungate."""
+    def install_gated(self, name="cache", shards=3, replicas=1, pending=(), **options):
+        """Like install, but the pods in `pending`, and all after the first ones, stay Pending until Cluster.ungate."""
         objects = self.render(name, shards, replicas, **options)
         objects["StatefulSet"]["spec"]["template"]["spec"]["schedulingGates"] = [{"name": "lab.test/gate"}]
         self.apply(list(objects.values()))
         cluster = self.cluster(name, shards, replicas, password=options.get("password"))
-        cluster.ungate(*(f"{name}-{ordinal}" for ordinal in range(shards * (replicas + 1))))
+        pods = [f"{name}-{ordinal}" for ordinal in range(shards * (replicas + 1))]
+        cluster.ungate(*(pod for pod in pods if pod not in pending))
         return cluster
+
+    def uninstall(self, cluster):
+        """Waits until only the claims are left."""
+        self.helm("uninstall", cluster.name)
+        record = f"shardwarden-{cluster.name}"
+        wait_until(lambda: not cluster.pods() and not self.find("configmaps", record), f"{cluster.name} is gone")
+        self.clusters.remove(cluster)
 
     def upgrade(self, name, **values):
         self.helm("upgrade", name, CHART, *QUICKLY, "--reuse-values", "-f", "-", stdin=json.dumps(values))
