@@ -40,6 +40,7 @@ in_two_labs() { # NAME MARKERS
     local second log=$RESULTS/$1-alone.log
     lab_can_start "$1" || return 0
     prepare_for_lab
+    scripts/build-previous
     say "Running the disruptive tests in a second lab; their output follows at the end"
     # These run one by one, so they would end last if they had to queue for the CPU.
     NICENESS=-15 in_lab "$1-alone" tests/e2e -m "disruptive and $2" -v --durations=10 >"$log" 2>&1 &

@@ -30,22 +30,12 @@ def naming(name, messages):
 # A primary crashes while its replica is behind
 
 
-def wait_observed(cluster, name):
-    """Waits until shardwarden has had a whole look at the server, from now on."""
-
-    def looks():
-        return int(re.match(r"calls=(\d+)", cluster.info(name, "commandstats")["cmdstat_cluster|nodes"])[1])
-
-    goal = looks() + 2
-    wait_until(lambda: looks() >= goal, f"shardwarden has looked at {name}")
-
-
 def crash_ahead_of_replica(cluster, shard):
     """The primary takes far more writes than the sockets to its frozen replica hold, and is killed."""
     primary, [replica] = shard.primary, shard.replicas
     with lab.frozen(replica.pod):
         *_, last = cluster.write_keys(2000, "late", size=10_000, without=[replica.name], slots=primary.node.slots)
-        wait_observed(cluster, primary.name)
+        cluster.wait_observed(primary.name)
         # A crash may cost the last second of writes.
         wait_until(lambda: cluster.call(primary.name, "OBJECT", "IDLETIME", last) >= 3, "the writes are not recent")
         cluster.kill(primary.name)
@@ -244,7 +234,7 @@ def test_replicas_that_start_late_after_a_reinstall_are_not_forgotten(namespace,
         )
 
     wait_until(look_dead, "the primaries serve, and have given up on their replicas")
-    wait_observed(cluster, before.primaries[0].name)
+    cluster.wait_observed(before.primaries[0].name)
     for member in cluster.topology(without=late).members:
         assert {node.id for node in member.view} >= set(late.values()), f"{member} has forgotten a replica"
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections import defaultdict
 
 from . import lab
@@ -97,6 +98,15 @@ class Cluster:
         replies = self.call(name, "CLUSTER", "GETSLOTMIGRATIONS")
         jobs = [dict(zip(reply[::2], reply[1::2], strict=True)) for reply in replies]
         return [job for job in jobs if job["state"] not in ("success", "failed", "cancelled")]
+
+    def wait_observed(self, name):
+        """Waits until shardwarden has had a whole look at the server, from now on. No one else may be asking it."""
+
+        def looks():
+            return int(re.match(r"calls=(\d+)", self.info(name, "commandstats")["cmdstat_cluster|nodes"])[1])
+
+        goal = eventually(looks) + 2
+        wait_until(lambda: looks() >= goal, f"shardwarden has looked at {name}")
 
     def member(self, pod):
         """`pod` is a pod or its name."""

@@ -26,14 +26,16 @@ class Installation:
     def helm(self, *arguments, **options):
         return helm("--namespace", self.namespace, *arguments, **options)
 
-    def install(self, **values):
-        """Installs the shared installation's image under this name, and waits for it."""
+    def install(self, chart=CHART, **values):
+        """Installs under this name, by default the shared installation's image, and waits for it."""
         values["image"] = values.get("image") or Installation().image()
-        self.helm("install", self.name, CHART, *QUICKLY, "-f", "-", stdin=json.dumps(values))
+        self.helm("install", self.name, chart, *QUICKLY, "-f", "-", stdin=json.dumps(values))
         self.wait_ready()
 
     def upgrade(self, **values):
-        self.helm("upgrade", self.name, CHART, *QUICKLY, "--reuse-values", "-f", "-", stdin=json.dumps(values))
+        # --reuse-values would also keep the defaults of an older chart, and lack those of new values.
+        reuse = "--reset-then-reuse-values"
+        self.helm("upgrade", self.name, CHART, *QUICKLY, reuse, "-f", "-", stdin=json.dumps(values))
         self.wait_ready()
 
     def uninstall(self):
