@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -12,19 +13,30 @@ from harness.valkey import SLOTS, parse_nodes
 STEP_SLOTS = 1024
 STEP_BYTES = 40 * 2**20
 
+REPEAT = int(os.environ.get("SHARDWARDEN_REPEAT", 1))
+
+# Valkey's own election would promote a replica that is behind. However slow the machine, it must not get to that.
+NO_ELECTION = "cluster-node-timeout 60000"
+
 # A server answers while it loads its snapshot, and takes minutes over it unless the delay is lifted.
 SLOW_LOADING = "key-load-delay 50000\nrdbcompression no\nloading-process-events-interval-bytes 1024"
 
 
-def wait_loss_reports(namespace):
-    return wait_until(
-        lambda: [event["message"] for event in namespace.events("DataLost") if event["type"] == "Warning"],
-        "a Warning Event reports the loss",
-    )
-
-
 def naming(name, messages):
     return [message for message in messages if re.search(rf"\b{name}\b", message, re.IGNORECASE)]
+
+
+def wait_loss_reported(namespace, member):
+    """Waits for a Warning Event about a loss in the member's shard. Returns the number of keys that it names."""
+    shard = f"shard {member.labels['valkey.io/shard-index']}"
+
+    def reports():
+        return naming(shard, [event["message"] for event in namespace.events("DataLost") if event["type"] == "Warning"])
+
+    messages = wait_until(reports, f"a Warning Event reports the loss in {shard}")
+    counts = re.findall(r"about (\d[\d,]*) keys?", "\n".join(messages), re.IGNORECASE)
+    assert counts, messages
+    return max(int(count.replace(",", "")) for count in counts)
 
 
 # A primary crashes while its replica is behind
@@ -42,13 +54,13 @@ def crash_ahead_of_replica(cluster, shard):
 
 
 def test_a_stale_replica_is_not_promoted_over_a_primary_that_is_loading(namespace):
-    cluster = namespace.install(persistence=True, extraConfig=f"appendfsync always\n{SLOW_LOADING}")
+    cluster = namespace.install(persistence=True, extraConfig=f"appendfsync always\n{NO_ELECTION}\n{SLOW_LOADING}")
     shard = cluster.wait_healthy().shards[1]
     primary, [replica] = shard.primary, shard.replicas
     cluster.call(replica.name, "CONFIG", "SET", "key-load-delay", 0)
     cluster.write_keys(3000, size=1100, slots=primary.node.slots)
     cluster.call(primary.name, "BGREWRITEAOF")
-    wait_until(lambda: cluster.info(primary.name)["aof_rewrite_in_progress"] == "0", "the keys are in a snapshot")
+    wait_until(lambda: int(cluster.info(primary.name)["aof_base_size"]) > 3000 * 1100, "the keys are in a snapshot")
 
     crash_ahead_of_replica(cluster, shard)
     wait_until(lambda: cluster.info(primary.name)["loading"] == "1", "the primary is loading")
@@ -79,9 +91,27 @@ def test_a_loss_that_cannot_be_avoided_is_reported_with_its_size(namespace):
     assert lost, "the replica was not behind"
     assert not old.keys() & lost
     print(f"{len(lost)} keys are lost")
-    [report] = naming(f"shard {shard.primary.labels['valkey.io/shard-index']}", wait_loss_reports(namespace))
-    [count] = re.findall(r"about ([\d,]+) keys", report, re.IGNORECASE)
-    assert int(count.replace(",", "")) == pytest.approx(len(lost), rel=0.4), report
+    assert wait_loss_reported(namespace, shard.primary) == pytest.approx(len(lost), rel=0.4)
+
+
+def test_the_loss_of_a_whole_shard_is_reported_with_its_size(namespace):
+    cluster = namespace.install(shards=2)
+    shard = cluster.wait_healthy().shards[1]
+    keys = cluster.write_keys(3000)
+    for name in shard.names:
+        cluster.wait_observed(name)
+
+    # Both die at once, and their pods take nodes.conf with them.
+    lab.signal_processes([pid for member in shard.members for pid in lab.container_pids(member.pod)])
+    for name in shard.names:
+        namespace.delete("pods", name, gracePeriodSeconds=1)
+    cluster.wait_replaced({member.name: member.pod["metadata"]["uid"] for member in shard.members})
+
+    lost = cluster.missing_keys()
+    print(f"{len(lost)} keys are lost")
+    slots = set(shard.primary.node.slots)
+    assert set(lost) == {key for key in keys if key_slot(key) in slots}
+    assert wait_loss_reported(namespace, shard.primary) == pytest.approx(len(lost), rel=0.1)
 
 
 # The target of a move crashes
@@ -89,13 +119,13 @@ def test_a_loss_that_cannot_be_avoided_is_reported_with_its_size(namespace):
 
 @pytest.mark.parametrize("shards", [2, variation(4)])
 def test_a_move_stops_while_the_targets_replica_is_frozen(namespace, shards):
-    cluster = namespace.install(shards=shards, persistence=True)
+    cluster = namespace.install(shards=shards, persistence=True, extraConfig=NO_ELECTION)
     topology = cluster.wait_healthy()
     leaving = topology.shard_of(f"cache-{2 * shards - 1}")
     staying = [shard for shard in topology.shards if shard is not leaving]
     cluster.write_keys(2000 * len(staying), size=10_000, slots=leaving.primary.node.slots)
     # Slows the first export down, so that the freeze lands in the middle of it.
-    cluster.call(leaving.primary.name, "CONFIG", "SET", "rdb-key-save-delay", 2000)
+    cluster.call(leaving.primary.name, "CONFIG", "SET", "rdb-key-save-delay", 4000 // len(staying))
 
     cluster.scale(shards - 1)
     shard, *_ = wait_until(
@@ -138,14 +168,18 @@ def kill_at_first_slots(cluster, target):
         lab.signal_processes(pids)
 
 
-@pytest.mark.parametrize("attempt", [0, *map(variation, range(1, 21))])
+# A replica at full speed is behind only now and then, and only in a large move. A throttled one always is.
+@pytest.mark.parametrize("attempt", range(REPEAT))
+@pytest.mark.parametrize(
+    ("pace", "count"), [(lab.throttled, 4000), variation(nullcontext, 12_000)], ids=["throttled", "unhindered"]
+)
 @pytest.mark.parametrize("persistence", [True, False], ids=["disk", "memory"])
-def test_a_target_is_killed_as_it_gains_its_first_slots(namespace, persistence, attempt):
+def test_a_target_is_killed_as_it_gains_its_first_slots(namespace, persistence, pace, count, attempt):
     size = 12_000
     cluster = namespace.install(shards=1, persistence=persistence)
     cluster.wait_healthy()
     cluster.write_keys(100, "staying", slots=range(SLOTS // 2))
-    cluster.write_keys(4000, "moving", size=size, slots=range(SLOTS // 2, SLOTS))
+    cluster.write_keys(count, "moving", size=size, slots=range(SLOTS // 2, SLOTS))
 
     cluster.scale(2)
 
@@ -155,10 +189,8 @@ def test_a_target_is_killed_as_it_gains_its_first_slots(namespace, persistence, 
         return target, replica
 
     target, replica = eventually(new_shard)
-    if os.environ.get("X_NICE"):
-        for pid in lab.container_pids(cluster.pod(replica.name)):
-            os.setpriority(os.PRIO_PROCESS, pid, 19)
-    kill_at_first_slots(cluster, target)
+    with pace(cluster.pod(replica.name)):
+        kill_at_first_slots(cluster, target)
 
     wait_until(lambda: cluster.info(target.name)["run_id"] != target.info["run_id"], "the target has restarted")
     cluster.assert_placed(cluster.wait_even())
@@ -166,9 +198,9 @@ def test_a_target_is_killed_as_it_gains_its_first_slots(namespace, persistence, 
         cluster.assert_no_key_lost()
     elif lost := cluster.missing_keys():
         print(f"{len(lost)} keys are lost")
-        assert len({key_slot(key) for key in lost}) <= STEP_SLOTS
-        assert len(lost) * size <= STEP_BYTES
-        assert naming("shard 1", wait_loss_reports(namespace))
+        assert len({key_slot(key) for key in lost}) <= STEP_SLOTS, "more than one step is lost"
+        assert len(lost) * size <= STEP_BYTES, "more than one step is lost"
+        assert wait_loss_reported(namespace, target) > 0
 
 
 def test_a_shard_with_two_primaries_is_put_together_again(namespace):

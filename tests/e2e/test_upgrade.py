@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness import REDIS, ROOT, VALKEY, Writer, key_slot, lab, run, variation, wait_until
-from harness.valkey import SLOTS
 
 PREVIOUS = ROOT / "build/previous"
 
@@ -42,15 +41,15 @@ def stuck_export(cluster, source, target):
 
 @contextmanager
 def open_slot(cluster, source, target):
-    """Older servers: the target runs out of memory with some of a slot's keys on each side."""
-    tag = next(f"{{{n}}}" for n in range(100) if key_slot(str(n)) > SLOTS // 2)
-    cluster.write_keys(4000, prefix=tag, size=8000)
-    cluster.call(target.name, "CONFIG", "SET", "maxmemory", "26mb")
+    """Older servers: the target refuses half of one slot's keys, so that some are on each side."""
+    tag = next(f"{{{n}}}" for n in range(100) if key_slot(str(n)) in source.node.slots)
+    cluster.write_keys(100, prefix=tag)
+    cluster.call(target.name, "ACL", "SETUSER", "default", "resetkeys", "~key:*", f"~{tag}:*[0-4]")
     cluster.scale(1)
     cluster.namespace.wait_event("MoveFailed")
     assert all(cluster.call(m.name, "CLUSTER", "COUNTKEYSINSLOT", key_slot(tag)) for m in (source, target))
     yield
-    cluster.call(target.name, "CONFIG", "SET", "maxmemory", 0)
+    cluster.call(target.name, "ACL", "SETUSER", "default", "allkeys")
 
 
 @contextmanager
@@ -91,7 +90,7 @@ def test_an_upgrade_in_the_middle_of_a_move_and_a_hold(
         wait_until(lambda: moving.record()["moves"], "the move is in the record")
         for cluster in clusters:
             assert cluster.record()["format"] == 1
-            assert "Unreadable" not in run(binary, "status", cluster.name, "--namespace", namespace.name).stdout
+            assert "Unreadable" not in run(binary, "status", cluster.name, "--namespace", namespace.name)
 
         warden.upgrade(image=shardwarden.image())
         for cluster, names in clusters.items():

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
@@ -143,3 +145,24 @@ def frozen_processes(pids):
 def frozen(pod):
     """The pod's container hangs: it accepts connections, and answers none."""
     return frozen_processes(container_pids(pod))
+
+
+@contextmanager
+def throttled(pod):
+    """The pod's container runs for 2 ms in every 100, as under a tight CPU limit. It is slow, and never silent."""
+    pids, ending = container_pids(pod), threading.Event()
+
+    def throttle():
+        while not ending.is_set():
+            with frozen_processes(pids):
+                ending.wait(0.098)
+            time.sleep(0.002)
+
+    assert pids, f"the container of {pod['metadata']['name']} is not running"
+    thread = threading.Thread(target=throttle)
+    thread.start()
+    try:
+        yield
+    finally:
+        ending.set()
+        thread.join()
