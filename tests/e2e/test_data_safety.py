@@ -288,3 +288,4 @@ def test_a_reinstall_with_fewer_shards_says_why_slots_are_down(namespace, shards
     cluster.scale(shards)
     cluster.assert_placed(cluster.wait_even())
     cluster.assert_no_key_lost()
+    assert namespace.events("Forget") == []
