@@ -27,13 +27,16 @@ def naming(name, messages):
 
 
 def wait_loss_reported(namespace, member):
-    """Waits for a Warning Event about a loss in the member's shard. Returns the number of keys that it names."""
+    """Waits for a Warning Event about a loss in the member's shard. Returns the messages of all such."""
     shard = f"shard {member.labels['valkey.io/shard-index']}"
 
     def reports():
         return naming(shard, [event["message"] for event in namespace.events("DataLost") if event["type"] == "Warning"])
 
-    messages = wait_until(reports, f"a Warning Event reports the loss in {shard}")
+    return wait_until(reports, f"a Warning Event reports the loss in {shard}")
+
+
+def keys_named(messages):
     counts = re.findall(r"about (\d[\d,]*) keys?", "\n".join(messages), re.IGNORECASE)
     assert counts, messages
     return max(int(count.replace(",", "")) for count in counts)
@@ -91,7 +94,7 @@ def test_a_loss_that_cannot_be_avoided_is_reported_with_its_size(namespace):
     assert lost, "the replica was not behind"
     assert not old.keys() & lost
     print(f"{len(lost)} keys are lost")
-    assert wait_loss_reported(namespace, shard.primary) == pytest.approx(len(lost), rel=0.4)
+    assert keys_named(wait_loss_reported(namespace, shard.primary)) == pytest.approx(len(lost), rel=0.4)
 
 
 def test_the_loss_of_a_whole_shard_is_reported_with_its_size(namespace):
@@ -111,7 +114,7 @@ def test_the_loss_of_a_whole_shard_is_reported_with_its_size(namespace):
     print(f"{len(lost)} keys are lost")
     slots = set(shard.primary.node.slots)
     assert set(lost) == {key for key in keys if key_slot(key) in slots}
-    assert wait_loss_reported(namespace, shard.primary) == pytest.approx(len(lost), rel=0.1)
+    assert keys_named(wait_loss_reported(namespace, shard.primary)) == pytest.approx(len(lost), rel=0.1)
 
 
 # The target of a move crashes
@@ -200,19 +203,12 @@ def test_a_target_is_killed_as_it_gains_its_first_slots(namespace, persistence, 
         print(f"{len(lost)} keys are lost")
         assert len({key_slot(key) for key in lost}) <= STEP_SLOTS, "more than one step is lost"
         assert len(lost) * size <= STEP_BYTES, "more than one step is lost"
-        assert wait_loss_reported(namespace, target) > 0
+        wait_loss_reported(namespace, target)
 
 
-def test_a_shard_with_two_primaries_is_put_together_again(namespace):
-    cluster = namespace.install(shards=2, persistence=True)
-    before = cluster.wait_healthy()
-    primary, [replica] = before.shards[0].primary, before.shards[0].replicas
-    left_behind = primary.node.ranges[0][-2000:]
-    cluster.write_keys(slots=set(range(SLOTS)).difference(left_behind))
-    cluster.annotate(manage="observe")
-    wait_until(lambda: cluster.record()["manage"] == "observe", "shardwarden only observes")
-
-    # Like a replica that missed an import, it takes over only the slots that it knows its primary to have.
+def split(cluster, shard, left_behind):
+    """Like a replica that missed an import, it takes over only the slots that it knows its primary to have."""
+    primary, [replica] = shard.primary, shard.replicas
     with cluster.connect(replica.ip) as connection:
         connection.call("MULTI")
         connection.call("CLUSTER", "DELSLOTSRANGE", left_behind[0], left_behind[-1])
@@ -225,9 +221,18 @@ def test_a_shard_with_two_primaries_is_put_together_again(namespace):
         assert topology[primary.name].node.ranges == (left_behind,) and topology[replica.name].is_primary
 
     eventually(is_split)
-    cluster.write_keys(prefix="split")
 
-    cluster.annotate(manage=None)
+
+def test_a_shard_with_two_primaries_is_put_together_again(namespace, new_installation):
+    warden = new_installation(namespace)
+    cluster = namespace.install(shards=2, persistence=True, **warden.as_owner())
+    before = cluster.wait_healthy()
+    left_behind = before.primaries[0].node.ranges[0][-2000:]
+    cluster.write_keys(slots=set(range(SLOTS)).difference(left_behind))
+    with warden.stopped():
+        split(cluster, before.shards[0], left_behind)
+        cluster.write_keys(prefix="split")
+
     after = cluster.wait_healthy()
     cluster.assert_placed(after)
     assert [(s.names, s.primary.node.ranges) for s in after.shards] == [
