@@ -34,6 +34,7 @@ struct oracle {
     struct keys safe;   /* what the cluster would serve in the end, if left alone */
     struct keys doomed; /* by us: they were safe until a command of ours */
     struct keys reported;
+    struct keys overlooked; /* unseen only because we did not look again before we acted */
 
     /* What promise 3 does not cover. */
     struct keys last_second; /* of a primary that crashed */
@@ -149,6 +150,12 @@ static uint64_t excused(const struct oracle *oracle, int slot)
     return oracle->last_second.in[slot] | oracle->unseen.in[slot] | oracle->back_empty.in[slot];
 }
 
+static uint64_t ours_to_answer_for(const struct oracle *oracle, int slot)
+{
+    return ~(oracle->last_second.in[slot] | oracle->back_empty.in[slot] |
+             (oracle->unseen.in[slot] & ~oracle->overlooked.in[slot]));
+}
+
 static void violate(struct world *world, int slot, uint64_t keys, const char *what)
 {
     const struct write *first = &world->oracle->writes[slot][__builtin_ctzll(keys)];
@@ -191,8 +198,9 @@ void oracle_review(struct world *world, enum author author)
         oracle->safe.in[slot] = safe;
         uint64_t destroyed = *doomed & ~census.anywhere.in[slot];
         /* A fault would have taken those without us too. */
-        if (author != BY_FAULT && destroyed & ~excused(oracle, slot))
-            violate(world, slot, destroyed & ~excused(oracle, slot), "we destroyed the last copy of writes");
+        if (author != BY_FAULT && destroyed & ours_to_answer_for(oracle, slot))
+            violate(world, slot, destroyed & ours_to_answer_for(oracle, slot),
+                    "we destroyed the last copy of writes");
         *doomed &= ~destroyed;
     }
 }
@@ -225,7 +233,7 @@ void oracle_judge(struct world *world)
     struct keys lost = {0};
     for (int slot = 0; slot < SLOTS; slot++) {
         lost.in[slot] = oracle->made.in[slot] & ~clients_primary_of(world, slot)->data.keys.in[slot];
-        uint64_t doomed = lost.in[slot] & oracle->doomed.in[slot] & ~excused(oracle, slot);
+        uint64_t doomed = lost.in[slot] & oracle->doomed.in[slot] & ours_to_answer_for(oracle, slot);
         if (doomed)
             violate(world, slot, doomed, "we put writes out of reach");
     }
@@ -265,6 +273,9 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     oracle->writes[slot][oracle->write_count[slot]++] = (struct write){world->now_ms, taker->run};
     oracle->made.in[slot] |= key;
     oracle->unseen.in[slot] |= run->probed ? 0 : key;
+    if (world->paused_ms && world->now_ms - world->paused_ms > LAST_SECOND_MS &&
+        world_is_reachable(world, taker))
+        oracle->overlooked.in[slot] |= key;
     if (taker->config.owners[slot] != taker->config.id && !oracle->importer[slot])
         oracle->importer[slot] = taker->config.id;
     if (taker->config.id == oracle->claimant[slot] || taker->config.id == oracle->importer[slot])

@@ -124,11 +124,13 @@ static void dawdle(struct world *world, const struct plan *plan)
         return;
     if (world_chance(world, 2))
         faults_interrupt(world);
-    if (world_chance(world, 4)) {
+    if (world_chance(world, plan->actions[0].rule->flags & RULE_URGENT ? 15 : 4)) {
         int pause_ms = TICK_MS * (world_chance(world, 60) ? 1 : world_random(world, 40));
         world_tell(world, "FAULT: shardwarden pauses for %d ms before it acts", pause_ms);
         world->reconciler_back_ms = world->now_ms + pause_ms;
+        world->paused_ms = world->now_ms;
         schedule_wait(world, pause_ms);
+        world->paused_ms = 0;
     }
 }
 
