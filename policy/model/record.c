@@ -112,6 +112,7 @@ static const struct field operation_fields[] = {
     FIELD(record_operation, "from", TEXT, from),
     FIELD(record_operation, "to", TEXT, to),
     FIELD(record_operation, "incoming", SLOT_SET, incoming),
+    FIELD(record_operation, "keys", WIDE_NUMBER, keys),
     FIELD(record_operation, "byKey", FLAG, by_key),
     FIELD(record_operation, "sourceRunId", TEXT, source_run),
     FIELD(record_operation, "targetId", TEXT, target_id),

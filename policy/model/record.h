@@ -86,7 +86,8 @@ struct record_operation {
 
     /* A step of a move, in the shard that it goes to. It outlasts a failover. */
     struct slots incoming;
-    bool by_key; /* by SETSLOT and MIGRATE, so that it cannot be called off */
+    int64_t keys; /* about how many are in those slots */
+    bool by_key;  /* by SETSLOT and MIGRATE, so that it cannot be called off */
     const char *source_run, *target_id, *target_run; /* the processes that it runs between, or "" */
 };
 

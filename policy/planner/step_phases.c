@@ -43,6 +43,7 @@ static bool begin(struct plan *plan, struct step step, struct record_operation *
                      interval_ms))
         return false;
     next->incoming = action->slots;
+    next->keys = action->node->report->keys * slots_size(action->slots) / slots_size(action->node->slots);
     next->by_key = action->kind == ACTION_MOVE_KEYS;
     next->source_run = action->node->report->run_id;
     next->target_id = action->other->id;

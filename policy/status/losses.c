@@ -43,6 +43,9 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     const struct node *node = node_with_run(topology, run_id);
     const struct sighting *sighting = topology_sighting(topology, run_id);
     const char *stream = heir->previous_replication_id;
+    /* One that kept other slots has gone on with its stream, if only by deleting keys. */
+    if (node && node->slots.count)
+        return (struct sighting){run_id, node->report->replication_id, 0, 0, INT64_MAX};
     if (node && !text_is_empty(stream) && text_equal(node->report->replication_id, stream))
         return (struct sighting){run_id, stream, node->report->offset, node->report->keys, 0};
     if (node && !text_is_empty(stream) && text_equal(node->report->previous_replication_id, stream))
@@ -70,9 +73,11 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     if (continues && last.offset > now->previous_offset)
         return arena_printf(plan->arena, "lost about %" PRId64 " bytes of writes",
                             last.offset - now->previous_offset);
+    if (was_importing && heir->shard->operation.keys && (continues || now->keys == 0))
+        return arena_printf(plan->arena, "may have lost about %" PRId64 " keys, of one step of a move",
+                            heir->shard->operation.keys);
     if (continues)
-        return was_importing ? "may have lost the keys of one step of a move"
-                             : "may have lost the writes since its primary last answered";
+        return "may have lost its latest writes";
     return now->keys == 0 ? "lost all the keys that it had" : "may have lost keys";
 }
 

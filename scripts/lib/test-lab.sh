@@ -60,7 +60,7 @@ part_bench() {
     need go
     prepare_for_lab
     configure build -DSHARDWARDEN_BENCH=ON
-    build build constant_server
+    build build constant_server planner_pass
     in_lab bench tests/bench -sv
 }
 

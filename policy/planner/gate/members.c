@@ -40,6 +40,18 @@ static bool has_unidentified_member(const struct topology *topology)
     return false;
 }
 
+/* It is left over from before the record, with a primary that will have to be brought back. */
+static bool follows_absent_owner(const struct topology *topology, const struct missing_node *missing)
+{
+    for (size_t i = 0; i < topology->node_count; i++) {
+        const struct owner *parent =
+            missing->lines[i] ? topology_owner(topology, missing->lines[i]->primary_id) : NULL;
+        if (parent && parent->missing && !parent->missing->identity)
+            return true;
+    }
+    return false;
+}
+
 /* Its member is wanted, or just stopped, and has a volume that has not been seen without this id. */
 static bool may_return(const struct topology *topology, const struct missing_node *missing)
 {
@@ -47,7 +59,7 @@ static bool may_return(const struct topology *topology, const struct missing_nod
     if (missing->holder && !(missing->gone && missing->holder->pod->meta.deleting && !identity->has_volume))
         return true;
     if (!identity)
-        return has_unidentified_member(topology);
+        return has_unidentified_member(topology) || follows_absent_owner(topology, missing);
     const struct record_member *member = record_find_member(topology->record, identity->member);
     return identity->has_volume && !missing->data_lost && member && text_equal(member->node_id, identity->id);
 }
