@@ -45,9 +45,23 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
     if (missing->listed || missing->holder || (member && text_equal(member->node_id, missing->id)) ||
         holds_slots(topology, missing->id, missing->identity->holds_slots))
         return true;
+    const struct shard *shard = topology_shard(topology, missing->identity->shard);
+    if (topology->formed && shard && !shard_is_serving(shard) && !missing->proof && !missing->given_up)
+        return true;
     bool all_seen = topology_is_all_up(topology) && !topology_is_moving_slots(topology);
     return !all_seen && topology->record->identity_count <=
                             3 * (topology->node_count + topology->snapshot->desired->count);
+}
+
+/* Proof must now be about the process in this pod. */
+static void follow_volume(struct record_identity *identity, const struct node *holder)
+{
+    const struct container *container = node_container(holder);
+    identity->pod_uid = holder->pod->meta.uid;
+    identity->host = holder->pod->spec.node_name;
+    identity->container_id = container ? container->id : "";
+    identity->run_id = "";
+    identity->gone = false;
 }
 
 static void record_identities(struct arena *arena, const struct plan *plan, struct record *next)
@@ -63,6 +77,8 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
             identity.gone = missing->gone;
             identity.voted_out_ms = election_last_lost(topology, &identity);
             identity.holds_slots = holds_slots(topology, identity.id, identity.holds_slots);
+            if (missing->has_moved)
+                follow_volume(&identity, missing->holder);
         } else {
             continue;
         }

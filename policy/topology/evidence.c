@@ -24,7 +24,9 @@ static const char *proof_in_pod(const struct record_identity *identity, const st
     if (report->reach == REACH_UP)
         return NULL;
     if (report->reach == REACH_LOADING)
-        return text_equal(report->run_id, identity->run_id) ? NULL : "its pod answers with a new run id";
+        return text_equal(report->run_id, identity->run_id) || !*identity->run_id
+                   ? NULL
+                   : "its pod answers with a new run id";
     if (*report->ended_run_id && text_equal(report->ended_run_id, identity->run_id) &&
         (refuses || node->pod->meta.deleting))
         return "it closed its connection and refused a new one";
@@ -149,6 +151,8 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
     missing->gone = proof && !is_loading &&
                     (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
     missing->proof = may_run_elsewhere(missing) ? NULL : proof;
+    missing->has_moved =
+        proof && !missing->proof && history_lasting(history, "elsewhere", missing->id) > RESTART_TAKES_MS;
     missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
     missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&
                          (!identity->has_volume || member_is_back_with_new_id(topology, identity));

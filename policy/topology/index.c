@@ -8,12 +8,15 @@ struct index_entry {
     size_t position;
 };
 
-/* FNV-1a, and linear probing. The table is never full. */
+/* FNV-1a of a key's first bytes, as ids are random. The table is never full. */
 static struct index_entry *place_of(const struct index *index, const char *key)
 {
+    enum {
+        HASHED_BYTES = 16
+    };
     uint32_t hash = 0x811c9dc5U;
-    for (const char *at = key; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x01000193U;
+    for (size_t i = 0; i < HASHED_BYTES && key[i]; i++)
+        hash = (hash ^ (unsigned char)key[i]) * 0x01000193U;
     for (size_t i = hash;; i++) {
         struct index_entry *entry = &index->entries[i & (index->capacity - 1)];
         if (!entry->key || strcmp(entry->key, key) == 0)

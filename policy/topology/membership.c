@@ -76,7 +76,9 @@ static bool answers_for_another_pod(const struct topology *topology, const struc
     if (known && text_equal(known->pod_uid, node->pod->meta.uid))
         return false;
     EACH_NODE (other, topology)
-        if (other != node && answers(other) && text_equal(other->report->self->id, node->report->self->id))
+        if (other != node && answers(other) && text_equal(other->report->self->id, node->report->self->id) &&
+            !(known && text_equal(known->member, node->pod->member) &&
+              !text_equal(known->member, other->pod->member)))
             return true;
     return false;
 }

@@ -58,10 +58,11 @@ struct missing_node {
     bool answers;       /* at the address of a pod that we do not take it for */
     bool stranger;      /* seems alive, and was never ours */
 
-    const char *proof;     /* that no process has this id, or NULL */
-    bool gone;             /* the proof is final: the pod will not restart */
-    bool data_lost;        /* and no volume can bring its data back */
-    bool keys_lost;        /* if it comes back, it is without keys; or it cannot come back by itself */
+    const char *proof; /* that no process has this id, or NULL */
+    bool has_moved; /* its process ended, and `holder` has since started from its volume, out of our sight */
+    bool gone;      /* the proof is final: the pod will not restart */
+    bool data_lost; /* and no volume can bring its data back */
+    bool keys_lost; /* if it comes back, it is without keys; or it cannot come back by itself */
     bool lost_its_address; /* to another member, which its replicas now dial */
     bool given_up;         /* no proof, but silent for longer than takeover-after */
 };
