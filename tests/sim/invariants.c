@@ -145,7 +145,9 @@ void invariants_check_command(struct world *world, const struct command *command
         check_keeps_a_copy(world, process, "re-parented");
         break;
     case COMMAND_ADD_SLOTS:
-        check_assign(world, command, process);
+        /* A replica is only told what it inherits. The oracle judges its promotion. */
+        if (!process->config.parent)
+            check_assign(world, command, process);
         break;
     case COMMAND_FAILOVER:
         if (!process->linked_run || !gossip_can_win_votes(world, process))
