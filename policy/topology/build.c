@@ -60,10 +60,11 @@ static bool has_every_shard_slots(const struct topology *topology)
     return topology->shard_count > 0;
 }
 
+/* Silence counts only at first sight: a record that is not formed shows that we are forming the cluster. */
 static bool may_have_keys(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (!node->up || node->report->keys > 0)
+        if (node->up ? node->report->keys > 0 : topology->record->identity_count == 0)
             return true;
     return false;
 }

@@ -180,6 +180,21 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
     return false;
 }
 
+/* The same, where the node that it copied is gone by now. */
+static bool has_stream_of_another_shard(const struct topology *topology, const struct node *replica)
+{
+    const struct snapshot *snapshot = topology->snapshot;
+    const struct record_identity *parent = record_find_identity(topology->record, replica->parent_id);
+    for (size_t i = 0; parent && !replica->report->never_synced && i < snapshot->sighting_count; i++) {
+        if (!text_equal(snapshot->sightings[i].replication_id, replica->report->replication_id))
+            continue;
+        for (size_t j = 0; j < topology->record->holding_count; j++)
+            if (text_equal(topology->record->holdings[j].run_id, snapshot->sightings[i].run_id))
+                return topology->record->holdings[j].shard != parent->shard;
+    }
+    return false;
+}
+
 static bool is_stalled(const struct node *node, const struct node *parent, struct history *history)
 {
     const struct report *report = node->report;
@@ -212,7 +227,8 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
         return;
     }
     node->syncing = node->report->syncing && (!parent || serves_a_sync(topology, parent));
-    node->wrong_data = wrong || (node->identity && node->identity->wrong_data);
+    node->wrong_data = wrong || has_stream_of_another_shard(topology, node) ||
+                       (node->identity && node->identity->wrong_data);
 }
 
 void evidence_weigh(struct topology *topology, struct history *history)

@@ -208,6 +208,16 @@ void faults_reinstall(struct world *world)
     oracle_review(world, BY_FAULT);
 }
 
+/* Pods on a node that is out of reach would hold the uninstall up. */
+static void reinstall_on_volumes(struct world *world)
+{
+    for (int i = 0; i < world->host_count; i++)
+        if (world->hosts[i].off || world->hosts[i].cut)
+            return;
+    if (world->volumes && world->aof && world->healthy)
+        faults_reinstall(world);
+}
+
 static void toggle_drain(struct world *world)
 {
     int host = world_random(world, world->host_count);
@@ -269,6 +279,7 @@ static const struct {
     {kill_primary_of_hindered_replica, STORM, 2},
     {power_off_and_intrude, STORM, 2},
     {misattach_replica, SHOWERS, 2},
+    {reinstall_on_volumes, STORM, 1},
     {restart_reconciler, STORM | PLANNED, 3},
     {toggle_drain, STORM | PLANNED, 3},
     {roll, STORM | PLANNED, 1},
