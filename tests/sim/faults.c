@@ -298,6 +298,18 @@ void faults_inject(struct world *world)
     }
 }
 
+/* Following our advice must never harm, so the oracle takes it for a command of ours. */
+void faults_follow_advice_to_flush(struct world *world, int ordinal)
+{
+    struct process *process = world_process_in(world, &world->pods[ordinal]);
+    if (!process || process->config.parent)
+        return;
+    world_tell(world, "a person flushes %s", world_pod_name(ordinal));
+    copy_drop_slots(&process->data, (1U << SLOTS) - 1);
+    replication_send(world, process);
+    oracle_review(world, BY_US);
+}
+
 void faults_interrupt(struct world *world)
 {
     static void (*const sudden[])(struct world *) = {kill_container, toggle_freeze, toggle_partition,

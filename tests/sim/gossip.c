@@ -40,6 +40,11 @@ static void hear_claim(struct world *world, struct process *hearer, int claimant
     int head = config->parent ? config->parent : config->id;
     unsigned lost = 0;
     hearer->disclaimed &= ~gossip_slots_of(config, config->id);
+    /* Newer versions no longer tell others of slots that their owner has stopped claiming. */
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (config->owners[slot] == claimant)
+            hearer->disclaimed =
+                (hearer->disclaimed & ~(1U << slot)) | (world->atomic_moves ? ~slots & 1U << slot : 0);
     for (int slot = 0; slot < SLOTS; slot++) {
         int owner = config->owners[slot];
         if (!(slots >> slot & 1) || owner == claimant ||
@@ -97,11 +102,6 @@ static void hear(struct world *world, struct process *hearer, struct process *sp
             gossip_follow(world, hearer, sender->parent);
         return;
     }
-    /* Newer versions no longer tell others of slots that their owner has stopped claiming. */
-    for (int slot = 0; slot < SLOTS; slot++)
-        if (config->owners[slot] == sender->id)
-            hearer->disclaimed =
-                (hearer->disclaimed & ~(1U << slot)) | (world->atomic_moves ? ~slots & 1U << slot : 0);
     hear_claim(world, hearer, sender->id, sender->epoch, slots, was_shard_mate);
     if (!config->parent && config->epoch == sender->epoch && config->id < sender->id)
         config->epoch = ++config->current_epoch;
@@ -168,7 +168,8 @@ void gossip_greet(struct world *world, struct process *from)
 void gossip_broadcast(struct world *world, struct process *from)
 {
     for (int id = 1; id <= world->last_id; id++)
-        if (from->config.contacts[id].known && !(world->unreliable && world_chance(world, 10)))
+        if (from->config.contacts[id].known &&
+            !(world->unreliable && world->weather != WEATHER_SHOWERS && world_chance(world, 10)))
             ping(world, from, id);
 }
 
