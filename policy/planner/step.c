@@ -162,6 +162,9 @@ static const char *obstacle_to_beginning(struct plan *plan, const struct action 
         return "not every member is up";
     if (!source->report->state_ok || !target->report->state_ok)
         return "a primary does not report the cluster as ok yet";
+    if (source->shard->head_may_lack_keys)
+        return arena_printf(plan->arena, "%s has restarted, and its replica may have more keys",
+                            source->name);
     if (source->shard->operation.phase != PHASE_IDLE || source->leaving)
         return arena_printf(plan->arena, "%s is leaving, or changing roles", source->name);
     for (size_t i = 0; i < target->shard->member_count; i++) {

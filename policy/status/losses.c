@@ -210,6 +210,12 @@ void losses_report_everything(struct plan *plan)
         plan_problem(plan, PROBLEM_DATA_LOST, NULL, "All keys are lost: %s", cause);
 }
 
+void losses_report_reclaimed(struct plan *plan, const struct node *heir, struct slots slots)
+{
+    report(plan, heir->shard->index, slots, "may have lost keys",
+           arena_printf(plan->arena, "they had no owner, and %s serves what it has of them", heir->name));
+}
+
 void losses_tell(struct plan *plan)
 {
     for (size_t i = 0; i < plan->lost_count; i++)

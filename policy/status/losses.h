@@ -9,6 +9,9 @@ void losses_find(struct plan *plan);
 /* For a cluster whose members have all come back empty. */
 void losses_report_everything(struct plan *plan);
 
+/* For slots that are given an owner after a time without one. */
+void losses_report_reclaimed(struct plan *plan, const struct node *heir, struct slots slots);
+
 /* Adds a note for each loss that is still news. */
 void losses_tell(struct plan *plan);
 

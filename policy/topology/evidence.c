@@ -151,8 +151,8 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
     missing->gone = proof && !is_loading &&
                     (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
     missing->proof = may_run_elsewhere(missing) ? NULL : proof;
-    missing->has_moved =
-        proof && !missing->proof && history_lasting(history, "elsewhere", missing->id) > RESTART_TAKES_MS;
+    missing->has_moved = proof && !missing->proof && missing->holder->report->reach == REACH_UNKNOWN &&
+                         history_lasting(history, "elsewhere", missing->id) > RESTART_TAKES_MS;
     missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
     missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&
                          (!identity->has_volume || member_is_back_with_new_id(topology, identity));

@@ -57,7 +57,7 @@ static bool contradicts_kubelet(const struct topology *topology, const struct no
     bool had_another_id = false, is_same_container = false;
     for (size_t i = 0; container && i < topology->record->identity_count; i++) {
         const struct record_identity *known = &topology->record->identities[i];
-        if (!text_equal(known->pod_uid, node->pod->meta.uid))
+        if (!text_equal(known->pod_uid, node->pod->meta.uid) || !*known->run_id)
             continue;
         if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
             return false;

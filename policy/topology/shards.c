@@ -46,10 +46,21 @@ static bool is_taken(const struct topology *topology, int index)
     return false;
 }
 
-static int recorded_shard(const struct owner *owner)
+static int recorded_shard(const struct record *record, const struct owner *owner)
 {
     const struct record_identity *identity = owner->node ? owner->node->identity : owner->missing->identity;
-    return identity && identity->holds_slots ? identity->shard : NO_INDEX;
+    if (identity && identity->holds_slots)
+        return identity->shard;
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (text_equal(record->holdings[i].id, owner->id))
+            return record->holdings[i].shard;
+    return NO_INDEX;
+}
+
+/* The pod of an unknown id is a guess from an address, which may have changed hands. */
+static bool is_surely_primary(const struct node *node)
+{
+    return node->up ? !*node->parent_id : node->identity != NULL;
 }
 
 static void number_if_free(const struct topology *topology, struct owner *owner, int index)
@@ -58,24 +69,36 @@ static void number_if_free(const struct topology *topology, struct owner *owner,
         owner->shard = index;
 }
 
-/* Where we alone add shards, a primary that appears in one is a second primary of it, and no new shard. */
-static int number_to_share(const struct topology *topology, const struct owner *owner,
+static bool was_meant_for(struct arena *arena, const struct record *record, struct slots slots, int shard)
+{
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (record->holdings[i].shard == shard && slots_overlap(record->holdings[i].slots, slots))
+            return true;
+    return slots_overlap(record_operation_of(arena, record, shard).incoming, slots);
+}
+
+/* A member with slots that were meant for its shard is a second primary of it, and no new shard. Under `heal`
+ * that is how a person adds one. */
+static int number_to_share(struct arena *arena, const struct topology *topology, const struct owner *owner,
                            const struct position *homes)
 {
-    if (topology->settings->manage != MANAGE_FULL || !topology->record->formed)
-        return NO_INDEX;
-    if (owner->node)
-        return homes[owner->node - topology->nodes].shard;
-    return owner->missing->identity ? owner->missing->identity->shard : NO_INDEX;
+    int shard = owner->node                ? homes[owner->node - topology->nodes].shard
+                : owner->missing->identity ? owner->missing->identity->shard
+                                           : NO_INDEX;
+    return topology->settings->manage == MANAGE_FULL &&
+                   was_meant_for(arena, topology->record, owner->slots, shard)
+               ? shard
+               : NO_INDEX;
 }
 
 /* Each owner takes the first free number among: the one on record, its own home, its replicas' homes, any. */
-static void number_owners(struct topology *topology, const struct position *homes)
+static void number_owners(struct arena *arena, struct topology *topology, const struct position *homes)
 {
     enum {
         BY_RECORD,
         BY_PRIMARY,
         BY_REPLICA,
+        BY_GUESS,
         BY_ANY,
         ROUNDS
     };
@@ -85,11 +108,13 @@ static void number_owners(struct topology *topology, const struct position *home
             if (owner->shard != NO_INDEX || !has_members_up(topology, owner))
                 continue;
             if (round == BY_RECORD)
-                number_if_free(topology, owner, recorded_shard(owner));
+                number_if_free(topology, owner, recorded_shard(topology->record, owner));
             if (round == BY_PRIMARY)
-                owner->shard = number_to_share(topology, owner, homes);
+                owner->shard = number_to_share(arena, topology, owner, homes);
             EACH_NODE (node, topology)
-                if (is_in_group(node, owner) && round == (*node->parent_id ? BY_REPLICA : BY_PRIMARY))
+                if (is_in_group(node, owner) && round == (is_surely_primary(node) ? BY_PRIMARY
+                                                          : node->up              ? BY_REPLICA
+                                                                                  : BY_GUESS))
                     number_if_free(topology, owner, homes[node - topology->nodes].shard);
             for (int index = 0; round == BY_ANY && owner->shard == NO_INDEX; index++)
                 number_if_free(topology, owner, index);
@@ -103,7 +128,7 @@ static void number_owners(struct topology *topology, const struct position *home
         if (owner->missing->identity)
             owner->shard = owner->missing->identity->shard;
         else if (owner->missing->holder)
-            owner->shard = homes[owner->missing->holder - topology->nodes].shard;
+            number_if_free(topology, owner, homes[owner->missing->holder - topology->nodes].shard);
     }
 }
 
@@ -304,7 +329,7 @@ void shards_arrange(struct arena *arena, struct topology *topology)
     int *places = ARENA_NEW(arena, int, topology->node_count);
     for (size_t i = 0; i < topology->node_count; i++)
         homes[i] = home_of(topology, &topology->nodes[i]);
-    number_owners(topology, homes);
+    number_owners(arena, topology, homes);
 
     for (size_t i = 0; i < topology->node_count; i++) {
         places[i] = homes[i].shard;

@@ -18,14 +18,15 @@ static struct action seizure(struct plan *plan, const struct node *heir, struct 
                            .stale_slots = node_sees_assigned(plan->arena, heir, slots)};
 }
 
-static void assign(struct plan *plan, struct action action)
+/* Returns whether the command goes out in this pass. */
+static bool assign(struct plan *plan, struct action action)
 {
     if (gate_refusal(plan, &action))
-        return;
+        return false;
     const struct node *heir = action.node;
     struct slots regained = slots_subtract(plan->arena, heir->report->self->slots, heir->slots);
     heir->shard->busy = true;
-    gate_admit_paced(
+    return gate_admit_paced(
         plan, action,
         plan_announce(plan, "%s takes slots %s for shard %d", heir->name,
                       slots_format(plan->arena, slots_union(plan->arena, action.slots, regained)),
@@ -216,9 +217,9 @@ void rule_reclaim_slots(struct plan *plan)
         if (!shard_is_serving(shard) || shard->busy)
             continue;
         struct action action = reclamation(plan, shard);
-        if (action.slots.count)
-            assign(plan, action);
-        else if (shard->rival && shard->rival->missing)
+        if (action.slots.count && assign(plan, action))
+            losses_report_reclaimed(plan, shard->head, action.slots);
+        else if (!shard->busy && shard->rival && shard->rival->missing)
             reclaim_from_rival(plan, shard);
     }
 }

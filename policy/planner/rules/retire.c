@@ -15,11 +15,32 @@ static bool awaits_deletions(struct plan *plan, const struct shard *shard)
     return awaits;
 }
 
+/* Before Valkey 9, a replica that is promoted during a move keeps the keys that its primary had just sent
+ * away. They are old copies, unless the primary had lost them; only a person can tell. */
+static void report_leftovers(struct plan *plan, const struct shard *shard)
+{
+    const struct topology *topology = plan->topology;
+    if (!shard->draining || shard->owner || shard->operation.phase != PHASE_IDLE || plan->move_count ||
+        topology->unowned.count || !topology->settled || topology_is_moving_slots(topology))
+        return;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        if (node->up && !node->report->replica && node->report->keys &&
+            plan_has_lasted(plan, "leftovers", node->id, OBSTACLE_IS_NEWS_MS))
+            plan_problem(
+                plan, PROBLEM_STRAY_KEYS, node,
+                "%s has given up all its slots, but still has keys that no client can reach. Save what you "
+                "need, then send it FLUSHALL, so that shard %d can be removed",
+                node->name, shard->index);
+    }
+}
+
 /* RESET HARD gives a new id, so the old one becomes a ghost and is forgotten. After a soft one the others
  * would pull the node back in. */
 void rule_retire(struct plan *plan)
 {
     EACH_SHARD (shard, plan->topology) {
+        report_leftovers(plan, shard);
         if (shard->operation.phase != PHASE_RETIRING || shard->busy)
             continue;
         if (awaits_deletions(plan, shard)) {
