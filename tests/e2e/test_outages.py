@@ -162,3 +162,31 @@ def test_the_api_server_is_away_for_a_minute(namespace, shardwarden):
     assert [pod["status"]["containerStatuses"][0]["containerID"] for pod in shardwarden.pods()] == [
         pod["status"]["containerStatuses"][0]["containerID"] for pod in replicas
     ]
+
+
+@pytest.mark.variation
+def test_shardwarden_restarts_while_the_api_server_is_away(namespace, shardwarden):
+    """It then has no connection to Valkey, and may make none until the nodes are ready again."""
+    clusters = [namespace.install("lone", shards=1), namespace.install("voting")]
+    for cluster in clusters:
+        cluster.wait_healthy()
+    replicas, told = shardwarden.pods(), len(namespace.events())
+    holder = shardwarden.lease()["holderIdentity"]
+    with lab.api_server_stopped():
+        for pod in replicas:
+            lab.signal_container(pod)
+        time.sleep(60)  # the length of the fault, not a wait for a result
+
+    def has_looked():
+        leader = shardwarden.lease()["holderIdentity"] != holder and shardwarden.leader()
+        return leader and shardwarden.metric(leader, "shardwarden_cluster_healthy", namespace=namespace.name) == 2
+
+    def assert_no_alarm():
+        for cluster in clusters:
+            if (status := cluster.status())["phase"] == "Down":
+                pytest.fail(str(status))
+
+    wait_until(lambda: assert_no_alarm() or has_looked(), "the new leader finds both healthy", timeout=240)
+    alarms = [event for event in namespace.events()[told:] if event["reason"] in ("ShardDown", "NoMajority")]
+    assert [event["message"] for event in alarms] == []
+    shardwarden.wait_ready()
