@@ -156,7 +156,9 @@ def test_the_api_server_is_away_for_a_minute(namespace, shardwarden):
         cluster.assert_no_key_lost()
     # Kubernetes calls every node not ready at first, which is no reason to doubt a server that answers.
     untouched.wait_healthy()
-    assert [event["message"] for event in namespace.events()[told:] if "untouched" in str(event["involvedObject"])] == []
+    assert [
+        event["message"] for event in namespace.events()[told:] if "untouched" in str(event["involvedObject"])
+    ] == []
     shardwarden.wait_ready()
     assert shardwarden.lease()["holderIdentity"] == holder
     assert [pod["status"]["containerStatuses"][0]["containerID"] for pod in shardwarden.pods()] == [

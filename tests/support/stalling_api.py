@@ -54,7 +54,10 @@ class StallingApi:
             if self.stalling and "watch=true" not in request and f"/leases/{CONTROLLER} " not in request:
                 self.held.append((request, client))
                 return
-            with client, self.tls.wrap_socket(socket.create_connection(API_SERVER), server_hostname=API_SERVER[0]) as far:
+            with (
+                client,
+                self.tls.wrap_socket(socket.create_connection(API_SERVER), server_hostname=API_SERVER[0]) as far,
+            ):
                 far.sendall(b"\r\n".join([*head, b"Connection: close", b"", body]))
                 while chunk := far.recv(65536):
                     client.sendall(chunk)
