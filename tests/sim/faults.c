@@ -105,6 +105,8 @@ void faults_freeze(struct world *world, struct process *process)
 {
     if (!process)
         return;
+    if (!process->frozen)
+        oracle_see_hang(world, process);
     process->frozen = !process->frozen;
     world_tell(world, "FAULT: %s %s", world_pod_name(process->ordinal),
                process->frozen ? "hangs" : "runs again");

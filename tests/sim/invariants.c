@@ -76,7 +76,8 @@ static void check_assign(struct world *world, const struct command *command, con
         rival = slots_contain(command->slots, slot) ? clients_primary_of(world, slot) : NULL;
     if (rival && rival != heir && world->pods[rival->ordinal].uid == rival->pod_uid)
         world_violate(world, "slots are assigned that %s still serves", world_pod_name(rival->ordinal));
-    else if (rival && rival != heir && copy_key_count(&rival->data) && !world_is_reachable(world, rival))
+    else if (rival && rival != heir && copy_key_count(&rival->data) && !world_is_reachable(world, rival) &&
+             clients_are_served_by(world, rival))
         world_violate(world, "slots are assigned that a cut-off process still serves");
 }
 
@@ -102,9 +103,10 @@ static void check_forced(struct world *world, const struct process *replica)
 static void check_forget(struct world *world, int id)
 {
     const struct process *process = world_process_with(world, id);
-    /* Nobody can know that a cut-off kubelet restarted a container whose pod is being deleted. */
+    /* Nobody can know that a container whose pod is being deleted was restarted, and then hung or was cut
+     * off. */
     if (process && !process->foreign && world->pods[process->ordinal].uid == process->pod_uid &&
-        !(world->pods[process->ordinal].terminating && world->hosts[process->host].cut))
+        !(world->pods[process->ordinal].terminating && !world_is_reachable(world, process)))
         world_violate(world, "i%d is forgotten while it runs", id);
     EACH_PROCESS (other, world) {
         const struct sim_pod *pod = &world->pods[other->ordinal];

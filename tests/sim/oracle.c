@@ -40,7 +40,8 @@ struct oracle {
     struct keys last_second; /* of a primary that crashed */
     struct keys unseen;      /* taken by a process that no probe has found serving */
     struct keys back_empty;  /* taken by a primary that had restarted without its keys */
-    struct keys astray;      /* taken by a deposed primary that we had no time to see so */
+    struct keys
+        invisible; /* cannot be reported: taken just before a hang, or when deposed out of our sight */
 };
 
 struct oracle *oracle_new(void)
@@ -240,7 +241,7 @@ void oracle_judge(struct world *world)
     judge_by_weather(world, &lost);
     for (int slot = 0; slot < SLOTS; slot++) {
         uint64_t untold =
-            lost.in[slot] & ~excused(oracle, slot) & ~oracle->astray.in[slot] & ~oracle->reported.in[slot];
+            lost.in[slot] & ~excused(oracle, slot) & ~oracle->invisible.in[slot] & ~oracle->reported.in[slot];
         if (untold)
             violate(world, slot, untold, "nobody was told of lost writes");
     }
@@ -281,7 +282,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     if (taker->config.id == oracle->claimant[slot] || taker->config.id == oracle->importer[slot])
         return key;
     oracle->doomed.in[slot] |= run->deposed_by_us >> slot & 1 ? key : 0;
-    oracle->astray.in[slot] |= key;
+    oracle->invisible.in[slot] |= key;
     oracle->reported.in[slot] |= run->warned_of >> slot & 1 ? key : 0;
     return key;
 }
@@ -319,6 +320,13 @@ void oracle_see_crash(struct world *world, const struct process *process)
             taken_by(world->oracle, slot, process->run, process->ran_ms - LAST_SECOND_MS);
 }
 
+void oracle_see_hang(struct world *world, const struct process *process)
+{
+    for (int slot = 0; slot < SLOTS; slot++)
+        world->oracle->invisible.in[slot] |=
+            taken_by(world->oracle, slot, process->run, world->now_ms - LAST_SECOND_MS);
+}
+
 void oracle_see_probe(struct world *world, const struct process *process)
 {
     struct oracle *oracle = world->oracle;
@@ -341,7 +349,7 @@ void oracle_see_probe(struct world *world, const struct process *process)
                             : 0;
         if (overridden >> slot & 1 && world->now_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS) {
             uint64_t since = taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
-            oracle->astray.in[slot] &= ~since;
+            oracle->invisible.in[slot] &= ~since;
             seen |= since;
         }
         oracle->unseen.in[slot] &= ~seen;

@@ -25,6 +25,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
 void oracle_see_import(struct world *world, const struct process *target, int slot, uint64_t keys);
 void oracle_see_promotion(struct world *world, const struct process *replica);
 void oracle_see_election(struct world *world);
+void oracle_see_hang(struct world *world, const struct process *process);
 void oracle_see_crash(struct world *world, const struct process *process);
 
 void oracle_see_probe(struct world *world, const struct process *process);

@@ -63,6 +63,16 @@ static void carry_out(struct world *world, const struct action *action)
     oracle_review(world, BY_US);
 }
 
+/* A primary that is back empty wipes its replica in 5 s, so only a storm loses failover after failover. */
+static bool is_lost(struct world *world, bool urgent)
+{
+    bool lost =
+        happens(world, 10) && !(urgent && world->lost_last_failover && world->weather != WEATHER_STORM);
+    if (urgent)
+        world->lost_last_failover = lost;
+    return lost;
+}
+
 static void act(struct world *world, const struct plan *plan, bool urgent)
 {
     const char *told = NULL;
@@ -70,7 +80,8 @@ static void act(struct world *world, const struct plan *plan, bool urgent)
         const struct action *action = &plan->actions[i];
         if (((action->rule->flags & RULE_URGENT) != 0) != urgent)
             continue;
-        bool lost = happens(world, 10) || gate_has_expired(plan->topology->snapshot, action, world->now_ms);
+        bool lost =
+            is_lost(world, urgent) || gate_has_expired(plan->topology->snapshot, action, world->now_ms);
         if (action->message && (lost || action->message != told))
             world_tell(world, "%s%s", lost ? "(lost) " : "", action->message);
         told = action->message;

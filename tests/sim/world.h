@@ -135,6 +135,7 @@ struct world {
     struct last_word last_words[MAX_SIGHTINGS];
     struct history told; /* the notes that have been Events */
     int64_t reconciler_back_ms;
+    bool lost_last_failover;
     int64_t paused_ms; /* since when it has been about to act, or 0 */
     bool healthy;
 
