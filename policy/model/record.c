@@ -87,6 +87,7 @@ static const struct field identity_fields[] = {
     FIELD(record_identity, "behindReplicationId", TEXT, behind_replication_id),
     FIELD(record_identity, "behindOffset", WIDE_NUMBER, behind_offset),
     FIELD(record_identity, "wrongData", FLAG, wrong_data),
+    {"mayLead", FLAG, AT(record_identity, may_lead), .optional = true},
     {"keepsNothing", FLAG, AT(record_identity, keeps_nothing), .optional = true},
     {0},
 };

@@ -39,6 +39,7 @@ struct record_identity {
     bool holds_slots;
     bool restarted;     /* it holds them from an earlier process, and may have come back without their keys */
     bool gone;          /* its pod is over for good, with proof that the process ended */
+    bool may_lead;      /* a replica that we were promoting when it last answered */
     bool keeps_nothing; /* it has neither an append-only file nor snapshots */
     /* Part of the format, and no longer set. */
     bool behind;

@@ -32,6 +32,7 @@ static struct record_identity identity_of(const struct topology *topology, const
         .has_volume = pod_has_lasting_volume(node->pod),
         .holds_slots = holds_slots(topology, node->id, false),
         .restarted = node->restarted,
+        .may_lead = node->shard && text_equal(node->shard->operation.to, node->id),
         .keeps_nothing = report->config_readable && !report->aof && !report->saves_snapshots,
         .wrong_data = node->wrong_data,
     };

@@ -238,6 +238,16 @@ static bool has_lost_data(const struct node *head, const struct node *replica)
     return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
 }
 
+/* It started from its append-only file, and we have seen it with keys since: they have been moved or deleted.
+ */
+static bool has_served_from_its_log(const struct record *record, const struct node *head)
+{
+    for (size_t i = 0; head->report->aof && i < record->holding_count; i++)
+        if (text_equal(record->holdings[i].run_id, head->report->run_id))
+            return true;
+    return false;
+}
+
 static bool has_older_copy(const struct node *replica, const struct node *head)
 {
     const struct report *copy = replica->report;
@@ -312,7 +322,8 @@ static void finish_shard(const struct topology *topology, struct shard *shard, c
                         text_equal(node->report->replication_id, shard->head->report->replication_id);
     }
     /* Once another replica has synced from it, its new writes count as much as the old ones. */
-    shard->head_lost_data &= !has_moved_on;
+    shard->head_lost_data =
+        shard->head_lost_data && !has_moved_on && !has_served_from_its_log(topology->record, shard->head);
     shard->head_may_lack_keys &= !has_moved_on;
     const struct settings *settings = topology->settings;
     bool lowered = settings->manage == MANAGE_FULL && settings->shards > 0 &&

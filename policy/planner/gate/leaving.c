@@ -21,6 +21,8 @@ static const char *obstacle_for_replica(struct plan *plan, const struct node *no
     const struct shard *shard = node->shard;
     if (!shard || !shard_is_serving(shard) || shard->head == node)
         return node->up ? "it has keys, and its shard's primary is down" : why_silent(plan, node);
+    if (node->report->reach == REACH_UNKNOWN && node->identity && node->identity->may_lead)
+        return why_silent(plan, node);
     /* Its primary came back without the keys, and we have not seen the replica drop them. */
     if (node->report->reach == REACH_UNKNOWN && node->identity && shard->head->restarted &&
         !shard->head->report->aof)
