@@ -51,7 +51,8 @@ static void lose_volume(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
     struct process *process = world_process_in(world, pod);
-    if (pod->host < 0 || world->hosts[pod->host].cut || world->hosts[pod->host].off)
+    /* Nothing can prove that a primary is gone which was never on record, so that takes a person. */
+    if (pod->host < 0 || world->hosts[pod->host].cut || world->hosts[pod->host].off || world->is_reinstalling)
         return;
     world_tell(world, "FAULT: %s is deleted with its volume", name_of(world, pod));
     if (process)
@@ -206,6 +207,7 @@ void faults_reinstall(struct world *world)
         if (pod->uid)
             kube_remove_pod(world, pod);
     world->record = NULL;
+    world->is_reinstalling = true;
     reconciler_restart(world);
     oracle_review(world, BY_FAULT);
 }

@@ -43,15 +43,20 @@ static bool is_outranked(struct world *world, const struct process *process, int
     return process->config.owners[slot] == process->config.id && clients_primary_of(world, slot) != process;
 }
 
+/* It has that primary's keys, or is about to be given them in place of its own. */
+static bool mirrors_its_primary(struct world *world, const struct process *process, int slot)
+{
+    const struct process *primary = clients_primary_of(world, slot);
+    return primary && primary->config.id == process->config.parent &&
+           (process->linked_run || process->is_deposed || primary->previous_stream);
+}
+
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (process->data.keys.in[slot] & ~oracle_reported(world, slot) &&
             is_responsible(&process->config, slot) && !is_outranked(world, process, slot) &&
-            best_copy(world, slot, process) == 0 &&
-            !(clients_primary_of(world, slot) &&
-              clients_primary_of(world, slot)->config.id == process->config.parent &&
-              (process->linked_run || process->is_deposed)))
+            best_copy(world, slot, process) == 0 && !mirrors_its_primary(world, process, slot))
             world_violate(world, "%s %s, which has the only copy of slot %d", deed,
                           world_pod_name(process->ordinal), slot);
 }

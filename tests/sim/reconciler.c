@@ -156,6 +156,7 @@ int reconciler_pass(struct world *world)
     if (world->now_ms % 10000 == 0)
         (void)status_describe(&arena, plan);
     world->healthy = plan->healthy;
+    world->is_reinstalling &= !plan->healthy;
 
     dawdle(world, plan);
     act(world, plan, true);

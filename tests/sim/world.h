@@ -137,7 +137,7 @@ struct world {
     int64_t reconciler_back_ms;
     bool lost_last_failover;
     int64_t paused_ms; /* since when it has been about to act, or 0 */
-    bool healthy;
+    bool healthy, is_reinstalling;
 
     struct buf *story; /* NULL unless it is wanted */
     char violation[300];
