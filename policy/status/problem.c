@@ -29,7 +29,7 @@ const struct problem problems[PROBLEM_COUNT] = {
     [PROBLEM_SLOTS_UNOWNED] = {"SlotsUnowned", true,
                                "Some slots have no owner, and may have keys somewhere."},
     [PROBLEM_STRAY_KEYS] = {"StrayKeys", true,
-                            "A member cannot join, as that would delete keys with no copy."},
+                            "A member cannot join or leave, as that would delete keys with no copy."},
     [PROBLEM_MOVE_WAITING] = {"MoveWaiting", false, "Slots wait to be moved."},
     [PROBLEM_MOVE_FAILED] = {"MoveFailed", true, "Slots could not be moved, and stay where they are."},
     [PROBLEM_HELD] = {"Held", false, "A pod's eviction or deletion is held."},

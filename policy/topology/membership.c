@@ -43,7 +43,7 @@ static bool may_belong_to_another_pod(const struct topology *topology, const str
 {
     EACH_NODE (other, topology)
         if (other != node && *other->pod->spec.node_name &&
-            (!*other->pod->ip || text_equal(other->pod->ip, node->pod->ip)))
+            (!answers(other) || text_equal(other->pod->ip, node->pod->ip)))
             return true;
     return false;
 }
@@ -57,13 +57,14 @@ static bool contradicts_kubelet(const struct topology *topology, const struct no
     bool had_another_id = false, is_same_container = false;
     for (size_t i = 0; container && i < topology->record->identity_count; i++) {
         const struct record_identity *known = &topology->record->identities[i];
-        if (!text_equal(known->pod_uid, node->pod->meta.uid) || !*known->run_id)
+        bool in_this_pod = text_equal(known->pod_uid, node->pod->meta.uid) && *known->run_id;
+        if (!in_this_pod && !(known->has_volume && text_equal(known->member, node->pod->member)))
             continue;
         if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
             return false;
-        had_another_id |= !known->gone;
-        is_same_container |=
-            !known->gone && (!container->running || text_equal(known->container_id, container->id));
+        had_another_id |= !known->gone || known->has_volume;
+        is_same_container |= in_this_pod && !known->gone &&
+                             (!container->running || text_equal(known->container_id, container->id));
     }
     return is_same_container ||
            (had_another_id && may_belong_to_another_pod(topology, node) &&

@@ -22,9 +22,25 @@ static void the_docs_list_the_problems(void **state)
     assert_contains(unit_read(*state, "docs/failures.md"), arena_printf(*state, "%s\n", rows));
 }
 
+static void the_docs_list_the_transitions_in_their_order(void **state)
+{
+    const char *rows = "|---|---|---|\n";
+    for (const struct transition *row = transitions; row != transitions + transition_count; row++) {
+        const char *from = "";
+        for (enum phase phase = PHASE_IDLE; phase < PHASE_COUNT; phase++)
+            if (row->from >> phase & 1)
+                from = arena_join(*state, from, ", ", arena_printf(*state, "`%s`", phase_name(phase)));
+        rows = arena_printf(*state, "%s| %s | `%s` | %s |\n", rows,
+                            row->from == (1U << PHASE_COUNT) - 1 ? "any" : from, phase_name(row->to),
+                            row->sentence);
+    }
+    assert_contains(unit_read(*state, "docs/architecture.md"), arena_printf(*state, "%s\n", rows));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {ARENA_TEST(the_docs_list_the_rules_in_their_order),
-                                       ARENA_TEST(the_docs_list_the_problems)};
+                                       ARENA_TEST(the_docs_list_the_problems),
+                                       ARENA_TEST(the_docs_list_the_transitions_in_their_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,6 +46,12 @@ static void explain_wait(struct plan *plan, const struct shard *shard)
         return;
     if (!has_heir(shard))
         explain_lack_of_replica(plan, shard);
+    else if (vacancy->missing && !vacancy->missing->identity && topology_is_all_up(topology))
+        plan_problem(
+            plan, PROBLEM_NO_GOOD_REPLICA, NULL,
+            "Node %s, the primary of shard %d, is none of the pods, and does not answer. Bring it back with "
+            "its volume; CLUSTER FAILOVER TAKEOVER on a replica accepts the loss",
+            name, shard->index);
     else if (vacancy->proof)
         plan_problem(
             plan, PROBLEM_NO_GOOD_REPLICA, NULL,
