@@ -296,6 +296,7 @@ void faults_inject(struct world *world)
         size_t pick = (size_t)world_random(world, COUNT_OF(faults));
         if (faults[pick].weathers >> world->weather & 1 && world_random(world, 6) < faults[pick].weight) {
             faults[pick].happen(world);
+            world->healthy = false;
             oracle_review(world, BY_FAULT);
             return;
         }

@@ -6,12 +6,17 @@ enum {
     PATIENCE_TICKS = 200
 };
 
-static void form(struct world *world, int shards)
+static void form_with(struct world *world, int shards, int members_per_shard)
 {
-    world->members_per_shard = 2;
-    world->replicas = world->most_replicas = 2 * shards;
+    world->members_per_shard = members_per_shard;
+    world->replicas = world->most_replicas = shards * members_per_shard;
     schedule_settle(world);
     schedule_run_for(world, 10000);
+}
+
+static void form(struct world *world, int shards)
+{
+    form_with(world, shards, 2);
     world->unreliable = true;
 }
 
@@ -95,6 +100,171 @@ static void chart_is_installed_again_on_its_volumes(struct world *world)
     faults_reinstall(world);
 }
 
+/* No command or message is lost at random. Returns the primary of the first shard. */
+static struct process *calm_before_storm(struct world *world, int shards, int members_per_shard,
+                                         bool persistent)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = world->aof = persistent;
+    form_with(world, shards, members_per_shard);
+    return clients_primary_of(world, 0);
+}
+
+static void cut_off(struct world *world, int host)
+{
+    world_tell(world, "FAULT: h%d is cut off", host + 1);
+    world->hosts[host].cut = true;
+}
+
+static void force_delete(struct world *world, int ordinal)
+{
+    kube_remove_pod(world, &world->pods[ordinal]);
+    oracle_review(world, BY_FAULT);
+}
+
+static void lose_with_volume(struct world *world, struct process *process)
+{
+    int ordinal = process->ordinal;
+    faults_kill(world, process);
+    world->disks[ordinal] = (struct disk){.host = -1};
+    force_delete(world, ordinal);
+}
+
+static void start_unwatched(struct world *world, int ordinal)
+{
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !world_process_in(world, &world->pods[ordinal]); ticks++)
+        schedule_wait(world, TICK_MS);
+}
+
+static void deposed_primary_returns_while_its_successor_hangs(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true), *replica = replica_of(world, primary);
+    faults_kill(world, primary);
+    reconciler_pass(world);
+    reconciler_pass(world);
+    faults_freeze(world, replica);
+    schedule_run_for(world, 15000);
+}
+
+static void promoted_replica_is_cut_off_before_it_is_seen(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true), *replica = replica_of(world, primary);
+    faults_kill(world, primary);
+    reconciler_pass(world);
+    cut_off(world, replica->host);
+    schedule_run_for(world, 8000);
+    world->revision++;
+    schedule_run_for(world, 5000);
+}
+
+static void force_deleted_primary_starts_again_out_of_sight(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true);
+    int ordinal = primary->ordinal, host = primary->host, id = primary->config.id;
+    force_delete(world, ordinal);
+    start_unwatched(world, ordinal);
+    cut_off(world, host);
+    schedule_run_for(world, 12000);
+    world->hosts[host].cut = false;
+    schedule_run_for(world, 3000);
+    /* The oracle does not hold a process that we never saw against us. */
+    if (clients_primary_of(world, 0)->config.id != id)
+        world_violate(world, "a primary that had been serving again was replaced");
+}
+
+static void replica_with_the_best_copy_vanishes(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 3, true), *stalled = replica_of(world, primary);
+    stalled->stalled = true;
+    schedule_run_for(world, 5000);
+    EACH_PROCESS (best, world) {
+        if (best->run && best != primary && best != stalled) {
+            cut_off(world, best->host);
+            force_delete(world, best->ordinal);
+        }
+    }
+    lose_with_volume(world, primary);
+    schedule_run_for(world, 15000);
+}
+
+static void members_that_missed_two_failovers_return_first(struct world *world)
+{
+    struct process *first = calm_before_storm(world, 1, 3, true);
+    int first_host = first->host;
+    faults_kill(world, first);
+    schedule_run_for(world, 12000);
+    kube_power_off(world, first_host);
+    schedule_run_for(world, 8000);
+    lose_with_volume(world, clients_primary_of(world, 0));
+    schedule_run_for(world, 15000);
+    const struct process *last = clients_primary_of(world, 0);
+    if (last)
+        kube_power_off(world, last->host);
+    world->hosts[first_host].off = false;
+    oracle_review(world, BY_FAULT);
+    schedule_run_for(world, 10000);
+}
+
+static void only_copy_is_on_a_replica_that_missed_a_failover(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 3, false), *absent = replica_of(world, primary);
+    faults_freeze(world, absent);
+    lose_with_volume(world, primary);
+    schedule_run_for(world, 4000);
+    if (clients_primary_of(world, 0))
+        lose_with_volume(world, clients_primary_of(world, 0));
+    schedule_run_for(world, 10000);
+}
+
+static void neighbour_gets_the_address_of_a_primary_that_is_off(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 2, 2, true), *neighbour = NULL;
+    int address = primary->address;
+    replica_of(world, primary)->stalled = true;
+    schedule_run_for(world, 3000);
+    EACH_PROCESS (process, world)
+        if (process->run && process->host == primary->host && process != primary)
+            neighbour = process;
+    if (!neighbour)
+        return;
+    struct sim_pod *pod = &world->pods[neighbour->ordinal], *slow = &world->pods[primary->ordinal];
+    int host = primary->host;
+    kube_power_off(world, host);
+    oracle_review(world, BY_FAULT);
+    schedule_run_for(world, 3000);
+    world->hosts[host].off = false;
+    pod->actual.address = address;
+    pod->restart_ms = 0;
+    slow->reported.container = ++world->last_number; /* it had restarted just before */
+    slow->restart_ms = world->now_ms + 3000;
+    schedule_run_for(world, 5000);
+}
+
+static void replica_is_elected_on_the_far_side_of_a_partition(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, false);
+    int host = replica_of(world, primary)->host;
+    for (int i = 0; i < world->host_count; i++)
+        if (i != primary->host)
+            cut_off(world, i);
+    schedule_run_for(world, 30000);
+    world->hosts[host].cordoned = true;
+    schedule_run_for(world, 5000);
+}
+
+static void cluster_is_scaled_in_while_it_forms(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->members_per_shard = 2;
+    world->replicas = world->most_replicas = 6;
+    world->unreliable = true;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
+        schedule_step(world);
+    faults_scale(world, 4);
+    faults_kill(world, world_process_in(world, &world->pods[world_random(world, 4)]));
+    schedule_run_for(world, 10000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -105,6 +275,15 @@ const struct scenario scenarios[] = {
     SCENARIO(target_with_a_frozen_replica_is_killed),
     SCENARIO(target_is_killed_as_it_gains_its_first_slots),
     SCENARIO(chart_is_installed_again_on_its_volumes),
+    SCENARIO(deposed_primary_returns_while_its_successor_hangs),
+    SCENARIO(promoted_replica_is_cut_off_before_it_is_seen),
+    SCENARIO(force_deleted_primary_starts_again_out_of_sight),
+    SCENARIO(replica_with_the_best_copy_vanishes),
+    SCENARIO(members_that_missed_two_failovers_return_first),
+    SCENARIO(only_copy_is_on_a_replica_that_missed_a_failover),
+    SCENARIO(neighbour_gets_the_address_of_a_primary_that_is_off),
+    SCENARIO(replica_is_elected_on_the_far_side_of_a_partition),
+    SCENARIO(cluster_is_scaled_in_while_it_forms),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
