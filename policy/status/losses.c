@@ -62,7 +62,8 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     bool continues = last.run_id && text_equal(last.replication_id, now->previous_replication_id);
     bool is_from_its_log =
         text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
-    bool is_exact = last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
+    bool is_exact = (continues || !holding->was_replaced) &&
+                    last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
                     (!was_importing || node_with_run(plan->topology, holding->run_id));
     if (is_from_its_log && (now->keys > 0 || last.keys == 0))
         return NULL;

@@ -231,7 +231,7 @@ static void neighbour_gets_the_address_of_a_primary_that_is_off(struct world *wo
     int host = primary->host;
     kube_power_off(world, host);
     oracle_review(world, BY_FAULT);
-    schedule_run_for(world, 3000);
+    schedule_run_for(world, 13000);
     world->hosts[host].off = false;
     pod->actual.address = address;
     pod->restart_ms = 0;
