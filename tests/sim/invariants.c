@@ -20,7 +20,7 @@ static bool is_responsible(const struct config *config, int slot)
 /* The most writes to a slot that survive outside `except`: in a process that is its primary or replica, or on
  * the volume of a member that is still wanted. A process whose pod is gone or terminating is as good as dead.
  */
-static int best_copy(struct world *world, int slot, const struct process *except)
+static int best_copy(struct world *world, int slot, const struct process *except, uint64_t ignored)
 {
     int best = 0;
     for (int ordinal = 0; ordinal < MAX_PODS; ordinal++) {
@@ -28,7 +28,8 @@ static int best_copy(struct world *world, int slot, const struct process *except
         const struct process *process = world_process_in(world, pod);
         const struct disk *disk = &world->disks[ordinal];
         const struct config *config = process ? &process->config : &disk->config;
-        int writes = __builtin_popcountll(process ? process->data.keys.in[slot] : disk->keys.in[slot]);
+        int writes =
+            __builtin_popcountll((process ? process->data.keys.in[slot] : disk->keys.in[slot]) & ~ignored);
         bool survives =
             process ? process != except && (world->volumes || !pod->terminating) : ordinal < world->replicas;
         if (survives && is_responsible(config, slot) && writes > best)
@@ -48,15 +49,16 @@ static bool mirrors_its_primary(struct world *world, const struct process *proce
 {
     const struct process *primary = clients_primary_of(world, slot);
     return primary && primary->config.id == process->config.parent &&
-           (process->linked_run || process->is_deposed || primary->previous_stream);
+           (process->linked_run || process->is_deposed || primary->previous_stream ||
+            linked_replicas(world, primary));
 }
 
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
-        if (process->data.keys.in[slot] & ~oracle_reported(world, slot) &&
+        if (process->data.keys.in[slot] & ~oracle_given_up(world, slot) &&
             is_responsible(&process->config, slot) && !is_outranked(world, process, slot) &&
-            best_copy(world, slot, process) == 0 && !mirrors_its_primary(world, process, slot))
+            best_copy(world, slot, process, 0) == 0 && !mirrors_its_primary(world, process, slot))
             world_violate(world, "%s %s, which has the only copy of slot %d", deed,
                           world_pod_name(process->ordinal), slot);
 }
@@ -74,7 +76,7 @@ static void check_assign(struct world *world, const struct command *command, con
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
-            best_copy(world, slot, heir) > 0 && !is_being_imported(world, slot))
+            best_copy(world, slot, heir, oracle_given_up(world, slot)) > 0 && !is_being_imported(world, slot))
             world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++)
@@ -98,7 +100,7 @@ static void check_forced(struct world *world, const struct process *replica)
         bool responsible = is_responsible(&replica->config, slot);
         own += responsible ? __builtin_popcountll(replica->data.keys.in[slot]) : 0;
         others += responsible ? 0 : __builtin_popcountll(replica->data.keys.in[slot]);
-        best += responsible ? best_copy(world, slot, replica) : 0;
+        best += responsible ? best_copy(world, slot, replica, oracle_given_up(world, slot)) : 0;
     }
     if (own == 0 && best > 0 && (!replica->has_synced || others > 0))
         world_violate(world, "%s is forced, though it has none of its shard's keys",
@@ -123,7 +125,7 @@ static void check_forget(struct world *world, int id)
     }
 }
 
-/* Slots on their way here must not rest on this one process. */
+/* Slots on their way here must not come to rest on this one process. */
 static void check_move(struct world *world, const struct command *command, const struct process *source,
                        const struct process *target)
 {
@@ -132,7 +134,7 @@ static void check_move(struct world *world, const struct command *command, const
             (source->config.migrating_to[slot] || target->config.importing_from[slot] ||
              target->data.keys.in[slot]))
             return;
-    if (linked_replicas(world, target) == 0)
+    if (linked_replicas(world, target) == 0 && linked_replicas(world, source) > 0)
         world_violate(world, "slots are sent to %s, which has no replica", world_pod_name(target->ordinal));
 }
 

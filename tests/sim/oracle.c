@@ -273,6 +273,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     oracle->back_empty.in[slot] |= !has_heir && is_back_empty(oracle, taker) ? key : 0;
     oracle->writes[slot][oracle->write_count[slot]++] = (struct write){world->now_ms, taker->run};
     oracle->made.in[slot] |= key;
+    oracle->reported.in[slot] |= run->warned_of >> slot & 1 ? key : 0;
     oracle->unseen.in[slot] |= run->probed ? 0 : key;
     if (world->paused_ms && world->now_ms - world->paused_ms > LAST_SECOND_MS &&
         world_is_reachable(world, taker))
@@ -283,7 +284,6 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
         return key;
     oracle->doomed.in[slot] |= run->deposed_by_us >> slot & 1 ? key : 0;
     oracle->invisible.in[slot] |= key;
-    oracle->reported.in[slot] |= run->warned_of >> slot & 1 ? key : 0;
     return key;
 }
 
@@ -333,20 +333,23 @@ void oracle_see_probe(struct world *world, const struct process *process)
     struct run_facts *run = &oracle->runs[process->run];
     if (process->config.parent || process->foreign)
         return;
-    unsigned overridden = 0;
+    unsigned overridden = 0, prevailing = 0;
     for (int slot = 0; slot < SLOTS; slot++) {
         bool claims = process->config.owners[slot] == process->config.id;
         const struct process *primary =
             claims && oracle->claimant[slot] != process->config.id ? clients_primary_of(world, slot) : NULL;
         overridden |= (unsigned)(primary && primary != process && oracle->runs[primary->run].probed) << slot;
+        prevailing |= (unsigned)(oracle->claimant[slot] == process->config.id) << slot;
         run->probed |=
             (claims && oracle->claimant[slot] == process->config.id) || process->config.importing_from[slot];
     }
+    run->warned_of &= ~prevailing;
     run->seen_deposed_ms = !overridden ? 0 : run->seen_deposed_ms ? run->seen_deposed_ms : world->now_ms;
     for (int slot = 0; slot < SLOTS; slot++) {
-        uint64_t seen = run->probed && oracle->unseen.in[slot]
-                            ? taken_by(oracle, slot, process->run, process->started_ms)
-                            : 0;
+        uint64_t seen =
+            run->probed && oracle->unseen.in[slot]
+                ? taken_by(oracle, slot, process->run, process->started_ms) & process->data.keys.in[slot]
+                : 0;
         if (overridden >> slot & 1 && world->now_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS) {
             uint64_t since = taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
             oracle->invisible.in[slot] &= ~since;
@@ -356,15 +359,17 @@ void oracle_see_probe(struct world *world, const struct process *process)
     }
 }
 
-/* A warning covers what is in danger just then, and what a primary that is already deposed goes on to take.
- */
+/* A warning covers all but what a primary within our reach has, and what the slot's other claimants go on to
+ * take. */
 static void warn_of(struct world *world, int slot)
 {
     struct oracle *oracle = world->oracle;
-    oracle->reported.in[slot] |= oracle->made.in[slot] & ~oracle->safe.in[slot];
+    const struct process *keeper = world_process_with(world, oracle->claimant[slot]);
+    if (!world_is_reachable(world, keeper) || world->pods[keeper->ordinal].uid != keeper->pod_uid)
+        keeper = NULL;
+    oracle->reported.in[slot] |= oracle->made.in[slot] & ~(keeper ? oracle->safe.in[slot] : 0);
     EACH_PROCESS (process, world)
-        if (process->run && process->config.owners[slot] == process->config.id &&
-            oracle->claimant[slot] != process->config.id)
+        if (process->run && process != keeper && process->config.owners[slot] == process->config.id)
             oracle->runs[process->run].warned_of |= 1U << slot;
 }
 
@@ -389,7 +394,7 @@ void oracle_see_scaling(struct world *world)
     world->oracle->old = world->oracle->made;
 }
 
-uint64_t oracle_reported(const struct world *world, int slot)
+uint64_t oracle_given_up(const struct world *world, int slot)
 {
-    return world->oracle->reported.in[slot];
+    return world->oracle->reported.in[slot] | world->oracle->last_second.in[slot];
 }

@@ -31,8 +31,8 @@ void oracle_see_crash(struct world *world, const struct process *process);
 void oracle_see_probe(struct world *world, const struct process *process);
 void oracle_see_event(struct world *world, const char *reason, const char *message);
 
-/* The keys that a warning has called lost. */
-uint64_t oracle_reported(const struct world *world, int slot);
+/* The keys that a warning has called lost, or that came in the last second before a crash. */
+uint64_t oracle_given_up(const struct world *world, int slot);
 
 /* The keys that there are now are the old keys, which a move must keep. */
 void oracle_see_scaling(struct world *world);
