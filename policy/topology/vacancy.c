@@ -77,6 +77,20 @@ static bool may_have_served_again(const struct missing_node *primary, struct his
            history_lasting(history, "out of sight", primary->id) > RESTART_TAKES_MS;
 }
 
+/* Between two looks that are far apart, a whole process can come and go. */
+static void note_gaps_in_watch(const struct missing_node *primary, struct history *history)
+{
+    if (!primary || !primary->identity)
+        return;
+    const char *run_id = primary->identity->run_id;
+    int64_t gap_ms = history_age(history, "seen ended", run_id);
+    if ((gap_ms != HISTORY_NEVER && gap_ms > RESTART_TAKES_MS + SNAPSHOT_LIFETIME_MS) ||
+        history_age(history, "superseded", run_id) != HISTORY_NEVER)
+        history_stamp(history, "superseded", run_id);
+    if (primary->proof)
+        history_stamp(history, "seen ended", run_id);
+}
+
 /* Only the last process with that id counts: a later one has a stream of its own. */
 static bool is_current(const struct topology *topology, const struct node *replica, const char *primary_id,
                        struct history *history)
@@ -108,6 +122,7 @@ void vacancies_find(struct topology *topology, struct history *history)
             history_stamp(history, "superseded", node->identity->run_id);
     EACH_SHARD (shard, topology) {
         shard->vacancy = vacancy_of(topology, shard, history);
+        note_gaps_in_watch(shard->vacancy.missing, history);
         bool is_unseen = may_have_served_again(shard->vacancy.missing, history);
         for (size_t i = 0; shard->vacancy.id && i < shard->member_count; i++) {
             struct node *node = shard->members[i];
