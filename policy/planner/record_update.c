@@ -211,7 +211,9 @@ static void record_holdings(struct arena *arena, const struct topology *topology
     for (const struct owner *owner = owners; owner != end; owner++) {
         const struct record_identity *identity =
             owner->node ? owner->node->identity : owner->missing->identity;
-        add_holding(arena, next, holding_of(owner, identity ? identity->run_id : ""), &held);
+        /* The shard of an owner that we have never seen is a guess. */
+        if (identity)
+            add_holding(arena, next, holding_of(owner, identity->run_id), &held);
     }
     if (next->holding_count)
         qsort(next->holdings, next->holding_count, sizeof *next->holdings, compare_holdings);

@@ -265,6 +265,15 @@ static void cluster_is_scaled_in_while_it_forms(struct world *world)
     schedule_run_for(world, 10000);
 }
 
+static void primary_is_slow_to_start_after_a_reinstall(struct world *world)
+{
+    int late = calm_before_storm(world, 4, 2, true)->ordinal;
+    faults_reinstall(world);
+    schedule_wait(world, TICK_MS);
+    world->pods[late].restart_ms = world->now_ms + 8000;
+    schedule_run_for(world, 8000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -284,6 +293,7 @@ const struct scenario scenarios[] = {
     SCENARIO(neighbour_gets_the_address_of_a_primary_that_is_off),
     SCENARIO(replica_is_elected_on_the_far_side_of_a_partition),
     SCENARIO(cluster_is_scaled_in_while_it_forms),
+    SCENARIO(primary_is_slow_to_start_after_a_reinstall),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -137,7 +137,7 @@ static void close_finished_slots(struct plan *plan, const struct node *node)
     }
     int first = node->report->open_slots[0].slot;
     /* The end of our own steps is no news. */
-    bool is_ours = plan->move_count || step_importer_of(plan->topology, first);
+    bool is_ours = plan->move_count || node->shard->rival || step_importer_of(plan->topology, first);
     bool is_due =
         is_ours || plan_has_lasted(plan, "open slot", arena_printf(plan->arena, "%s %d", node->id, first),
                                    AWAIT_RESHARD_MS);
