@@ -110,10 +110,10 @@ static void check_forced(struct world *world, const struct process *replica)
 static void check_forget(struct world *world, int id)
 {
     const struct process *process = world_process_with(world, id);
-    /* Nobody can know that a container whose pod is being deleted was restarted, and then hung or was cut
-     * off. */
+    /* A container whose pod is being deleted may have restarted unseen, and is about to end. */
     if (process && !process->foreign && world->pods[process->ordinal].uid == process->pod_uid &&
-        !(world->pods[process->ordinal].terminating && !world_is_reachable(world, process)))
+        !(world->pods[process->ordinal].terminating &&
+          (!world->volumes || !world_is_reachable(world, process))))
         world_violate(world, "i%d is forgotten while it runs", id);
     EACH_PROCESS (other, world) {
         const struct sim_pod *pod = &world->pods[other->ordinal];

@@ -269,7 +269,8 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     uint64_t key = (uint64_t)1 << oracle->write_count[slot];
     bool has_heir = false;
     EACH_PROCESS (replica, world)
-        has_heir |= replica->run && replica->linked_run == taker->run;
+        has_heir |= replica->run && replica->linked_run == taker->run &&
+                    world->now_ms - replica->linked_ms > LAST_SECOND_MS;
     oracle->back_empty.in[slot] |= !has_heir && is_back_empty(oracle, taker) ? key : 0;
     oracle->writes[slot][oracle->write_count[slot]++] = (struct write){world->now_ms, taker->run};
     oracle->made.in[slot] |= key;

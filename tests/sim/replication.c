@@ -106,6 +106,7 @@ static void link_to(struct world *world, struct process *replica, const struct p
         replica->previous_offset = replica->data.offset;
     }
     replica->linked_run = source->run;
+    replica->linked_ms = world->now_ms;
     replica->stream = source->stream;
     replica->wire = replica->data;
     replica->wire_due_ms = replica->sync_since_ms = 0;

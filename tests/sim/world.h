@@ -69,7 +69,7 @@ struct process {
     bool stalled; /* it answers, but nothing gets through its link */
     int primary_address, linked_run;
     int half_open_to; /* the address of a primary that died without a FIN, while the link still shows as up */
-    int64_t link_lost_ms, sync_since_ms;
+    int64_t linked_ms, link_lost_ms, sync_since_ms;
     bool has_synced;
     bool is_deposed; /* it lost its slots to the primary that it now follows, and Valkey will drop its keys */
 
