@@ -195,6 +195,14 @@ static bool has_stream_of_another_shard(const struct topology *topology, const s
     return false;
 }
 
+/* Whoever it copied by mistake has since become its primary. */
+static bool has_stream_of_its_primary(const struct topology *topology, const struct node *replica)
+{
+    const struct record_identity *parent = record_find_identity(topology->record, replica->parent_id);
+    const struct sighting *last = parent ? topology_sighting(topology, parent->run_id) : NULL;
+    return last && text_equal(last->replication_id, replica->report->replication_id);
+}
+
 static bool is_stalled(const struct node *node, const struct node *parent, struct history *history)
 {
     const struct report *report = node->report;
@@ -227,8 +235,9 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
         return;
     }
     node->syncing = node->report->syncing && (!parent || serves_a_sync(topology, parent));
-    node->wrong_data = wrong || has_stream_of_another_shard(topology, node) ||
-                       (node->identity && node->identity->wrong_data);
+    node->wrong_data =
+        wrong || has_stream_of_another_shard(topology, node) ||
+        (node->identity && node->identity->wrong_data && !has_stream_of_its_primary(topology, node));
 }
 
 void evidence_weigh(struct topology *topology, struct history *history)

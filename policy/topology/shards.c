@@ -216,7 +216,8 @@ static bool is_younger_than_copy(const struct node *head, const struct report *c
     const struct report *primary = head->report;
     if (copy->never_synced)
         return primary->uptime_s * 1000 <= JUST_RESTARTED_MS && primary->keys == 0 &&
-               primary->offset <= copy->offset;
+               primary->offset <= copy->offset &&
+               !text_equal(primary->previous_replication_id, copy->replication_id);
     if (copy->link_up)
         return primary->uptime_s < copy->link_idle_s;
     return primary->uptime_s <=

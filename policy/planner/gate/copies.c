@@ -8,8 +8,9 @@ const char *check_may_follow(struct plan *plan, const struct action *action)
         return NULL;
     /* Its keys are those of the primary that it follows, or of the one that replaced it. */
     const struct owner *followed = topology_owner(plan->topology, node->parent_id);
-    const struct node *keeper = followed ? followed->node : head;
-    if (node->report->replica && keeper && keeper->slots.count > 0 && keeper->report->keys > 0)
+    bool is_kept = followed ? followed->node && followed->node->report->keys > 0
+                            : head->slots.count > 0 && head->report->keys > 0;
+    if (node->report->replica && is_kept)
         return NULL;
     return arena_printf(plan->arena, "%s has keys that %s, the primary of shard %d, may lack", node->name,
                         head->name, head->shard->index);

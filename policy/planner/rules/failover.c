@@ -44,6 +44,9 @@ static void explain_wait(struct plan *plan, const struct shard *shard)
     if (!plan_has_lasted(plan, "vacancy", vacancy->id, VACANCY_IS_NEWS_MS) ||
         (vacancy->missing && may_be_serving(vacancy->missing)))
         return;
+    /* A huge key can keep a primary and its replica from answering at once. */
+    if (!has_heir(shard) && vacancy->missing && !vacancy->proof && vacancy->missing->seems_alive)
+        return;
     if (!has_heir(shard))
         explain_lack_of_replica(plan, shard);
     else if (vacancy->missing && !vacancy->missing->identity && topology_is_all_up(topology))
