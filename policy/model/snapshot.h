@@ -29,6 +29,7 @@ struct snapshot {
 
     const char *move_failure;   /* why slots lately failed to move, or "" */
     const char *denial;         /* a command that an ACL lately refused us, or "" */
+    bool only_fails_over;       /* the pass will drop all else, as it is still waiting for the API server */
     int slot_count;             /* SLOT_COUNT, but fewer in the simulator */
     int64_t steady_ms, wall_ms; /* when the last report came in */
 };

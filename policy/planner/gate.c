@@ -55,7 +55,9 @@ bool gate_admit(struct plan *plan, struct action action, const char *message)
 
 bool gate_admit_paced(struct plan *plan, struct action action, const char *message, int interval_ms)
 {
-    if (gate_refusal(plan, &action) ||
+    /* An action that is dropped must not use up its turn. */
+    bool is_dropped = plan->topology->snapshot->only_fails_over && !(plan->rule->flags & RULE_URGENT);
+    if (is_dropped || gate_refusal(plan, &action) ||
         !history_due(plan->history, plan->rule->id, action.node->report->run_id, interval_ms))
         return false;
     add(plan, action, message);

@@ -35,7 +35,8 @@ static bool is_quiet(const struct plan *plan)
 static bool begin(struct plan *plan, struct step step, struct record_operation *next)
 {
     const struct action *action = &step.action;
-    if (action->slots.count == 0 || step.obstacle || step.is_too_big)
+    if (action->slots.count == 0 || step.obstacle || step.is_too_big ||
+        plan->topology->snapshot->only_fails_over)
         return false;
     int interval_ms =
         step_failure_of_last_job(action->node, action->other) ? FAILED_STEP_AGAIN_MS : STEP_AGAIN_MS;

@@ -175,9 +175,10 @@ static int reconcile(struct cluster_worker *worker, struct pass *pass, bool comp
         cluster_tell_trouble(worker, arena_printf(arena, "rebuilding the record: %s", record->unreadable));
 
     uint64_t alarms = pool_alarm_count(worker->pool);
-    const struct snapshot *snapshot = cluster_observe(worker, arena, &pass->objects, &complete);
+    struct snapshot *snapshot = cluster_observe(worker, arena, &pass->objects, &complete);
     if (!complete && !ownership_is_recorded(record, &worker->self))
         return AFTER_FAILURE_MS;
+    snapshot->only_fails_over = !complete;
     pass->plan = planner_plan(arena, snapshot, &worker->planner_history);
     metrics_count_pass();
     worker->was_healthy = pass->plan->healthy;
