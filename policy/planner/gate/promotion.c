@@ -50,9 +50,10 @@ static bool is_later_primary(const struct missing_node *mate, const struct shard
 static bool has_more_than(const struct node *mate, const struct node *candidate)
 {
     const struct owner *vacant = candidate->shard->vacancy.owner;
+    /* Valkey would elect a replica that has synced over a deposed primary, but no other. */
     if (mate->up && mate != mate->shard->head && mate->report->keys && vacant &&
         slots_overlap(mate->report->self->slots, vacant->slots))
-        return true;
+        return candidate->report->never_synced;
     if (!mate->heir || mate->wrong_data || mate->report->never_synced ||
         mate->report->self->flags & PEER_NO_FAILOVER)
         return false;

@@ -25,7 +25,9 @@ static bool has_no_keys_besides(const struct shard *shard, const struct node *he
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         bool is_heirs = heir && !heir->report->replica && (node == heir || node_follows(node, heir->id));
-        if (!(is_heirs || node_is_empty(node)) || node->pod->meta.deleting)
+        bool yields = heir && heir->report->self->slots.count && heir->report->keys && node->heir &&
+                      node->report->never_synced;
+        if (!(is_heirs || yields || node_is_empty(node)) || node->pod->meta.deleting)
             return false;
     }
     return shard->podless_count == 0;
