@@ -11,7 +11,8 @@
 
 static bool is_emptied(const struct topology *topology, const struct shard *shard)
 {
-    if (!shard->draining || shard->owner || topology->unowned.count || topology_is_moving_slots(topology))
+    if (!shard->draining || shard->owner || topology->unowned.count || topology_is_moving_slots(topology) ||
+        topology_is_in_step(topology))
         return false;
     bool is_in_cluster = false;
     for (size_t i = 0; i < shard->member_count; i++) {

@@ -25,11 +25,8 @@ const struct shard *step_target_of(const struct topology *topology, const struct
 static bool is_quiet(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    EACH_SHARD (shard, topology)
-        if (shard->operation.incoming.count)
-            return false;
-    return topology->settled && !topology_is_moving_slots(topology) && !*topology->snapshot->move_failure &&
-           !election_is_running(plan, STEP_AGAIN_MS);
+    return !topology_is_in_step(topology) && topology->settled && !topology_is_moving_slots(topology) &&
+           !*topology->snapshot->move_failure && !election_is_running(plan, STEP_AGAIN_MS);
 }
 
 static bool begin(struct plan *plan, struct step step, struct record_operation *next)

@@ -117,7 +117,9 @@ struct topology *topology_build(struct arena *arena, const struct snapshot *snap
     membership_decide(arena, topology, history);
     claims_resolve(arena, topology);
     evidence_weigh(topology, history);
-    shards_arrange(arena, topology);
+    positions_assign(arena, topology);
+    shards_lead(arena, topology);
+    restarts_weigh(topology);
     vacancies_find(topology, history);
     topology->formed = is_formed(topology, history);
     topology->settled = is_settled(topology);

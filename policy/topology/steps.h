@@ -13,7 +13,13 @@ void claims_resolve(struct arena *arena, struct topology *topology);
 void evidence_weigh(struct topology *topology, struct history *history);
 
 /* Builds the shards, and gives each node its position. */
-void shards_arrange(struct arena *arena, struct topology *topology);
+void positions_assign(struct arena *arena, struct topology *topology);
+
+/* Gives each shard its owner, its head and its operation. */
+void shards_lead(struct arena *arena, struct topology *topology);
+
+/* Finds the heads that have restarted without their keys. */
+void restarts_weigh(struct topology *topology);
 
 /* Finds the primaries that must be replaced, and the replicas that are shown to be current. */
 void vacancies_find(struct topology *topology, struct history *history);

@@ -147,6 +147,14 @@ bool topology_is_moving_slots(const struct topology *topology)
     return false;
 }
 
+bool topology_is_in_step(const struct topology *topology)
+{
+    EACH_SHARD (shard, topology)
+        if (shard->operation.incoming.count)
+            return true;
+    return false;
+}
+
 bool node_is_empty(const struct node *node)
 {
     return node->up && (node->report->keys == 0 || node->obsolete || node->wrong_data) &&

@@ -179,6 +179,9 @@ bool node_runs_job(const struct node *node);
 bool node_is_moving_slots(const struct node *node);
 bool topology_is_moving_slots(const struct topology *topology);
 
+/* Some shard has yet to finish a step of a move. */
+bool topology_is_in_step(const struct topology *topology);
+
 /* Up, with no slots, no keys that matter, and nothing on its way in. */
 bool node_is_empty(const struct node *node);
 

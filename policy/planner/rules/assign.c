@@ -204,9 +204,12 @@ static void reclaim_from_rival(struct plan *plan, const struct shard *shard)
 {
     struct action action = seizure(plan, shard->head, shard->rival->slots);
     const char *refusal = gate_refusal(plan, &action);
-    if (!refusal)
-        assign(plan, action);
-    else if (!shard->vacancy.id && plan_has_lasted(plan, "vacancy", shard->rival->id, VACANCY_IS_NEWS_MS))
+    /* The record has no holding yet for what it was importing. */
+    struct slots imported = slots_intersect(plan->arena, action.slots, shard->operation.incoming);
+    if (!refusal && assign(plan, action) && imported.count)
+        losses_report_reclaimed(plan, shard->head, imported);
+    if (refusal && !shard->vacancy.id &&
+        plan_has_lasted(plan, "vacancy", shard->rival->id, VACANCY_IS_NEWS_MS))
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL, "Slots %s of shard %d are left alone, since %s",
                      slots_format(plan->arena, shard->rival->slots), shard->index, refusal);
 }
