@@ -186,6 +186,17 @@ static void a_move_goes_on_to_the_replica_that_replaced_the_first_importer(void 
     assert_ptr_equal(planned(scene, ACTION_REPLICATE)->node->pod, importer.pod);
 }
 
+static void a_new_shard_whose_replica_is_ignored_gets_a_later_epoch(void **state)
+{
+    struct scene *scene = new_scene_with_a_new_shard(*state, false);
+    struct peer *seen = (struct peer *)report_find_peer(scene->other.report, scene->replica.report->self->id);
+    seen->flags = PEER_PRIMARY;
+    seen->primary_id = "";
+    seen->epoch = scene->primary.report->self->epoch + 1;
+    plan_for(scene, 3);
+    assert_ptr_equal(planned(scene, ACTION_RAISE_EPOCH)->node->pod, scene->primary.pod);
+}
+
 static void a_new_shards_primary_has_no_data_to_lose(void **state)
 {
     for (int keys_sent = 0; keys_sent <= 1; keys_sent++) {
@@ -262,6 +273,7 @@ int main(void)
         ARENA_TEST(a_replica_with_an_append_only_file_is_reset_only_once_it_has_dropped_its_keys),
         ARENA_TEST(keys_that_migrate_brought_to_a_new_shard_are_not_obsolete),
         ARENA_TEST(a_move_goes_on_to_the_replica_that_replaced_the_first_importer),
+        ARENA_TEST(a_new_shard_whose_replica_is_ignored_gets_a_later_epoch),
         ARENA_TEST(a_new_shards_primary_has_no_data_to_lose),
         ARENA_TEST(a_cluster_that_lost_everything_during_a_move_is_formed_anew),
         ARENA_TEST(the_record_knows_that_keys_were_sent_before_they_are),

@@ -78,9 +78,9 @@ void rule_refresh(struct plan *plan)
         meet_where(plan, STALE_IS_REAL_MS, is_stale_on);
 }
 
-/* An old primary that returns may take a new epoch, to settle a collision, just before it steps down. As a
- * replica it then speaks with its primary's lower epoch, and from Valkey 8 on its peers drop all of that as
- * stale. */
+/* An old primary that returns may take a new epoch, to settle a collision, just before it steps down; so may
+ * a new member before it joins. As a replica it then speaks with its primary's lower epoch, and from Valkey 8
+ * on its peers drop all of that as stale. */
 static bool is_ignored(const struct topology *topology, const struct node *replica, const struct node *head)
 {
     EACH_NODE (viewer, topology) {
@@ -97,8 +97,8 @@ void rule_raise_epoch(struct plan *plan)
         return;
     EACH_NODE (node, plan->topology) {
         struct shard *shard = node->shard;
-        if (!shard || !shard->owner || !shard_is_serving(shard) || shard->busy ||
-            !node_follows(node, shard->head->id) || !is_ignored(plan->topology, node, shard->head) ||
+        if (!shard || !shard_is_serving(shard) || shard->busy || !node_follows(node, shard->head->id) ||
+            !is_ignored(plan->topology, node, shard->head) ||
             !plan_has_lasted(plan, "ignored", node->id, IGNORED_IS_REAL_MS))
             continue;
         struct action raise = {.kind = ACTION_RAISE_EPOCH, .node = shard->head};
