@@ -31,22 +31,26 @@ static bool has_lost_data(const struct node *head, const struct node *replica)
     return is_younger_than_copy(head, copy) && (primary->keys == 0 || stale);
 }
 
-/* It started from its append-only file, and we have seen it with keys since: they have been moved or deleted.
- */
-static bool has_served_from_its_log(const struct record *record, const struct node *head)
+/* The record has accepted this process, and any loss has been reported. Only one that is still empty, and had
+ * no log to start from, gives nothing up to an older copy. */
+static bool has_gone_on(const struct record *record, const struct node *head)
 {
-    for (size_t i = 0; head->report->aof && i < record->holding_count; i++)
+    for (size_t i = 0; (head->report->aof || head->report->keys) && i < record->holding_count; i++)
         if (text_equal(record->holdings[i].run_id, head->report->run_id))
             return true;
     return false;
 }
 
-static bool has_older_copy(const struct node *replica, const struct node *head)
+static bool may_have_older_copy(const struct node *replica, const struct node *head)
 {
     const struct report *copy = replica->report;
-    return head->restarted && !head->report->aof && node_follows(replica, head->id) && copy->keys > 0 &&
-           !copy->never_synced && !text_equal(copy->replication_id, head->report->replication_id) &&
-           head->report->uptime_s * 1000 <= timing_half_open_link_ms(copy);
+    int64_t uptime_ms = head->report->uptime_s * 1000;
+    if (!head->restarted || head->report->aof)
+        return false;
+    if (copy->reach == REACH_UNKNOWN)
+        return replica->identity && uptime_ms <= JUST_RESTARTED_MS;
+    return node_follows(replica, head->id) && copy->keys > 0 && !copy->never_synced &&
+           uptime_ms <= timing_half_open_link_ms(copy);
 }
 
 static void weigh_restart(const struct record *record, struct shard *shard)
@@ -60,11 +64,11 @@ static void weigh_restart(const struct record *record, struct shard *shard)
             text_equal(node->report->replication_id, head->report->replication_id))
             return;
         has_lost |= has_lost_data(head, node);
-        may_lack |= has_older_copy(node, head);
+        may_lack |= may_have_older_copy(node, head);
     }
     shard->head_lost_data =
-        has_lost && (shard->owner || shard->operation.by_key) && !has_served_from_its_log(record, head);
-    shard->head_may_lack_keys = may_lack;
+        has_lost && (shard->owner || shard->operation.by_key) && !has_gone_on(record, head);
+    shard->head_may_lack_keys = may_lack && !has_gone_on(record, head);
 }
 
 void restarts_weigh(struct topology *topology)

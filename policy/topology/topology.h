@@ -95,7 +95,7 @@ struct shard {
     struct record_operation operation; /* as on record, until the planner advances it */
     struct node *head;       /* the primary that members should follow, if it is up; it may lack slots */
     bool head_lost_data;     /* it restarted without the keys that a replica still has */
-    bool head_may_lack_keys; /* it restarted without AOF, and a replica still has the copy from before */
+    bool head_may_lack_keys; /* it restarted without AOF, and a replica may have the copy from before */
     bool head_is_deposed;    /* and does not know it yet, as it cannot reach its successor either */
     struct node **members;
     size_t member_count;

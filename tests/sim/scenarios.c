@@ -274,6 +274,17 @@ static void primary_is_slow_to_start_after_a_reinstall(struct world *world)
     schedule_run_for(world, 8000);
 }
 
+static void replica_wakes_after_its_empty_primary_has_gone_on(struct world *world)
+{
+    calm_before_storm(world, 3, 2, false);
+    struct process *primary = clients_primary_of(world, SLOTS - 1);
+    faults_freeze(world, replica_of(world, primary));
+    faults_kill(world, primary);
+    schedule_wait(world, 5000);
+    faults_scale(world, 4);
+    schedule_run_for(world, 4000 + TICK_MS * world_random(world, 8));
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -293,6 +304,7 @@ const struct scenario scenarios[] = {
     SCENARIO(neighbour_gets_the_address_of_a_primary_that_is_off),
     SCENARIO(replica_is_elected_on_the_far_side_of_a_partition),
     SCENARIO(cluster_is_scaled_in_while_it_forms),
+    SCENARIO(replica_wakes_after_its_empty_primary_has_gone_on),
     SCENARIO(primary_is_slow_to_start_after_a_reinstall),
 };
 
