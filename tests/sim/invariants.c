@@ -72,11 +72,21 @@ static bool is_being_imported(struct world *world, int slot)
     return false;
 }
 
+/* It has yet to apply their deletion. */
+static bool is_on_own_replica(struct world *world, const struct process *heir, int slot)
+{
+    EACH_PROCESS (replica, world)
+        if (replica->run && replica->linked_run == heir->run && replica->data.keys.in[slot])
+            return true;
+    return false;
+}
+
 static void check_assign(struct world *world, const struct command *command, const struct process *heir)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
-            best_copy(world, slot, heir, oracle_given_up(world, slot)) > 0 && !is_being_imported(world, slot))
+            best_copy(world, slot, heir, oracle_given_up(world, slot)) > 0 &&
+            !is_being_imported(world, slot) && !is_on_own_replica(world, heir, slot))
             world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++)

@@ -17,9 +17,12 @@ struct write {
 
 struct run_facts {
     bool probed;             /* while its claim prevailed, or it was importing */
-    int64_t seen_deposed_ms; /* the first probe that found its claim overridden */
-    unsigned warned_of;      /* slots that it went on claiming after a warning about them */
-    unsigned deposed_by_us;  /* slots that we took while it was serving them in plain sight */
+    bool recorded;           /* and that pass got to write the record, and to post Events */
+    int64_t probed_ms;       /* as a primary, the last time */
+    int64_t seen_deposed_ms; /* since when each probe has found `overridden` slots, or 0 */
+    unsigned overridden;
+    unsigned warned_of;     /* slots that it went on claiming after a warning about them */
+    unsigned deposed_by_us; /* slots that we took while it was serving them in plain sight */
 };
 
 struct oracle {
@@ -34,6 +37,7 @@ struct oracle {
     struct keys safe;   /* what the cluster would serve in the end, if left alone */
     struct keys doomed; /* by us: they were safe until a command of ours */
     struct keys reported;
+    struct keys unrecorded; /* taken by a process that no record has shown serving, so beyond any report */
     struct keys overlooked; /* unseen only because we did not look again before we acted */
 
     /* What promise 3 does not cover. */
@@ -240,8 +244,8 @@ void oracle_judge(struct world *world)
     }
     judge_by_weather(world, &lost);
     for (int slot = 0; slot < SLOTS; slot++) {
-        uint64_t untold =
-            lost.in[slot] & ~excused(oracle, slot) & ~oracle->invisible.in[slot] & ~oracle->reported.in[slot];
+        uint64_t untold = lost.in[slot] & ~excused(oracle, slot) & ~oracle->invisible.in[slot] &
+                          ~oracle->unrecorded.in[slot] & ~oracle->reported.in[slot];
         if (untold)
             violate(world, slot, untold, "nobody was told of lost writes");
     }
@@ -276,6 +280,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     oracle->made.in[slot] |= key;
     oracle->reported.in[slot] |= run->warned_of >> slot & 1 ? key : 0;
     oracle->unseen.in[slot] |= run->probed ? 0 : key;
+    oracle->unrecorded.in[slot] |= run->recorded ? 0 : key;
     if (world->paused_ms && world->now_ms - world->paused_ms > LAST_SECOND_MS &&
         world_is_reachable(world, taker))
         oracle->overlooked.in[slot] |= key;
@@ -345,18 +350,38 @@ void oracle_see_probe(struct world *world, const struct process *process)
             (claims && oracle->claimant[slot] == process->config.id) || process->config.importing_from[slot];
     }
     run->warned_of &= ~prevailing;
-    run->seen_deposed_ms = !overridden ? 0 : run->seen_deposed_ms ? run->seen_deposed_ms : world->now_ms;
-    for (int slot = 0; slot < SLOTS; slot++) {
-        uint64_t seen =
-            run->probed && oracle->unseen.in[slot]
-                ? taken_by(oracle, slot, process->run, process->started_ms) & process->data.keys.in[slot]
-                : 0;
-        if (overridden >> slot & 1 && world->now_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS) {
-            uint64_t since = taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
-            oracle->invisible.in[slot] &= ~since;
-            seen |= since;
+    bool is_unbroken = run->seen_deposed_ms && world->now_ms - run->probed_ms <= LAST_SECOND_MS;
+    run->seen_deposed_ms = !overridden ? 0 : is_unbroken ? run->seen_deposed_ms : world->now_ms;
+    run->overridden = overridden;
+    run->probed_ms = world->now_ms;
+    for (int slot = 0; slot < SLOTS && run->probed; slot++)
+        if (oracle->unseen.in[slot])
+            oracle->unseen.in[slot] &=
+                ~(taken_by(oracle, slot, process->run, process->started_ms) & process->data.keys.in[slot]);
+}
+
+void oracle_see_record(struct world *world, int64_t probed_ms)
+{
+    struct oracle *oracle = world->oracle;
+    EACH_PROCESS (process, world) {
+        struct run_facts *run = &oracle->runs[process->run];
+        if (!process->run || run->probed_ms != probed_ms)
+            continue;
+        run->recorded |= run->probed;
+        for (int slot = 0; slot < SLOTS; slot++) {
+            uint64_t due =
+                run->recorded && oracle->unrecorded.in[slot]
+                    ? taken_by(oracle, slot, process->run, process->started_ms) & process->data.keys.in[slot]
+                    : 0;
+            if (run->overridden >> slot & 1 && run->seen_deposed_ms &&
+                probed_ms - run->seen_deposed_ms >= DEPOSED_IS_VISIBLE_MS) {
+                uint64_t since = taken_by(oracle, slot, process->run, run->seen_deposed_ms + 1);
+                oracle->invisible.in[slot] &= ~since;
+                oracle->unseen.in[slot] &= ~since;
+                due |= since;
+            }
+            oracle->unrecorded.in[slot] &= ~due;
         }
-        oracle->unseen.in[slot] &= ~seen;
     }
 }
 
@@ -388,6 +413,12 @@ void oracle_see_event(struct world *world, const char *reason, const char *messa
         for (int64_t slot = first; slot <= last; slot++)
             warn_of(world, (int)slot);
     }
+}
+
+void oracle_see_restart(struct world *world)
+{
+    EACH_PROCESS (process, world)
+        world->oracle->runs[process->run].seen_deposed_ms = 0;
 }
 
 void oracle_see_scaling(struct world *world)

@@ -29,6 +29,8 @@ void oracle_see_hang(struct world *world, const struct process *process);
 void oracle_see_crash(struct world *world, const struct process *process);
 
 void oracle_see_probe(struct world *world, const struct process *process);
+void oracle_see_record(struct world *world, int64_t probed_ms);
+void oracle_see_restart(struct world *world);
 void oracle_see_event(struct world *world, const char *reason, const char *message);
 
 /* The keys that a warning has called lost, or that came in the last second before a crash. */

@@ -162,6 +162,7 @@ int reconciler_pass(struct world *world)
     act(world, plan, true);
     if (!happens(world, 5)) {
         save_record(world, record_update(&arena, plan));
+        oracle_see_record(world, plan->topology->snapshot->steady_ms);
         post_events(world, plan);
         act(world, plan, false);
     }
@@ -173,6 +174,7 @@ int reconciler_pass(struct world *world)
 void reconciler_restart(struct world *world)
 {
     history_free(&world->history);
+    oracle_see_restart(world);
     memset(world->last_words, 0, sizeof world->last_words);
     EACH_POD (pod, world)
         pod->connected_run = pod->ended_run = 0;
