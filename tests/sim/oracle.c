@@ -274,6 +274,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     bool has_heir = false;
     EACH_PROCESS (replica, world)
         has_heir |= replica->run && replica->linked_run == taker->run &&
+                    replica->config.parent == taker->config.id &&
                     world->now_ms - replica->linked_ms > LAST_SECOND_MS;
     oracle->back_empty.in[slot] |= !has_heir && is_back_empty(oracle, taker) ? key : 0;
     oracle->writes[slot][oracle->write_count[slot]++] = (struct write){world->now_ms, taker->run};

@@ -19,7 +19,8 @@ static void a_primary_back_from_its_rdb_file_is_replaced_only_if_it_is_behind(vo
         struct scene *scene = new_scene(*state);
         struct report *primary = scene->primary.report, *replica = scene->replica.report;
         primary->uptime_s = 2;
-        primary->replication_id = "new";
+        primary->run_id = primary->replication_id = "new";
+        primary->saves_snapshots = true;
         primary->offset = replica->offset + (is_behind ? -1 : 1);
         replica->link_up = false;
         replica->link_down_s = 3600;
