@@ -62,9 +62,24 @@ static bool is_surely_primary(const struct node *node)
     return node->up ? !*node->parent_id : node->identity != NULL;
 }
 
+/* For an owner that is away with all its members, and has nothing to do with this one. */
+static bool is_reserved(const struct topology *topology, const struct owner *owner, int index)
+{
+    bool is_anothers = false;
+    for (size_t i = 0; i < topology->record->holding_count; i++) {
+        const struct record_holding *holding = &topology->record->holdings[i];
+        if (holding->shard == index && slots_overlap(holding->slots, owner->slots))
+            return false;
+        is_anothers |= holding->shard == index && !text_equal(holding->id, owner->id) &&
+                       topology_owner(topology, holding->id);
+    }
+    return is_anothers;
+}
+
 static void number_if_free(const struct topology *topology, struct owner *owner, int index)
 {
-    if (owner->shard == NO_INDEX && index != NO_INDEX && !is_taken(topology, index))
+    if (owner->shard == NO_INDEX && index != NO_INDEX && !is_taken(topology, index) &&
+        !is_reserved(topology, owner, index))
         owner->shard = index;
 }
 
@@ -179,7 +194,9 @@ void positions_assign(struct arena *arena, struct topology *topology)
 
     for (size_t i = 0; i < topology->node_count; i++) {
         places[i] = homes[i].shard;
-        for (size_t j = 0; j < topology->owner_count; j++)
+        /* A guess from an address does not move a pod that has a place. */
+        bool is_settled = !topology->nodes[i].up && !topology->nodes[i].identity && places[i] != NO_INDEX;
+        for (size_t j = 0; j < topology->owner_count && !is_settled; j++)
             if (is_in_group(&topology->nodes[i], &topology->owners[j]))
                 places[i] = topology->owners[j].shard;
         /* A shard that has no slots yet is known by its head. */

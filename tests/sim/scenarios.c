@@ -271,7 +271,10 @@ static void primary_is_slow_to_start_after_a_reinstall(struct world *world)
     faults_reinstall(world);
     schedule_wait(world, TICK_MS);
     world->pods[late].restart_ms = world->now_ms + 8000;
-    schedule_run_for(world, 8000);
+    schedule_run_for(world, TICK_MS * world_random(world, 10));
+    kube_power_off(world, world_random(world, world->host_count));
+    oracle_review(world, BY_FAULT);
+    schedule_run_for(world, 5000);
 }
 
 static void replica_wakes_after_its_empty_primary_has_gone_on(struct world *world)
