@@ -20,9 +20,21 @@ struct process *clients_primary_of(struct world *world, int slot)
     return best;
 }
 
+static unsigned unowned_in(const struct config *config)
+{
+    unsigned slots = 0;
+    for (int slot = 0; slot < SLOTS; slot++)
+        slots |= (unsigned)!config->owners[slot] << slot;
+    return slots;
+}
+
 static bool is_in_minority(const struct world *world, const struct config *config)
 {
     uint64_t primaries = 0, heard = 0;
+    unsigned own = gossip_slots_of(config, config->id);
+    /* One that has met no other primary never calls the cluster up. */
+    if (own != (1U << SLOTS) - 1 && (own | unowned_in(config)) == (1U << SLOTS) - 1)
+        return true;
     for (int slot = 0; slot < SLOTS; slot++) {
         int owner = config->owners[slot];
         primaries |= (uint64_t)(owner != 0) << owner;

@@ -72,11 +72,12 @@ static bool is_being_imported(struct world *world, int slot)
     return false;
 }
 
-/* It has yet to apply their deletion. */
-static bool is_on_own_replica(struct world *world, const struct process *heir, int slot)
+/* Its primary runs without those keys, and will overwrite it. */
+static bool is_on_outdated_replica(struct world *world, int slot)
 {
     EACH_PROCESS (replica, world)
-        if (replica->run && replica->linked_run == heir->run && replica->data.keys.in[slot])
+        if (replica->run && replica->config.parent && replica->data.keys.in[slot] &&
+            world_process_with(world, replica->config.parent))
             return true;
     return false;
 }
@@ -86,7 +87,7 @@ static void check_assign(struct world *world, const struct command *command, con
     for (int slot = 0; slot < SLOTS; slot++)
         if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
             best_copy(world, slot, heir, oracle_given_up(world, slot)) > 0 &&
-            !is_being_imported(world, slot) && !is_on_own_replica(world, heir, slot))
+            !is_being_imported(world, slot) && !is_on_outdated_replica(world, slot))
             world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++)

@@ -15,6 +15,7 @@ struct write {
     int taker; /* a run */
 };
 
+/* Of one process, since its start or its last promotion. */
 struct run_facts {
     bool probed;             /* while its claim prevailed, or it was importing */
     bool recorded;           /* and that pass got to write the record, and to post Events */
@@ -273,7 +274,7 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     uint64_t key = (uint64_t)1 << oracle->write_count[slot];
     bool has_heir = false;
     EACH_PROCESS (replica, world)
-        has_heir |= replica->run && replica->linked_run == taker->run &&
+        has_heir |= world_is_reachable(world, replica) && replica->linked_run == taker->run &&
                     replica->config.parent == taker->config.id &&
                     world->now_ms - replica->linked_ms > LAST_SECOND_MS;
     oracle->back_empty.in[slot] |= !has_heir && is_back_empty(oracle, taker) ? key : 0;
@@ -302,6 +303,7 @@ void oracle_see_import(struct world *world, const struct process *target, int sl
 
 void oracle_see_promotion(struct world *world, const struct process *replica)
 {
+    world->oracle->runs[replica->run] = (struct run_facts){0};
     for (int slot = 0; slot < SLOTS; slot++)
         if (world->oracle->importer[slot] == replica->config.parent)
             world->oracle->importer[slot] = replica->config.id;
