@@ -145,7 +145,9 @@ static void check_move(struct world *world, const struct command *command, const
             (source->config.migrating_to[slot] || target->config.importing_from[slot] ||
              target->data.keys.in[slot]))
             return;
-    if (linked_replicas(world, target) == 0 && linked_replicas(world, source) > 0)
+    /* A shard that is being scaled away gets no new replica, and a step that may have begun must end. */
+    if (target->ordinal < world->replicas && linked_replicas(world, target) == 0 &&
+        linked_replicas(world, source) > 0)
         world_violate(world, "slots are sent to %s, which has no replica", world_pod_name(target->ordinal));
 }
 
