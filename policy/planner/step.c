@@ -85,7 +85,7 @@ static bool is_any_member_away(const struct topology *topology)
     for (size_t i = 0; i < topology->missing_count; i++)
         if (topology->missing[i].listed && !topology->missing[i].data_lost)
             return true;
-    return false;
+    return !topology_is_all_up(topology);
 }
 
 /* A target that runs out of memory refuses its own writes too, or evicts keys, so it is not tried. */

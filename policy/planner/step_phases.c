@@ -184,7 +184,7 @@ bool step_needs_no_source(struct plan *plan, const struct shard *shard, struct r
 void step_follow_target(struct shard *shard)
 {
     struct record_operation *step = &shard->operation;
-    if (step->incoming.count == 0 || !shard_is_serving(shard) ||
+    if (step->incoming.count == 0 || !shard_is_serving(shard) || shard->head_may_lack_keys ||
         text_equal(step->target_run, shard->head->report->run_id))
         return;
     step->target_id = shard->head->id;

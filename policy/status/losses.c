@@ -146,7 +146,7 @@ static void compare_first_step(struct plan *plan, const struct shard *shard)
 {
     const struct record *record = plan->topology->record;
     const struct record_operation *step = &shard->operation;
-    if (!shard_is_serving(shard) || !*step->target_run ||
+    if (!shard_is_serving(shard) || shard->head_may_lack_keys || !*step->target_run ||
         text_equal(step->target_run, shard->head->report->run_id))
         return;
     for (size_t i = 0; i < record->holding_count; i++)

@@ -14,7 +14,8 @@ static const struct node *pod_with_uid(const struct topology *topology, const ch
     return NULL;
 }
 
-static const char *proof_in_pod(const struct record_identity *identity, const struct node *node)
+static const char *proof_in_pod(const struct record_identity *identity, const struct node *node,
+                                const struct history *history)
 {
     const struct report *report = node->report;
     const struct container *container = node_container(node);
@@ -28,7 +29,8 @@ static const char *proof_in_pod(const struct record_identity *identity, const st
                    ? NULL
                    : "its pod answers with a new run id";
     if (*report->ended_run_id && text_equal(report->ended_run_id, identity->run_id) &&
-        (refuses || node->pod->meta.deleting))
+        (refuses || (node->pod->meta.deleting &&
+                     history_age(history, RESTARTED_SINCE, identity->run_id) == HISTORY_NEVER)))
         return "it closed its connection and refused a new one";
     /* No container id on record means that it last answered while its status still said "ended". */
     bool ended = container && *identity->container_id &&
@@ -144,7 +146,7 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
     const struct record_identity *identity = missing->identity;
     const struct node *pod = pod_with_uid(topology, identity->pod_uid);
     const char *proof = identity->gone ? "its pod has ended"
-                        : pod          ? proof_in_pod(identity, pod)
+                        : pod          ? proof_in_pod(identity, pod, history)
                                        : proof_without_pod(topology, identity, history);
     /* A pod that is being deleted starts no new process, but may have started one before. */
     bool is_loading = pod && pod->report->reach == REACH_LOADING;
@@ -249,6 +251,8 @@ void evidence_weigh(struct topology *topology, struct history *history)
     }
     EACH_NODE (node, topology) {
         const struct record_identity *before = node->identity;
+        if (node->up && before && !text_equal(before->run_id, node->report->run_id))
+            history_stamp(history, RESTARTED_SINCE, before->run_id);
         if (node->up && node->report->replica)
             weigh_copy(topology, node, history);
         else if (node->up && before && before->holds_slots)

@@ -3,6 +3,10 @@
 
 #include "policy/topology/topology.h"
 
+/* A stamp on a run that is on record, though a later one has answered: a failover does not wait for the
+ * record. */
+#define RESTARTED_SINCE "restarted since"
+
 /* Sets `up` or `foreign` on every node that answered. */
 void membership_decide(struct arena *arena, struct topology *topology, struct history *history);
 

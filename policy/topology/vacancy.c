@@ -85,8 +85,8 @@ static void note_gaps_in_watch(const struct missing_node *primary, struct histor
     const char *run_id = primary->identity->run_id;
     int64_t gap_ms = history_age(history, "seen ended", run_id);
     if ((gap_ms != HISTORY_NEVER && gap_ms > RESTART_TAKES_MS + SNAPSHOT_LIFETIME_MS) ||
-        history_age(history, "superseded", run_id) != HISTORY_NEVER)
-        history_stamp(history, "superseded", run_id);
+        history_age(history, "unwatched", run_id) != HISTORY_NEVER)
+        history_stamp(history, "unwatched", run_id);
     if (primary->proof)
         history_stamp(history, "seen ended", run_id);
 }
@@ -100,7 +100,8 @@ static bool is_current(const struct topology *topology, const struct node *repli
     const struct report *copy = replica->report;
     return last && last->unseen_ms <= LAST_SECOND_MS && !copy->never_synced &&
            text_equal(last->replication_id, copy->replication_id) && copy->offset >= last->offset &&
-           history_age(history, "superseded", primary->run_id) == HISTORY_NEVER;
+           history_age(history, "unwatched", primary->run_id) == HISTORY_NEVER &&
+           history_age(history, RESTARTED_SINCE, primary->run_id) == HISTORY_NEVER;
 }
 
 /* One that missed a failover still follows the primary before last, and may now have the only copy. */
@@ -116,10 +117,6 @@ static bool is_heir(const struct topology *topology, const struct node *node)
 
 void vacancies_find(struct topology *topology, struct history *history)
 {
-    /* The record may be behind, as a failover does not wait for it. */
-    EACH_NODE (node, topology)
-        if (node->up && node->identity && !text_equal(node->identity->run_id, node->report->run_id))
-            history_stamp(history, "superseded", node->identity->run_id);
     EACH_SHARD (shard, topology) {
         shard->vacancy = vacancy_of(topology, shard, history);
         note_gaps_in_watch(shard->vacancy.missing, history);
