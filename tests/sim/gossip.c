@@ -203,6 +203,8 @@ void gossip_promote(struct world *world, struct process *replica)
     replica->previous_stream = replica->stream;
     replica->stream = ++world->last_number;
     replica->linked_run = replica->half_open_to = 0;
+    /* It closes the links that hung replicas have kept since it was last a primary. */
+    replication_lose_primary(world, replica);
     gossip_broadcast(world, replica);
 }
 
