@@ -169,10 +169,11 @@ static void run_kubelet(struct world *world, struct sim_pod *pod)
     struct process *process = world_process_in(world, pod);
     if (host->off)
         return;
-    if (pod->terminating && !host->cut) {
+    pod->is_stopping |= pod->terminating && !host->cut;
+    if (pod->is_stopping) {
         if (process) {
             kube_kill(world, process);
-        } else if (world_chance(world, 60)) {
+        } else if (!host->cut && world_chance(world, 60)) {
             kube_remove_pod(world, pod);
             return;
         }

@@ -87,6 +87,7 @@ struct sim_pod {
     int host; /* -1 while unscheduled */
     int shard, node_index, revision;
     bool terminating;
+    bool is_stopping; /* its kubelet has heard that it is terminating */
     struct pod_status actual, reported;
     int64_t restart_ms;
     struct leave_request leave_request;
