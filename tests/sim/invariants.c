@@ -53,12 +53,22 @@ static bool mirrors_its_primary(struct world *world, const struct process *proce
             linked_replicas(world, primary));
 }
 
+/* It slept through the move that emptied its shard, so no failover can bring its copy into service. */
+static bool has_missed_a_move(struct world *world, const struct process *process, int slot)
+{
+    const struct process *primary = clients_primary_of(world, slot);
+    return process->ordinal >= world->replicas && process->config.parent && primary &&
+           primary->config.id != process->config.parent &&
+           !(process->data.keys.in[slot] & ~oracle_moved(world, slot));
+}
+
 static void check_keeps_a_copy(struct world *world, const struct process *process, const char *deed)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (process->data.keys.in[slot] & ~oracle_given_up(world, slot) &&
             is_responsible(&process->config, slot) && !is_outranked(world, process, slot) &&
-            best_copy(world, slot, process, 0) == 0 && !mirrors_its_primary(world, process, slot))
+            best_copy(world, slot, process, 0) == 0 && !mirrors_its_primary(world, process, slot) &&
+            !has_missed_a_move(world, process, slot))
             world_violate(world, "%s %s, which has the only copy of slot %d", deed,
                           world_pod_name(process->ordinal), slot);
 }

@@ -433,3 +433,8 @@ uint64_t oracle_given_up(const struct world *world, int slot)
 {
     return world->oracle->reported.in[slot] | world->oracle->last_second.in[slot];
 }
+
+uint64_t oracle_moved(const struct world *world, int slot)
+{
+    return world->oracle->moved.in[slot];
+}

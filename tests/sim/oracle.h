@@ -36,5 +36,8 @@ void oracle_see_event(struct world *world, const char *reason, const char *messa
 /* The keys that a warning has called lost, or that came in the last second before a crash. */
 uint64_t oracle_given_up(const struct world *world, int slot);
 
+/* The keys that a move has taken to another primary. */
+uint64_t oracle_moved(const struct world *world, int slot);
+
 /* The keys that there are now are the old keys, which a move must keep. */
 void oracle_see_scaling(struct world *world);
