@@ -73,6 +73,15 @@ static bool has_never_held_slots(const struct topology *topology, const struct n
     return !*node->pod->spec.node_name;
 }
 
+/* After a reinstall, nothing tells which volume an absent primary is on. */
+static bool may_be_unknown_owner(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; !*node->id && i < topology->owner_count; i++)
+        if (topology->owners[i].missing && !topology->owners[i].missing->identity)
+            return true;
+    return false;
+}
+
 static const char *obstacle_for_removed_shard(struct plan *plan, const struct node *node)
 {
     const struct topology *topology = plan->topology;
@@ -88,7 +97,7 @@ static const char *obstacle_for_removed_shard(struct plan *plan, const struct no
         return !topology->formed || is_forgotten(topology, node) ? NULL : "the cluster has yet to forget it";
     const struct container *container = node_container(node);
     bool runs = node->report->reach != REACH_REFUSED && *node->pod->ip && !(container && !container->running);
-    if (!runs && shard && !topology_is_moving_slots(topology) &&
+    if (!runs && shard && !topology_is_moving_slots(topology) && !may_be_unknown_owner(topology, node) &&
         (topology->unowned.count == 0 || has_never_held_slots(topology, node)))
         return NULL;
     return why_silent(plan, node);
