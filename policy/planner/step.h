@@ -37,6 +37,11 @@ const struct shard *step_target_of(const struct topology *topology, const struct
 /* The replica that has yet to copy a step, as a clause; or NULL. */
 const char *step_obstacle_to_ending(struct plan *plan, const struct shard *shard);
 
+/* Before Valkey 9, a replica that is promoted during a move keeps the keys of slots that it does not get.
+ * Once it has given up its own, those are left: old copies, unless their owner lost them. Only a person can
+ * tell. */
+bool step_has_left_keys_on(const struct plan *plan, const struct node *node);
+
 /* After a failover or a restart, the step goes on with the shard's new primary. */
 void step_follow_target(struct shard *shard);
 

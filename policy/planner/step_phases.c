@@ -181,6 +181,14 @@ bool step_needs_no_source(struct plan *plan, const struct shard *shard, struct r
     return !step_needs_source(plan, shard, next);
 }
 
+bool step_has_left_keys_on(const struct plan *plan, const struct node *node)
+{
+    const struct topology *topology = plan->topology;
+    return node->up && !node->report->replica && node->report->keys && node->slots.count == 0 &&
+           node->shard->operation.phase == PHASE_IDLE && plan->move_count == 0 &&
+           topology->unowned.count == 0 && topology->settled && !topology_is_moving_slots(topology);
+}
+
 void step_follow_target(struct shard *shard)
 {
     struct record_operation *step = &shard->operation;

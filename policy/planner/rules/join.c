@@ -1,6 +1,7 @@
 /* Who follows whom. */
 #include "policy/planner/choice.h"
 #include "policy/planner/rules.h"
+#include "policy/planner/step.h"
 
 static void replicate(struct plan *plan, const struct node *node, const struct node *head)
 {
@@ -26,10 +27,10 @@ static void join(struct plan *plan, const struct node *node, const struct node *
     if (!refusal)
         replicate(plan, node, head);
     else if (plan_has_lasted(plan, "stray keys", node->id, OBSTACLE_IS_NEWS_MS))
-        plan_problem(
-            plan, PROBLEM_STRAY_KEYS, node,
-            "%s, so it is not made a replica. Save what you need, then delete the pod and its volume",
-            refusal);
+        plan_problem(plan, PROBLEM_STRAY_KEYS, node,
+                     "%s, so it is not made a replica. Save what you need, then %s", refusal,
+                     step_has_left_keys_on(plan, node) ? "send it FLUSHALL"
+                                                       : "delete the pod and its volume");
 }
 
 /* Only a primary can be followed, and only RESET turns a replica into one. */

@@ -1,5 +1,6 @@
 /* Taking an emptied shard out of the cluster. */
 #include "policy/planner/rules.h"
+#include "policy/planner/step.h"
 
 /* RESET empties a replica's memory but not its append-only file, from which the keys would return with the
  * next scale-out. So the replica first gets time to hear that its primary has deleted them. */
@@ -15,17 +16,11 @@ static bool awaits_deletions(struct plan *plan, const struct shard *shard)
     return awaits;
 }
 
-/* Before Valkey 9, a replica that is promoted during a move keeps the keys that its primary had just sent
- * away. They are old copies, unless the primary had lost them; only a person can tell. */
 static void report_leftovers(struct plan *plan, const struct shard *shard)
 {
-    const struct topology *topology = plan->topology;
-    if (!shard->draining || shard->owner || shard->operation.phase != PHASE_IDLE || plan->move_count ||
-        topology->unowned.count || !topology->settled || topology_is_moving_slots(topology))
-        return;
-    for (size_t i = 0; i < shard->member_count; i++) {
+    for (size_t i = 0; shard->draining && !shard->owner && i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
-        if (node->up && !node->report->replica && node->report->keys &&
+        if (step_has_left_keys_on(plan, node) &&
             plan_has_lasted(plan, "leftovers", node->id, OBSTACLE_IS_NEWS_MS))
             plan_problem(
                 plan, PROBLEM_STRAY_KEYS, node,
