@@ -47,7 +47,7 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
         holds_slots(topology, missing->id, missing->identity->holds_slots))
         return true;
     const struct shard *shard = topology_shard(topology, missing->identity->shard);
-    if (topology->formed && shard && !shard_is_serving(shard) && !missing->proof && !missing->given_up)
+    if (shard && !shard_is_serving(shard) && !missing->proof && !missing->given_up)
         return true;
     bool all_seen = topology_is_all_up(topology) && !topology_is_moving_slots(topology);
     return !all_seen && topology->record->identity_count <=
@@ -105,14 +105,27 @@ static bool is_tied_to_shard_mate(const struct topology *topology, const struct 
     return was && !all_placed;
 }
 
+/* It has wandered into a shard that was full, and Rehome will bring it back. Were its old place called free,
+ * a new pod would take that. */
+static bool is_visiting(const struct topology *topology, const struct node *node,
+                        const struct record_member *before)
+{
+    const struct shard *home = topology_shard(topology, before->shard);
+    size_t members = (size_t)topology->settings->replicas_per_shard + 1;
+    return topology->settings->manage != MANAGE_OBSERVE && home && node->slots.count == 0 &&
+           home->member_count + home->podless_count < members &&
+           node->shard->member_count + node->shard->podless_count > members;
+}
+
 static struct record_member member_of(const struct topology *topology, const struct node *node)
 {
     const struct record_member *before = record_find_member(topology->record, node->pod->member);
     const char *id = *node->id || !before ? node->id : before->node_id;
+    bool keeps_place = before && is_visiting(topology, node, before);
     return (struct record_member){
         .name = node->pod->member,
-        .shard = node->shard->index,
-        .node_index = node->node_index,
+        .shard = keeps_place ? before->shard : node->shard->index,
+        .node_index = keeps_place ? before->node_index : node->node_index,
         .node_id = id,
         .holds_slots = holds_slots(topology, id, before && before->holds_slots),
         .node_rule_preferred = is_tied_to_shard_mate(topology, node, before && before->node_rule_preferred),

@@ -23,6 +23,15 @@ static struct position home_of(const struct topology *topology, const struct nod
     return (struct position){NO_INDEX, NO_INDEX};
 }
 
+/* Its home, unless it was last seen in another shard that it had wandered into. */
+static int last_shard_of(const struct topology *topology, const struct node *node,
+                         const struct position *homes)
+{
+    return node->identity && node->identity->shard != NO_INDEX && topology->record->member_count
+               ? node->identity->shard
+               : homes[node - topology->nodes].shard;
+}
+
 static bool is_in_group(const struct node *node, const struct owner *owner)
 {
     return owner->node == node || (owner->missing && owner->missing->holder == node) ||
@@ -96,7 +105,7 @@ static bool was_meant_for(struct arena *arena, const struct record *record, stru
 static int number_to_share(struct arena *arena, const struct topology *topology, const struct owner *owner,
                            const struct position *homes)
 {
-    int shard = owner->node                ? homes[owner->node - topology->nodes].shard
+    int shard = owner->node                ? last_shard_of(topology, owner->node, homes)
                 : owner->missing->identity ? owner->missing->identity->shard
                                            : NO_INDEX;
     return topology->settings->manage == MANAGE_FULL &&
@@ -129,7 +138,7 @@ static void number_owners(struct arena *arena, struct topology *topology, const 
                 if (is_in_group(node, owner) && round == (is_surely_primary(node) ? BY_PRIMARY
                                                           : node->up              ? BY_REPLICA
                                                                                   : BY_GUESS))
-                    number_if_free(topology, owner, homes[node - topology->nodes].shard);
+                    number_if_free(topology, owner, last_shard_of(topology, node, homes));
             for (int index = 0; round == BY_ANY && owner->shard == NO_INDEX; index++)
                 number_if_free(topology, owner, index);
         }
@@ -193,7 +202,11 @@ void positions_assign(struct arena *arena, struct topology *topology)
     number_owners(arena, topology, homes);
 
     for (size_t i = 0; i < topology->node_count; i++) {
-        places[i] = homes[i].shard;
+        /* One that falls silent while it is away from home has the keys of the shard that it was in. */
+        const struct record_identity *last = topology->nodes[i].up ? NULL : topology->nodes[i].identity;
+        places[i] = last && !last->gone && is_taken(topology, last->shard) && last->shard != NO_INDEX
+                        ? last->shard
+                        : homes[i].shard;
         /* A guess from an address does not move a pod that has a place. */
         bool is_settled = !topology->nodes[i].up && !topology->nodes[i].identity && places[i] != NO_INDEX;
         for (size_t j = 0; j < topology->owner_count && !is_settled; j++)
