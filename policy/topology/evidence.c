@@ -182,12 +182,26 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
     return false;
 }
 
-/* The same, where the node that it copied is gone by now. */
+/* A primary has, and so has a process that has copied nobody since it started. */
+static bool has_stream_of_its_own(const struct node *node)
+{
+    return node->up && node->identity &&
+           (!node->report->replica ||
+            (node->report->never_synced && !text_equal(node->identity->run_id, node->report->run_id)));
+}
+
+/* The same, where it no longer dials the node that it copied, or that node is gone by now. */
 static bool has_stream_of_another_shard(const struct topology *topology, const struct node *replica)
 {
     const struct snapshot *snapshot = topology->snapshot;
     const struct record_identity *parent = record_find_identity(topology->record, replica->parent_id);
-    for (size_t i = 0; parent && !replica->report->never_synced && i < snapshot->sighting_count; i++) {
+    if (!parent || replica->report->never_synced)
+        return false;
+    EACH_NODE (other, topology)
+        if (has_stream_of_its_own(other) && other->identity->shard != parent->shard &&
+            text_equal(other->report->replication_id, replica->report->replication_id))
+            return true;
+    for (size_t i = 0; i < snapshot->sighting_count; i++) {
         if (!text_equal(snapshot->sightings[i].replication_id, replica->report->replication_id))
             continue;
         for (size_t j = 0; j < topology->record->holding_count; j++)
