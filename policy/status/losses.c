@@ -53,6 +53,15 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     return sighting ? *sighting : (struct sighting){.unseen_ms = INT64_MAX};
 }
 
+/* It restarted and took writes, and no record shows it. */
+static bool has_served_again(const struct topology *topology, const struct record_holding *holding,
+                             const struct node *heir)
+{
+    const struct node *node = topology_node(topology, holding->id);
+    return node && node != heir && node->restarted && !text_equal(node->report->run_id, holding->run_id) &&
+           node->report->keys && node->report->uptime_s * 1000 > LAST_SECOND_MS;
+}
+
 /* NULL if the heir has all but the last second of what that process had. */
 static const char *amount_lost(struct plan *plan, const struct record_holding *holding,
                                const struct node *heir, bool was_importing)
@@ -63,6 +72,7 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     bool is_from_its_log =
         text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
     bool is_exact = (continues || !holding->was_replaced) &&
+                    !has_served_again(plan->topology, holding, heir) &&
                     last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
                     (!was_importing || node_with_run(plan->topology, holding->run_id));
     if (is_from_its_log && (now->keys > 0 || last.keys == 0))
@@ -159,6 +169,22 @@ static void compare_first_step(struct plan *plan, const struct shard *shard)
         judge(plan, &holding, shard->head, holding.slots, true);
 }
 
+/* After a reinstall, a replica may succeed a primary that no record has. */
+static void compare_with_unknown(struct plan *plan, const struct node *heir)
+{
+    const struct record *record = plan->topology->record;
+    if (!heir->identity || heir->identity->holds_slots ||
+        text_is_empty(heir->report->previous_replication_id))
+        return;
+    struct slots slots = heir->slots;
+    for (size_t i = 0; slots.count && i < record->holding_count; i++)
+        slots = slots_subtract(plan->arena, slots, record->holdings[i].slots);
+    if (slots.count)
+        report(
+            plan, heir->shard->index, slots, "may have lost keys",
+            arena_printf(plan->arena, "%s serves them in place of a primary that we never saw", heir->name));
+}
+
 /* It has not heard of its successor, so clients that reach it get an OK for writes that it will drop. */
 static void watch_deposed(struct plan *plan, const struct node *node)
 {
@@ -188,8 +214,11 @@ void losses_find(struct plan *plan)
             *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = record->lost[i];
     for (size_t i = 0; record->formed && i < record->holding_count; i++)
         compare_holding(plan, &record->holdings[i]);
-    EACH_SHARD (shard, topology)
+    EACH_SHARD (shard, topology) {
         compare_first_step(plan, shard);
+        if (record->formed && shard->head)
+            compare_with_unknown(plan, shard->head);
+    }
     EACH_NODE (node, topology)
         if (node->up && node->report->self->slots.count)
             watch_deposed(plan, node);
