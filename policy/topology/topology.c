@@ -161,12 +161,22 @@ bool node_is_empty(const struct node *node)
            node->report->self->slots.count == 0 && !node_is_moving_slots(node);
 }
 
+/* Unless it hears of the successor, its view outranks that one's for good. */
+static bool lists_silent_owner(const struct report *report)
+{
+    for (size_t i = 0; i < report->peer_count; i++)
+        if (report->peers[i].slots.count && !peer_seems_alive(&report->peers[i]))
+            return true;
+    return false;
+}
+
 bool node_is_meshed(const struct node *node)
 {
     if (!node->up || node->pod->meta.deleting)
         return false;
     bool surplus = !node->wanted || (node->shard && node->shard->draining);
-    return !surplus || (node->shard && node->shard->owner) || !node_is_empty(node);
+    return !surplus || (node->shard && node->shard->owner) || !node_is_empty(node) ||
+           lists_silent_owner(node->report);
 }
 
 bool node_follows(const struct node *node, const char *id)
