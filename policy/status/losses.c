@@ -46,6 +46,9 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     /* One that kept other slots has gone on with its stream, if only by deleting keys. */
     if (node && node->slots.count)
         return (struct sighting){run_id, node->report->replication_id, 0, 0, INT64_MAX};
+    if (node && node->report->replica && !node->report->never_synced &&
+        text_is_empty(node->report->previous_replication_id))
+        node = NULL; /* a full sync has replaced what it had */
     if (node && !text_is_empty(stream) && text_equal(node->report->replication_id, stream))
         return (struct sighting){run_id, stream, node->report->offset, node->report->keys, 0};
     if (node && !text_is_empty(stream) && text_equal(node->report->previous_replication_id, stream))
@@ -69,9 +72,11 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     const struct report *now = heir->report;
     struct sighting last = last_word(plan->topology, holding->run_id, now);
     bool continues = last.run_id && text_equal(last.replication_id, now->previous_replication_id);
+    const struct sighting *seen = topology_sighting(plan->topology, holding->run_id);
+    bool is_own_stream = !seen || text_equal(seen->replication_id, last.replication_id);
     bool is_from_its_log =
         text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
-    bool is_exact = (continues || !holding->was_replaced) &&
+    bool is_exact = (!holding->was_replaced || (continues && is_own_stream)) &&
                     !has_served_again(plan->topology, holding, heir) &&
                     last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
                     (!was_importing || node_with_run(plan->topology, holding->run_id));
