@@ -120,6 +120,18 @@ const char *check_link_and_votes(struct plan *plan, const struct action *action)
     return NULL;
 }
 
+/* Where every key of another shard is lost, an old copy is the best there is. */
+static struct slots claim_that_matters(struct plan *plan, const struct node *node, struct slots claim)
+{
+    const struct topology *topology = plan->topology;
+    EACH_SHARD (shard, topology)
+        if (shard != node->shard && shard->owner && !shard->head &&
+            shard_has_lost_its_data(topology, shard) && (shard->member_count == 0 || shard_is_empty(shard)) &&
+            node->report->current_epoch >= shard->owner->epoch)
+            claim = slots_subtract(plan->arena, claim, shard->owner->slots);
+    return claim;
+}
+
 /* A replica claims what it believes its primary to own. With a stale view it would take back slots that have
  * moved on, whose new owner would delete the keys, or leave some to a second primary; with a stale epoch, the
  * old primary would win them back. */
@@ -128,14 +140,15 @@ const char *check_inherited_claim(struct plan *plan, const struct action *action
     const struct topology *topology = plan->topology;
     const struct node *node = action->node;
     const struct peer *parent = topology_line(topology, node, node->parent_id);
+    struct slots claim = parent ? claim_that_matters(plan, node, parent->slots) : (struct slots){0};
     bool is_current = parent != NULL;
     for (size_t i = 0; is_current && i < topology->owner_count; i++) {
         const struct owner *owner = &topology->owners[i];
         if (text_equal(owner->id, node->heir ? node->shard->vacancy.id : parent->id))
             is_current = node->report->current_epoch >= owner->epoch &&
-                         slots_equal(owner->slots, slots_union(plan->arena, parent->slots, action->slots));
+                         slots_equal(owner->slots, slots_union(plan->arena, claim, action->slots));
         else
-            is_current = !slots_overlap(owner->slots, parent->slots);
+            is_current = !slots_overlap(owner->slots, claim);
     }
     return is_current ? NULL : arena_printf(plan->arena, "%s has yet to hear who owns each slot", node->name);
 }

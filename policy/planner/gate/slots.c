@@ -122,6 +122,29 @@ static const char *obstacle_to_disowning(struct plan *plan, const struct owner *
     return NULL;
 }
 
+/* The owner may come from a view that missed a move. Then the shard on record has the keys, or the replica
+ * with that view has the last of them. */
+static const char *obstacle_from_missed_move(struct plan *plan, const struct owner *owner, struct slots slots)
+{
+    const struct topology *topology = plan->topology;
+    for (size_t i = 0; i < topology->record->holding_count; i++) {
+        const struct record_holding *holding = &topology->record->holdings[i];
+        const struct shard *shard = topology_shard(topology, holding->shard);
+        if (shard && shard->index != owner->shard && shard->owner && !shard->head &&
+            slots_overlap(holding->slots, slots) &&
+            !(shard_has_lost_its_data(topology, shard) && has_no_keys_besides(shard, NULL)))
+            return arena_printf(plan->arena, "they had moved to shard %d, which may have their keys",
+                                shard->index);
+    }
+    EACH_NODE (node, topology) {
+        const struct peer *parent = node->heir ? topology_line(topology, node, node->parent_id) : NULL;
+        if (parent && node->shard->index != owner->shard && node->report->keys &&
+            !node->report->never_synced && !node->wrong_data && slots_overlap(parent->slots, slots))
+            return arena_printf(plan->arena, "%s may have their keys", node->name);
+    }
+    return NULL;
+}
+
 /* With no `node`, it asks whether the slots may go to anyone. */
 const char *check_slots_are_lost(struct plan *plan, const struct action *action)
 {
@@ -132,9 +155,15 @@ const char *check_slots_are_lost(struct plan *plan, const struct action *action)
                                ? slots_union(plan->arena, action->slots, heir->report->self->slots)
                                : action->slots;
     const char *obstacle = NULL;
-    for (size_t i = 0; i < topology->owner_count && !obstacle; i++)
-        if (slots_overlap(topology->owners[i].slots, claimed) && !(heir && topology->owners[i].node == heir))
-            obstacle = obstacle_to_disowning(plan, &topology->owners[i], action->node);
+    for (size_t i = 0; i < topology->owner_count && !obstacle; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (!slots_overlap(owner->slots, claimed) || (heir && owner->node == heir))
+            continue;
+        obstacle = obstacle_to_disowning(plan, owner, heir);
+        if (!obstacle)
+            obstacle =
+                obstacle_from_missed_move(plan, owner, slots_intersect(plan->arena, owner->slots, claimed));
+    }
     struct slots unowned = slots_intersect(plan->arena, action->slots, topology->unowned);
     if (obstacle || unowned.count == 0 || is_rightful_heir(plan, action->node, unowned))
         return obstacle;
