@@ -21,6 +21,7 @@ struct run_facts {
     bool recorded;           /* and that pass got to write the record, and to post Events */
     int64_t probed_ms;       /* as a primary, the last time */
     int64_t seen_deposed_ms; /* since when each probe has found `overridden` slots, or 0 */
+    int64_t outranked_ms;    /* the last probe that found it claiming a slot in vain */
     unsigned overridden;
     unsigned warned_of;     /* slots that it went on claiming after a warning about them */
     unsigned deposed_by_us; /* slots that we took while it was serving them in plain sight */
@@ -349,10 +350,13 @@ void oracle_see_probe(struct world *world, const struct process *process)
             claims && oracle->claimant[slot] != process->config.id ? clients_primary_of(world, slot) : NULL;
         overridden |= (unsigned)(primary && primary != process && oracle->runs[primary->run].probed) << slot;
         prevailing |= (unsigned)(oracle->claimant[slot] == process->config.id) << slot;
+        run->outranked_ms =
+            claims && oracle->claimant[slot] != process->config.id ? world->now_ms : run->outranked_ms;
         run->probed |=
             (claims && oracle->claimant[slot] == process->config.id) || process->config.importing_from[slot];
     }
-    run->warned_of &= ~prevailing;
+    if (!run->outranked_ms || world->now_ms - run->outranked_ms > DEPOSED_IS_VISIBLE_MS)
+        run->warned_of &= ~prevailing;
     bool is_unbroken = run->seen_deposed_ms && world->now_ms - run->probed_ms <= LAST_SECOND_MS;
     run->seen_deposed_ms = !overridden ? 0 : is_unbroken ? run->seen_deposed_ms : world->now_ms;
     run->overridden = overridden;
