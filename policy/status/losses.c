@@ -56,13 +56,19 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     return sighting ? *sighting : (struct sighting){.unseen_ms = INT64_MAX};
 }
 
-/* It restarted and took writes, and no record shows it. */
+/* A later process of the same id took writes, and never became the holder. */
 static bool has_served_again(const struct topology *topology, const struct record_holding *holding,
                              const struct node *heir)
 {
     const struct node *node = topology_node(topology, holding->id);
-    return node && node != heir && node->restarted && !text_equal(node->report->run_id, holding->run_id) &&
-           node->report->keys && node->report->uptime_s * 1000 > LAST_SECOND_MS;
+    if (node && node != heir && node->restarted && !text_equal(node->report->run_id, holding->run_id))
+        return node->report->keys && node->report->uptime_s * 1000 > LAST_SECOND_MS;
+    const struct record_identity *identity = record_find_identity(topology->record, holding->id);
+    if (!identity || !identity->restarted || text_equal(identity->run_id, holding->run_id) ||
+        text_equal(identity->run_id, heir->report->run_id))
+        return false;
+    const struct sighting *later = topology_sighting(topology, identity->run_id);
+    return !later || later->keys || later->unseen_ms > LAST_SECOND_MS;
 }
 
 /* NULL if the heir has all but the last second of what that process had. */
