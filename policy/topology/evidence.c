@@ -99,6 +99,23 @@ static bool may_run_elsewhere(const struct missing_node *missing)
     return !idle && (!container || container->running);
 }
 
+/* A replica has copied a later process on its volume, whose pod came and went without our seeing it. */
+static bool has_run_unseen(const struct topology *topology, const struct record_identity *identity)
+{
+    const struct sighting *last = topology_sighting(topology, identity->run_id);
+    if (!last || !identity->has_volume || identity->restarted || has_lost_its_address(topology, identity->id))
+        return false;
+    EACH_NODE (node, topology)
+        if (text_equal(node->pod->member, identity->member) && *node->pod->ip)
+            return false;
+    EACH_NODE (replica, topology)
+        if (node_follows(replica, identity->id) && !replica->report->never_synced &&
+            !(replica->identity && replica->identity->wrong_data) &&
+            !text_equal(replica->report->replication_id, last->replication_id))
+            return true;
+    return false;
+}
+
 /* At an address that we do not take for its own. */
 static bool answers_anywhere(const struct topology *topology, const char *id)
 {
@@ -152,8 +169,9 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
     bool is_loading = pod && pod->report->reach == REACH_LOADING;
     missing->gone = proof && !is_loading &&
                     (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
-    missing->proof = may_run_elsewhere(missing) ? NULL : proof;
-    missing->has_moved = proof && !missing->proof && missing->holder->report->reach == REACH_UNKNOWN &&
+    bool is_elsewhere = proof && may_run_elsewhere(missing);
+    missing->proof = is_elsewhere || has_run_unseen(topology, identity) ? NULL : proof;
+    missing->has_moved = is_elsewhere && missing->holder->report->reach == REACH_UNKNOWN &&
                          history_lasting(history, "elsewhere", missing->id) > RESTART_TAKES_MS;
     missing->given_up = !missing->proof && is_given_up(topology, missing, pod, history);
     missing->data_lost = (missing->gone || (missing->given_up && !pod)) &&
