@@ -19,6 +19,7 @@ struct write {
 struct run_facts {
     bool probed;             /* while its claim prevailed, or it was importing */
     bool recorded;           /* and that pass got to write the record, and to post Events */
+    bool seen_copied;        /* a probe has found a replica linked to it */
     int64_t probed_ms;       /* as a primary, the last time */
     int64_t seen_deposed_ms; /* since when each probe has found `overridden` slots, or 0 */
     int64_t outranked_ms;    /* the last probe that found it claiming a slot in vain */
@@ -275,8 +276,8 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     uint64_t key = (uint64_t)1 << oracle->write_count[slot];
     bool has_heir = false;
     EACH_PROCESS (replica, world)
-        has_heir |= world_is_reachable(world, replica) && replica->linked_run == taker->run &&
-                    replica->config.parent == taker->config.id &&
+        has_heir |= run->seen_copied && world_is_reachable(world, replica) &&
+                    replica->linked_run == taker->run && replica->config.parent == taker->config.id &&
                     world->now_ms - replica->linked_ms > LAST_SECOND_MS;
     oracle->back_empty.in[slot] |= !has_heir && is_back_empty(oracle, taker) ? key : 0;
     oracle->writes[slot][oracle->write_count[slot]++] = (struct write){world->now_ms, taker->run};
@@ -341,6 +342,7 @@ void oracle_see_probe(struct world *world, const struct process *process)
 {
     struct oracle *oracle = world->oracle;
     struct run_facts *run = &oracle->runs[process->run];
+    oracle->runs[process->linked_run].seen_copied = true;
     if (process->config.parent || process->foreign)
         return;
     unsigned overridden = 0, prevailing = 0;
