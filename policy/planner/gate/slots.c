@@ -208,6 +208,30 @@ const char *check_own_claim(struct plan *plan, const struct action *action)
     return NULL;
 }
 
+static bool claims_slots_of_one_up(const struct topology *topology, const struct node *node)
+{
+    for (size_t i = 0; i < topology->owner_count; i++) {
+        const struct owner *owner = &topology->owners[i];
+        if (owner->node && owner->node != node && owner->epoch > node->report->self->epoch &&
+            slots_overlap(owner->slots, node->report->self->slots))
+            return true;
+    }
+    return false;
+}
+
+/* Of two primaries that meet with one epoch, one takes a new epoch. A deposed one must meet its successor
+ * first. */
+const char *check_no_collision(struct plan *plan, const struct action *action)
+{
+    const struct node *a = action->node, *b = action->other;
+    if (!a->up || !b->up || a->report->replica || b->report->replica ||
+        a->report->self->epoch != b->report->self->epoch)
+        return NULL;
+    return claims_slots_of_one_up(plan->topology, a) || claims_slots_of_one_up(plan->topology, b)
+               ? "one of them has yet to hear that it was replaced"
+               : NULL;
+}
+
 const char *check_target_has_replica(struct plan *plan, const struct action *action)
 {
     const struct node *source = action->node, *target = action->other;
