@@ -34,9 +34,14 @@ static bool assign(struct plan *plan, struct action action)
         COMMAND_AGAIN_MS);
 }
 
+/* Other losses show when the holdings are compared, but the record has none yet for a step that was arriving.
+ */
 static void seize(struct plan *plan, const struct node *heir, struct slots slots)
 {
-    assign(plan, seizure(plan, heir, slots));
+    struct action action = seizure(plan, heir, slots);
+    struct slots imported = slots_intersect(plan->arena, action.slots, heir->shard->operation.incoming);
+    if (assign(plan, action) && imported.count)
+        losses_report_reclaimed(plan, heir, imported);
 }
 
 /* The shards that have no slots; or all, if a scale-in during forming took the last of those. */
@@ -204,10 +209,7 @@ static void reclaim_from_rival(struct plan *plan, const struct shard *shard)
 {
     struct action action = seizure(plan, shard->head, shard->rival->slots);
     const char *refusal = gate_refusal(plan, &action);
-    /* The record has no holding yet for what it was importing. */
-    struct slots imported = slots_intersect(plan->arena, action.slots, shard->operation.incoming);
-    if (!refusal && assign(plan, action) && imported.count)
-        losses_report_reclaimed(plan, shard->head, imported);
+    seize(plan, shard->head, shard->rival->slots);
     if (refusal && !shard->vacancy.id &&
         plan_has_lasted(plan, "vacancy", shard->rival->id, VACANCY_IS_NEWS_MS))
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL, "Slots %s of shard %d are left alone, since %s",
