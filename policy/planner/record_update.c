@@ -112,8 +112,8 @@ static bool is_visiting(const struct topology *topology, const struct node *node
 {
     const struct shard *home = topology_shard(topology, before->shard);
     size_t members = (size_t)topology->settings->replicas_per_shard + 1;
-    return topology->settings->manage != MANAGE_OBSERVE && home && node->slots.count == 0 &&
-           home->member_count + home->podless_count < members &&
+    return topology->settings->manage != MANAGE_OBSERVE && node->slots.count == 0 &&
+           (home ? home->member_count + home->podless_count < members : !node->desired) &&
            node->shard->member_count + node->shard->podless_count > members;
 }
 
