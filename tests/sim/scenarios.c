@@ -43,7 +43,7 @@ static struct process *first_target(struct world *world, int shards,
         before[slot] = clients_primary_of(world, slot);
     oracle_see_scaling(world);
     schedule_run_for(world, 1000);
-    faults_scale(world, 2 * shards);
+    faults_scale(world, world->members_per_shard * shards);
     for (int ticks = 0; ticks < PATIENCE_TICKS && !*world->violation; ticks++) {
         reconciler_pass(world);
         EACH_PROCESS (source, world) {
@@ -288,6 +288,156 @@ static void replica_wakes_after_its_empty_primary_has_gone_on(struct world *worl
     schedule_run_for(world, 4000 + TICK_MS * world_random(world, 8));
 }
 
+static void shard_is_scaled_in_before_its_primary_is_seen_after_a_reinstall(struct world *world)
+{
+    calm_before_storm(world, 3, 2, true);
+    struct process *primary = clients_primary_of(world, SLOTS - 1);
+    int ordinal = primary->ordinal, mate = replica_of(world, primary)->ordinal, host = primary->host;
+    faults_reinstall(world);
+    start_unwatched(world, ordinal);
+    cut_off(world, host);
+    schedule_run_for(world, 12000);
+    faults_kill(world, world_process_in(world, &world->pods[mate]));
+    schedule_step(world);
+    faults_scale(world, 4);
+    schedule_run_for(world, 5000);
+}
+
+static void first_primary_vanishes_as_it_takes_the_slots(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = false;
+    world->members_per_shard = world->replicas = world->most_replicas = 2;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
+        schedule_step(world);
+    const struct process *primary = clients_primary_of(world, 0);
+    cut_off(world, primary->host);
+    force_delete(world, primary->ordinal);
+    schedule_run_for(world, 12000);
+    if (world_process_in(world, &world->pods[0]))
+        lose_with_volume(world, world_process_in(world, &world->pods[0]));
+    schedule_run_for(world, 10000);
+}
+
+static void old_member_follows_another_shard_as_its_own_is_added_again(struct world *world)
+{
+    calm_before_storm(world, 3, 2, true);
+    struct process *absent = replica_of(world, clients_primary_of(world, SLOTS - 1));
+    faults_freeze(world, absent);
+    faults_scale(world, 4);
+    schedule_run_for(world, 20000);
+    world->pods[2].terminating = true;
+    schedule_run_for(world, 3000 + TICK_MS * world_random(world, 8));
+    faults_scale(world, 2);
+    schedule_run_for(world, 1000);
+    for (int ticks = 0; ticks < PATIENCE_TICKS && world->pods[2].uid; ticks++)
+        schedule_step(world);
+    faults_kill(world, absent);
+    world->pods[absent->ordinal].restart_ms = 0;
+}
+
+static void replica_is_elected_with_the_keys_of_a_step_but_not_its_slots(struct world *world)
+{
+    world->atomic_moves = false;
+    calm_before_storm(world, 3, 3, true);
+    schedule_run_for(world, 20000);
+    int source = clients_primary_of(world, SLOTS - 1)->config.id;
+    const struct process *target = first_target(world, 2, NULL);
+    if (!target)
+        return;
+    /* The keys have reached its replica, and the news has not. */
+    struct process *replica = replica_of(world, target);
+    for (int slot = 2 * SLOTS / 3; replica && slot < SLOTS; slot++)
+        replica->config.owners[slot] = source;
+    cut_off(world, target->host);
+    schedule_run_for(world, 13000 + TICK_MS * world_random(world, 6));
+}
+
+static void pod_of_a_primary_comes_and_goes_unseen(struct world *world)
+{
+    world->volumes = true;
+    world->aof = false;
+    form(world, 3);
+    world->unreliable = false;
+    world->weather = WEATHER_STORM;
+    struct process *primary = clients_primary_of(world, 0), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal, host = primary->host;
+    faults_freeze(world, replica);
+    world->pods[ordinal].terminating = true;
+    schedule_run_for(world, 1500);
+    faults_freeze(world, replica);
+    world->reconciler_back_ms = world->now_ms + 13000;
+    schedule_wait(world, 13000);
+    cut_off(world, host);
+    force_delete(world, ordinal);
+    schedule_run_for(world, 5000);
+}
+
+static void last_view_has_missed_a_move_to_a_shard_that_is_down(struct world *world)
+{
+    world->atomic_moves = true;
+    struct process *primary = calm_before_storm(world, 2, 3, true), *replica = replica_of(world, primary);
+    faults_freeze(world, replica);
+    faults_scale(world, 3);
+    schedule_run_for(world, 8000 + TICK_MS * world_random(world, 10));
+    faults_kill(world, primary);
+    faults_freeze(world, replica);
+    EACH_PROCESS (mate, world)
+        if (mate->run && mate != replica && mate->ordinal < 3)
+            lose_with_volume(world, mate);
+    schedule_run_for(world, 5000);
+}
+
+static void only_copy_is_on_a_replica_that_missed_a_move(struct world *world)
+{
+    world->atomic_moves = true;
+    struct process *absent = replica_of(world, calm_before_storm(world, 1, 2, false));
+    first_target(world, 2, NULL);
+    faults_freeze(world, absent);
+    schedule_run_for(world, 2000);
+    lose_with_volume(world, replica_of(world, clients_primary_of(world, SLOTS - 1)));
+    schedule_run_for(world, 4000);
+    lose_with_volume(world, clients_primary_of(world, 0));
+    lose_with_volume(world, clients_primary_of(world, SLOTS - 1));
+    faults_freeze(world, absent);
+    schedule_run_for(world, 5000);
+}
+
+static void replica_is_elected_for_a_primary_unseen_since_a_reinstall(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, true);
+    int ordinal = primary->ordinal, mate = replica_of(world, primary)->ordinal;
+    faults_reinstall(world);
+    schedule_wait(world, 2 * TICK_MS);
+    world->pods[ordinal].restart_ms = world->now_ms + 30000;
+    schedule_run_for(world, 4000);
+    struct process *replica = world_process_in(world, &world->pods[mate]);
+    const struct process *neighbour = clients_primary_of(world, SLOTS - 1);
+    if (replica && neighbour)
+        replica->primary_address = neighbour->address;
+    schedule_run_for(world, 7000);
+    if (replica)
+        replica->primary_address = 0;
+    schedule_run_for(world, 25000);
+}
+
+static void primary_restarts_empty_while_its_replica_is_cut_off(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = world->aof = false;
+    world->members_per_shard = world->replicas = world->most_replicas = 2;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
+        schedule_step(world);
+    schedule_run_for(world, 1000);
+    struct process *primary = clients_primary_of(world, 0);
+    int ordinal = primary->ordinal;
+    faults_kill(world, primary);
+    cut_off(world, world->pods[1 - ordinal].host);
+    schedule_run_for(world, 15000);
+    world->pods[ordinal].terminating = true;
+    schedule_run_for(world, 1500);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -309,6 +459,15 @@ const struct scenario scenarios[] = {
     SCENARIO(cluster_is_scaled_in_while_it_forms),
     SCENARIO(replica_wakes_after_its_empty_primary_has_gone_on),
     SCENARIO(primary_is_slow_to_start_after_a_reinstall),
+    SCENARIO(shard_is_scaled_in_before_its_primary_is_seen_after_a_reinstall),
+    SCENARIO(first_primary_vanishes_as_it_takes_the_slots),
+    SCENARIO(old_member_follows_another_shard_as_its_own_is_added_again),
+    SCENARIO(replica_is_elected_with_the_keys_of_a_step_but_not_its_slots),
+    SCENARIO(pod_of_a_primary_comes_and_goes_unseen),
+    SCENARIO(last_view_has_missed_a_move_to_a_shard_that_is_down),
+    SCENARIO(only_copy_is_on_a_replica_that_missed_a_move),
+    SCENARIO(replica_is_elected_for_a_primary_unseen_since_a_reinstall),
+    SCENARIO(primary_restarts_empty_while_its_replica_is_cut_off),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
