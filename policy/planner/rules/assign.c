@@ -106,6 +106,21 @@ void rule_form(struct plan *plan)
                  "The cluster is not formed yet: %s", obstacle);
 }
 
+/* No command takes a node past the latest epoch if it has that itself, so a view in which the lost primary
+ * has it too must go. */
+static void reset_tied_views(struct plan *plan, const struct shard *shard, const struct node *heir)
+{
+    for (size_t i = 0; heir->report->self->epoch == shard->owner->epoch && i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        struct action reset = {.kind = ACTION_RESET, .node = node};
+        if (node_follows(node, shard->owner->id) && node_is_empty(node) && !gate_refusal(plan, &reset))
+            gate_admit_paced(
+                plan, reset,
+                plan_announce(plan, "%s, an empty replica, is reset to hear of %s", node->name, heir->name),
+                COMMAND_AGAIN_MS);
+    }
+}
+
 /* The other nodes still list the lost shard's primary. */
 static void revive(struct plan *plan, struct shard *shard)
 {
@@ -118,6 +133,8 @@ static void revive(struct plan *plan, struct shard *shard)
     }
     if (heir) {
         seize(plan, heir, shard->owner->slots);
+        if (shard->busy)
+            reset_tied_views(plan, shard, heir);
     } else if (shard->members[0]->up && !gate_refusal(plan, &(struct action){.kind = ACTION_ADD_SLOTS,
                                                                              .slots = shard->owner->slots})) {
         shard->busy = true;
