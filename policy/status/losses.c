@@ -82,7 +82,7 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     bool is_own_stream = !seen || text_equal(seen->replication_id, last.replication_id);
     bool is_from_its_log =
         text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
-    bool is_exact = (!holding->was_replaced || (continues && is_own_stream)) &&
+    bool is_exact = (continues || !holding->was_replaced) && is_own_stream &&
                     !has_served_again(plan->topology, holding, heir) &&
                     last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
                     (!was_importing || node_with_run(plan->topology, holding->run_id));
