@@ -92,16 +92,34 @@ static bool is_on_outdated_replica(struct world *world, int slot)
     return false;
 }
 
+/* It is out of reach, and has not heard that the slot moved to another shard. */
+static bool sleeps_through_a_move(struct world *world, const struct process *process, int slot)
+{
+    return process->run && !world_is_reachable(world, process) && is_responsible(&process->config, slot) &&
+           oracle_has_left(world, slot, process->config.owners[slot]);
+}
+
+static bool is_on_a_sleeper(struct world *world, int slot)
+{
+    EACH_PROCESS (process, world)
+        if (process->data.keys.in[slot] && sleeps_through_a_move(world, process, slot))
+            return true;
+    return false;
+}
+
 static void check_assign(struct world *world, const struct command *command, const struct process *heir)
 {
     for (int slot = 0; slot < SLOTS; slot++)
         if (slots_contain(command->slots, slot) && heir->data.keys.in[slot] == 0 &&
             best_copy(world, slot, heir, oracle_given_up(world, slot)) > 0 &&
-            !is_being_imported(world, slot) && !is_on_outdated_replica(world, slot))
+            !is_being_imported(world, slot) && !is_on_outdated_replica(world, slot) &&
+            !is_on_a_sleeper(world, slot))
             world_violate(world, "slot %d is assigned anew, though its keys survive", slot);
     const struct process *rival = NULL;
-    for (int slot = 0; slot < SLOTS && !rival; slot++)
+    for (int slot = 0; slot < SLOTS && !rival; slot++) {
         rival = slots_contain(command->slots, slot) ? clients_primary_of(world, slot) : NULL;
+        rival = rival && sleeps_through_a_move(world, rival, slot) ? NULL : rival;
+    }
     if (rival && rival != heir && world->pods[rival->ordinal].uid == rival->pod_uid)
         world_violate(world, "slots are assigned that %s still serves", world_pod_name(rival->ordinal));
     else if (rival && rival != heir && copy_key_count(&rival->data) && !world_is_reachable(world, rival) &&

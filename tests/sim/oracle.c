@@ -32,8 +32,9 @@ struct oracle {
     struct write writes[SLOTS][MAX_WRITES];
     int write_count[SLOTS];
     struct run_facts runs[MAX_RUNS];
-    int claimant[SLOTS]; /* the id whose claim will prevail */
-    int importer[SLOTS]; /* the id that has some of the slot's keys, and not yet the slot */
+    int claimant[SLOTS];           /* the id whose claim will prevail */
+    int importer[SLOTS];           /* the id that has some of the slot's keys, and not yet the slot */
+    bool has_left[SLOTS][MAX_IDS]; /* by id: it had the slot before a move that has ended */
     bool valkey_elected;
 
     struct keys made, old, moved;
@@ -184,6 +185,16 @@ static void note_claimant(struct world *world, int slot, int id, enum author aut
     oracle->claimant[slot] = id;
 }
 
+static void note_move(struct world *world, const struct census *census, int slot, int target)
+{
+    for (int id = 1; id <= world->last_id; id++) {
+        const struct config *config = census->of_id[id].config;
+        world->oracle->has_left[slot][id] |=
+            id == world->oracle->claimant[slot] || (config && config->owners[slot] == id);
+    }
+    world->oracle->has_left[slot][target] = false;
+}
+
 void oracle_review(struct world *world, enum author author)
 {
     struct oracle *oracle = world->oracle;
@@ -192,6 +203,8 @@ void oracle_review(struct world *world, enum author author)
     take_census(world, &census);
     find_claims(world, &census, claims);
     for (int slot = 0; slot < SLOTS; slot++) {
+        if (claims[slot].id && oracle->importer[slot] == claims[slot].id)
+            note_move(world, &census, slot, claims[slot].id);
         note_claimant(world, slot, claims[slot].id, author);
         if (oracle->importer[slot] == claims[slot].id)
             oracle->importer[slot] = 0;
@@ -443,4 +456,9 @@ uint64_t oracle_given_up(const struct world *world, int slot)
 uint64_t oracle_moved(const struct world *world, int slot)
 {
     return world->oracle->moved.in[slot];
+}
+
+bool oracle_has_left(const struct world *world, int slot, int id)
+{
+    return world->oracle->has_left[slot][id];
 }

@@ -38,6 +38,7 @@ uint64_t oracle_given_up(const struct world *world, int slot);
 
 /* The keys that a move has taken to another primary. */
 uint64_t oracle_moved(const struct world *world, int slot);
+bool oracle_has_left(const struct world *world, int slot, int id); /* a move took the slot from that id */
 
 /* The keys that there are now are the old keys, which a move must keep. */
 void oracle_see_scaling(struct world *world);
