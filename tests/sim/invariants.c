@@ -225,10 +225,23 @@ void invariants_check_command(struct world *world, const struct command *command
     }
 }
 
+/* Its primary's successor runs, and will overwrite it as soon as it is back in reach. */
+static bool was_passed_over(struct world *world, const struct process *replica)
+{
+    if (!replica->config.parent || world_is_reachable(world, replica))
+        return false;
+    EACH_PROCESS (successor, world)
+        if (world_is_reachable(world, successor) && !successor->config.parent &&
+            successor->previous_stream == replica->stream &&
+            gossip_slots_of(&successor->config, successor->config.id))
+            return true;
+    return false;
+}
+
 void invariants_check_release(struct world *world, int ordinal)
 {
     const struct process *process = world_process_in(world, &world->pods[ordinal]);
-    if (process)
+    if (process && !was_passed_over(world, process))
         check_keeps_a_copy(world, process, "released");
 }
 
