@@ -19,5 +19,5 @@ target_link_libraries(sim PRIVATE policy)
 
 add_test(NAME sim_schedules COMMAND sim run 1 10000)
 add_test(NAME sim_scenarios COMMAND sim scenarios 1 300)
-add_test(NAME sim_without_guards COMMAND sim unguard 1 10000)
+add_test(NAME sim_without_guards COMMAND sim unguard 1 1000)
 set_tests_properties(sim_schedules sim_scenarios sim_without_guards PROPERTIES LABELS sim)

@@ -51,27 +51,32 @@ static bool run_scenarios(int64_t first, int64_t count)
 #ifdef SHARDWARDEN_REMOVABLE_INVARIANTS
 enum invariant removed_invariant;
 
-static bool fails_only_without(enum invariant invariant, int64_t seed, struct error *violation)
+static bool notices(const struct scenario *scenario, enum invariant invariant, int64_t first, int64_t count)
 {
-    removed_invariant = invariant;
-    if (schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation))
-        return false;
-    removed_invariant = INVARIANT_NONE;
-    return schedule_run(schedule_at_random, (uint64_t)seed, NULL, violation);
+    for (int64_t seed = first; seed < first + count; seed++) {
+        struct error violation, ignored;
+        removed_invariant = invariant;
+        bool fails = !schedule_run(scenario->play, (uint64_t)seed, NULL, &violation);
+        removed_invariant = INVARIANT_NONE;
+        if (fails && schedule_run(scenario->play, (uint64_t)seed, NULL, &ignored)) {
+            printf("without invariant %d, %s, seed %" PRId64 ": %s\n", invariant, scenario->name, seed,
+                   violation.text);
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool unguard(int64_t first, int64_t count)
 {
     bool all_found = true;
     for (enum invariant invariant = INVARIANT_NONE + 1; invariant < INVARIANT_COUNT; invariant++) {
-        struct error violation;
-        int64_t seed = first;
-        while (seed < first + count && !fails_only_without(invariant, seed, &violation))
-            seed++;
-        bool found = seed < first + count;
+        bool found = notices(&at_random, invariant, first, count);
+        for (size_t i = 0; i < scenario_count && !found; i++)
+            found = notices(&scenarios[i], invariant, first, count);
+        if (!found)
+            printf("without invariant %d: NOT NOTICED\n", invariant);
         all_found &= found;
-        printf("without invariant %d, seed %" PRId64 ": %s\n", invariant, seed,
-               found ? violation.text : "NOT NOTICED");
     }
     return all_found;
 }

@@ -1,64 +1,7 @@
 /* Schedules with a name. Each is a fault that was once mishandled, and is played with many seeds. */
 #include "base/memory.h"
 #include "tests/sim/oracle.h"
-
-enum {
-    PATIENCE_TICKS = 200
-};
-
-static void form_with(struct world *world, int shards, int members_per_shard)
-{
-    world->members_per_shard = members_per_shard;
-    world->replicas = world->most_replicas = shards * members_per_shard;
-    schedule_settle(world);
-    schedule_run_for(world, 10000);
-}
-
-static void form(struct world *world, int shards)
-{
-    form_with(world, shards, 2);
-    world->unreliable = true;
-}
-
-static void form_on_volumes(struct world *world, int shards)
-{
-    world->volumes = world->aof = true;
-    form(world, shards);
-}
-
-static struct process *replica_of(struct world *world, const struct process *primary)
-{
-    EACH_PROCESS (replica, world)
-        if (primary && replica->run && replica->linked_run == primary->run)
-            return replica;
-    return NULL;
-}
-
-/* Scales, and returns at the first moment that a slot has another primary: that one. */
-static struct process *first_target(struct world *world, int shards,
-                                    void (*on_import)(struct world *, struct process *))
-{
-    const struct process *before[SLOTS];
-    for (int slot = 0; slot < SLOTS; slot++)
-        before[slot] = clients_primary_of(world, slot);
-    oracle_see_scaling(world);
-    schedule_run_for(world, 1000);
-    faults_scale(world, world->members_per_shard * shards);
-    for (int ticks = 0; ticks < PATIENCE_TICKS && !*world->violation; ticks++) {
-        reconciler_pass(world);
-        EACH_PROCESS (source, world) {
-            if (source->run && source->job_slots && on_import) {
-                on_import(world, world_process_of(world, source->job_target));
-                on_import = NULL;
-            }
-        }
-        schedule_wait(world, TICK_MS);
-        for (int slot = 0; slot < SLOTS; slot++)
-            if (clients_primary_of(world, slot) != before[slot])
-                return clients_primary_of(world, slot);
-    }
-    return NULL;
-}
+#include "tests/sim/stage.h"
 
 static void primary_of_a_frozen_replica_is_killed(struct world *world)
 {
@@ -98,42 +41,6 @@ static void chart_is_installed_again_on_its_volumes(struct world *world)
     world->weather = WEATHER_PLANNED;
     form_on_volumes(world, 3);
     faults_reinstall(world);
-}
-
-/* No command or message is lost at random. Returns the primary of the first shard. */
-static struct process *calm_before_storm(struct world *world, int shards, int members_per_shard,
-                                         bool persistent)
-{
-    world->weather = WEATHER_STORM;
-    world->volumes = world->aof = persistent;
-    form_with(world, shards, members_per_shard);
-    return clients_primary_of(world, 0);
-}
-
-static void cut_off(struct world *world, int host)
-{
-    world_tell(world, "FAULT: h%d is cut off", host + 1);
-    world->hosts[host].cut = true;
-}
-
-static void force_delete(struct world *world, int ordinal)
-{
-    kube_remove_pod(world, &world->pods[ordinal]);
-    oracle_review(world, BY_FAULT);
-}
-
-static void lose_with_volume(struct world *world, struct process *process)
-{
-    int ordinal = process->ordinal;
-    faults_kill(world, process);
-    world->disks[ordinal] = (struct disk){.host = -1};
-    force_delete(world, ordinal);
-}
-
-static void start_unwatched(struct world *world, int ordinal)
-{
-    for (int ticks = 0; ticks < PATIENCE_TICKS && !world_process_in(world, &world->pods[ordinal]); ticks++)
-        schedule_wait(world, TICK_MS);
 }
 
 static void deposed_primary_returns_while_its_successor_hangs(struct world *world)
@@ -438,6 +345,34 @@ static void primary_restarts_empty_while_its_replica_is_cut_off(struct world *wo
     schedule_run_for(world, 1500);
 }
 
+static void source_is_lost_after_its_replica_slept_through_a_move(struct world *world)
+{
+    world->atomic_moves = true;
+    struct process *primary = calm_before_storm(world, 1, 2, false), *absent = replica_of(world, primary);
+    first_target(world, 2, NULL);
+    faults_freeze(world, absent);
+    schedule_run_for(world, 6000);
+    lose_with_volume(world, primary);
+    faults_freeze(world, absent);
+    schedule_run_for(world, 5000);
+}
+
+static void deposed_primary_returns_with_the_epoch_of_a_new_member(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal, epoch = primary->config.epoch;
+    faults_kill(world, primary);
+    world->pods[ordinal].restart_ms = world->now_ms + 5000;
+    faults_scale(world, 4);
+    schedule_run_for(world, 4000);
+    faults_freeze(world, replica);
+    start_unwatched(world, ordinal);
+    EACH_PROCESS (member, world)
+        if (member->run && member->ordinal >= 2 && !member->config.parent)
+            member->config.epoch = epoch;
+    world->pods[ordinal].reported = world->pods[ordinal].actual;
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -463,6 +398,8 @@ const struct scenario scenarios[] = {
     SCENARIO(first_primary_vanishes_as_it_takes_the_slots),
     SCENARIO(old_member_follows_another_shard_as_its_own_is_added_again),
     SCENARIO(replica_is_elected_with_the_keys_of_a_step_but_not_its_slots),
+    SCENARIO(source_is_lost_after_its_replica_slept_through_a_move),
+    SCENARIO(deposed_primary_returns_with_the_epoch_of_a_new_member),
     SCENARIO(pod_of_a_primary_comes_and_goes_unseen),
     SCENARIO(last_view_has_missed_a_move_to_a_shard_that_is_down),
     SCENARIO(only_copy_is_on_a_replica_that_missed_a_move),

@@ -1,0 +1,90 @@
+#include "tests/sim/stage.h"
+
+#include "tests/sim/oracle.h"
+
+static void form_with(struct world *world, int shards, int members_per_shard)
+{
+    world->members_per_shard = members_per_shard;
+    world->replicas = world->most_replicas = shards * members_per_shard;
+    schedule_settle(world);
+    schedule_run_for(world, 10000);
+}
+
+void form(struct world *world, int shards)
+{
+    form_with(world, shards, 2);
+    world->unreliable = true;
+}
+
+void form_on_volumes(struct world *world, int shards)
+{
+    world->volumes = world->aof = true;
+    form(world, shards);
+}
+
+struct process *replica_of(struct world *world, const struct process *primary)
+{
+    EACH_PROCESS (replica, world)
+        if (primary && replica->run && replica->linked_run == primary->run)
+            return replica;
+    return NULL;
+}
+
+struct process *first_target(struct world *world, int shards,
+                             void (*on_import)(struct world *, struct process *))
+{
+    const struct process *before[SLOTS];
+    for (int slot = 0; slot < SLOTS; slot++)
+        before[slot] = clients_primary_of(world, slot);
+    oracle_see_scaling(world);
+    schedule_run_for(world, 1000);
+    faults_scale(world, world->members_per_shard * shards);
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !*world->violation; ticks++) {
+        reconciler_pass(world);
+        EACH_PROCESS (source, world) {
+            if (source->run && source->job_slots && on_import) {
+                on_import(world, world_process_of(world, source->job_target));
+                on_import = NULL;
+            }
+        }
+        schedule_wait(world, TICK_MS);
+        for (int slot = 0; slot < SLOTS; slot++)
+            if (clients_primary_of(world, slot) != before[slot])
+                return clients_primary_of(world, slot);
+    }
+    return NULL;
+}
+
+struct process *calm_before_storm(struct world *world, int shards, int members_per_shard, bool persistent)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = world->aof = persistent;
+    form_with(world, shards, members_per_shard);
+    return clients_primary_of(world, 0);
+}
+
+void cut_off(struct world *world, int host)
+{
+    world_tell(world, "FAULT: h%d is cut off", host + 1);
+    world->hosts[host].cut = true;
+}
+
+void force_delete(struct world *world, int ordinal)
+{
+    kube_remove_pod(world, &world->pods[ordinal]);
+    oracle_review(world, BY_FAULT);
+}
+
+void lose_with_volume(struct world *world, struct process *process)
+{
+    int ordinal = process->ordinal;
+    faults_kill(world, process);
+    world->disks[ordinal] = (struct disk){.host = -1};
+    force_delete(world, ordinal);
+}
+
+void start_unwatched(struct world *world, int ordinal)
+{
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !world_process_in(world, &world->pods[ordinal]); ticks++)
+        schedule_wait(world, TICK_MS);
+}

@@ -1,0 +1,24 @@
+/* What the named scenarios are made of. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+enum {
+    PATIENCE_TICKS = 200
+};
+
+void form(struct world *world, int shards);
+void form_on_volumes(struct world *world, int shards);
+struct process *replica_of(struct world *world, const struct process *primary);
+
+/* Scales, and returns at the first moment that a slot has another primary: that one. */
+struct process *first_target(struct world *world, int shards,
+                             void (*on_import)(struct world *, struct process *));
+
+/* No command or message is lost at random. Returns the primary of the first shard. */
+struct process *calm_before_storm(struct world *world, int shards, int members_per_shard, bool persistent);
+
+void cut_off(struct world *world, int host);
+void force_delete(struct world *world, int ordinal);
+void lose_with_volume(struct world *world, struct process *process);
+void start_unwatched(struct world *world, int ordinal);
