@@ -20,7 +20,7 @@ static const struct {
     {INVARIANT_CURRENT_CLAIM, FORCED | KIND(FAILOVER), check_inherited_claim},
     {INVARIANT_CURRENT_CLAIM, KIND(RAISE_EPOCH) | KIND(SEIZE_SLOTS) | KIND(MIGRATE_SLOTS) | KIND(MOVE_KEYS),
      check_own_claim},
-    {INVARIANT_CURRENT_CLAIM, KIND(MEET), check_no_collision},
+    {INVARIANT_CURRENT_CLAIM, KIND(MEET), check_successor_comes_first},
     {INVARIANT_ASSIGN_LOST_SLOTS_ONLY, KIND(ADD_SLOTS) | KIND(SEIZE_SLOTS), check_slots_are_lost},
     {INVARIANT_KEEP_A_COPY, KIND(REPLICATE), check_may_follow},
     {INVARIANT_KEEP_A_COPY, KIND(RESET), check_may_reset},

@@ -12,7 +12,7 @@ invariant_check check_our_own, check_ghost;
 invariant_check check_proof, check_current_copy, check_link_and_votes, check_inherited_claim;
 
 /* slots.c */
-invariant_check check_own_claim, check_no_collision, check_slots_are_lost, check_target_has_replica;
+invariant_check check_own_claim, check_successor_comes_first, check_slots_are_lost, check_target_has_replica;
 
 /* copies.c */
 invariant_check check_may_follow, check_may_reset;

@@ -208,26 +208,28 @@ const char *check_own_claim(struct plan *plan, const struct action *action)
     return NULL;
 }
 
-static bool claims_slots_of_one_up(const struct topology *topology, const struct node *node)
+static bool must_meet_another_first(const struct topology *topology, const struct node *node,
+                                    const struct node *other)
 {
-    for (size_t i = 0; i < topology->owner_count; i++) {
+    bool must = false;
+    for (size_t i = 0; node->up && i < topology->owner_count; i++) {
         const struct owner *owner = &topology->owners[i];
-        if (owner->node && owner->node != node && owner->epoch > node->report->self->epoch &&
-            slots_overlap(owner->slots, node->report->self->slots))
-            return true;
+        if (!owner->node || !node_is_meshed(owner->node) || owner->epoch <= node->report->self->epoch ||
+            !slots_overlap(owner->slots, node->report->self->slots))
+            continue;
+        if (owner->node == other)
+            return false;
+        must = true;
     }
-    return false;
+    return must;
 }
 
-/* Of two primaries that meet with one epoch, one takes a new epoch. A deposed one must meet its successor
- * first. */
-const char *check_no_collision(struct plan *plan, const struct action *action)
+/* A deposed primary must hear it from one that has its slots. Meeting another with its own epoch, it would
+ * take a new one; and told of a dead successor while it still claims other slots, it would delete keys. */
+const char *check_successor_comes_first(struct plan *plan, const struct action *action)
 {
-    const struct node *a = action->node, *b = action->other;
-    if (!a->up || !b->up || a->report->replica || b->report->replica ||
-        a->report->self->epoch != b->report->self->epoch)
-        return NULL;
-    return claims_slots_of_one_up(plan->topology, a) || claims_slots_of_one_up(plan->topology, b)
+    return must_meet_another_first(plan->topology, action->node, action->other) ||
+                   must_meet_another_first(plan->topology, action->other, action->node)
                ? "one of them has yet to hear that it was replaced"
                : NULL;
 }
