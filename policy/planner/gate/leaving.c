@@ -16,9 +16,10 @@ static bool all_agree_on_head(const struct topology *topology, const struct node
     return true;
 }
 
-static bool may_have_been_elected(const struct topology *topology, const struct node *node)
+/* It kept some that its successor had not heard of, or was elected out of our sight. */
+static bool may_have_slots(const struct topology *topology, const struct node *node)
 {
-    return (node->identity && node->identity->may_lead) ||
+    return topology_owner(topology, node->id) || (node->identity && node->identity->may_lead) ||
            election_count_voters(topology, "").silent >= topology_majority(topology);
 }
 
@@ -27,7 +28,7 @@ static const char *obstacle_for_replica(struct plan *plan, const struct node *no
     const struct shard *shard = node->shard;
     if (!shard || !shard_is_serving(shard) || shard->head == node)
         return node->up ? "it has keys, and its shard's primary is down" : why_silent(plan, node);
-    if (node->report->reach == REACH_UNKNOWN && may_have_been_elected(plan->topology, node))
+    if (node->report->reach == REACH_UNKNOWN && may_have_slots(plan->topology, node))
         return why_silent(plan, node);
     /* Its primary came back without the keys, and we have not seen the replica drop them. */
     if (node->report->reach == REACH_UNKNOWN && node->identity && shard->head->restarted &&
