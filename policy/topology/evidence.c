@@ -274,6 +274,12 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
         (node->identity && node->identity->wrong_data && !has_stream_of_its_primary(topology, node));
 }
 
+/* So its promotion came before its start, even if we never saw that. */
+static bool began_as_owner(const struct node *node)
+{
+    return node->slots.count && text_is_empty(node->report->previous_replication_id);
+}
+
 void evidence_weigh(struct topology *topology, struct history *history)
 {
     for (size_t i = 0; i < topology->missing_count; i++) {
@@ -287,7 +293,7 @@ void evidence_weigh(struct topology *topology, struct history *history)
             history_stamp(history, RESTARTED_SINCE, before->run_id);
         if (node->up && node->report->replica)
             weigh_copy(topology, node, history);
-        else if (node->up && before && before->holds_slots)
+        else if (node->up && before && (before->holds_slots || began_as_owner(node)))
             node->restarted = before->restarted || !text_equal(before->run_id, node->report->run_id);
     }
 }
