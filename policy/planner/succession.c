@@ -28,10 +28,8 @@ static bool is_better(const struct plan *plan, const struct node *node, const st
     if (node_follows(node, vacant_id) != node_follows(best, vacant_id) &&
         node->report->keys == best->report->keys)
         return node_follows(node, vacant_id);
-    if (node->report->offset != best->report->offset)
-        return node->report->offset > best->report->offset;
-    if (node->report->keys != best->report->keys && node->report->never_synced)
-        return node->report->keys > best->report->keys;
+    if (node_is_ahead_of(node, best) || node_is_ahead_of(best, node))
+        return node_is_ahead_of(node, best);
     return choice_is_eligible(plan, node) && !choice_is_eligible(plan, best);
 }
 

@@ -192,6 +192,16 @@ bool node_is_close_behind(const struct node *node, const struct node *primary)
     return node->linked && primary->report->offset - node->report->offset < MAX_LAG_BYTES;
 }
 
+bool node_is_ahead_of(const struct node *node, const struct node *other)
+{
+    const struct report *a = node->report, *b = other->report;
+    /* A primary that restarts counts its offset anew. */
+    bool is_one_stream = text_equal(a->replication_id, b->replication_id) ||
+                         text_equal(a->previous_replication_id, b->replication_id) ||
+                         text_equal(a->replication_id, b->previous_replication_id);
+    return is_one_stream || a->keys == b->keys ? a->offset > b->offset : a->keys > b->keys;
+}
+
 bool shard_is_all_up(const struct shard *shard)
 {
     for (size_t i = 0; i < shard->member_count; i++)

@@ -191,6 +191,9 @@ bool node_follows(const struct node *node, const char *id);
 /* A linked replica that lacks no more of its primary's writes than it can apply in a moment. */
 bool node_is_close_behind(const struct node *node, const struct node *primary);
 
+/* Of two replicas that are up, whether the first has the better copy. */
+bool node_is_ahead_of(const struct node *node, const struct node *other);
+
 /* Its head is up, and has the shard's data. */
 static inline bool shard_is_serving(const struct shard *shard)
 {

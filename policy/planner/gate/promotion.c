@@ -57,7 +57,7 @@ static bool has_more_than(const struct node *mate, const struct node *candidate)
     if (!mate->heir || mate->wrong_data || mate->report->never_synced ||
         mate->report->self->flags & PEER_NO_FAILOVER)
         return false;
-    return candidate->report->never_synced || mate->report->offset > candidate->report->offset;
+    return candidate->report->never_synced || node_is_ahead_of(mate, candidate);
 }
 
 static const char *objection_while_keys_may_return(struct plan *plan, const struct action *action)
