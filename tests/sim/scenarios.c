@@ -373,6 +373,66 @@ static void deposed_primary_returns_with_the_epoch_of_a_new_member(struct world 
     world->pods[ordinal].reported = world->pods[ordinal].actual;
 }
 
+static void deposed_primary_wakes_after_its_successor_moved_slots_and_died(struct world *world)
+{
+    world->atomic_moves = true;
+    struct process *primary = calm_before_storm(world, 3, 2, false), *replica = replica_of(world, primary);
+    faults_freeze(world, primary);
+    faults_scale(world, 8);
+    schedule_run_for(world, 30000);
+    lose_with_volume(world, replica);
+    schedule_run_for(world, 2000);
+}
+
+static void successor_restarts_empty_before_it_is_seen(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, false), *replica = replica_of(world, primary);
+    world->hosts[primary->host].cordoned = true;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && replica->config.parent; ticks++)
+        schedule_step(world);
+    faults_kill(world, replica);
+    cut_off(world, primary->host);
+    schedule_run_for(world, 8000);
+}
+
+static void replicas_have_copied_different_runs_of_their_primary(struct world *world)
+{
+    world->volumes = false;
+    world->aof = true;
+    form_with(world, 1, 3);
+    world->weather = WEATHER_STORM;
+    struct process *primary = clients_primary_of(world, 0), *earlier = replica_of(world, primary);
+    int ordinal = primary->ordinal;
+    faults_freeze(world, earlier);
+    faults_kill(world, primary);
+    start_unwatched(world, ordinal);
+    schedule_wait(world, 8000);
+    schedule_run_for(world, 3000);
+    if (world_process_in(world, &world->pods[ordinal]))
+        lose_with_volume(world, world_process_in(world, &world->pods[ordinal]));
+    faults_freeze(world, earlier);
+    schedule_run_for(world, 5000);
+}
+
+static void silent_primary_is_drained_with_slots_that_its_successor_lacks(struct world *world)
+{
+    world->atomic_moves = false;
+    calm_before_storm(world, 3, 2, true);
+    schedule_run_for(world, 20000);
+    int source = clients_primary_of(world, SLOTS - 1)->config.id;
+    const struct process *target = first_target(world, 2, NULL);
+    struct process *replica = replica_of(world, target);
+    if (!replica)
+        return;
+    for (int slot = 2 * SLOTS / 3; slot < SLOTS; slot++)
+        replica->config.owners[slot] = source;
+    copy_drop_slots(&replica->data, ~0U << 2 * SLOTS / 3);
+    replica->wire = replica->data;
+    world->hosts[target->host].cordoned = true;
+    cut_off(world, target->host);
+    schedule_run_for(world, 25000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -405,6 +465,10 @@ const struct scenario scenarios[] = {
     SCENARIO(only_copy_is_on_a_replica_that_missed_a_move),
     SCENARIO(replica_is_elected_for_a_primary_unseen_since_a_reinstall),
     SCENARIO(primary_restarts_empty_while_its_replica_is_cut_off),
+    SCENARIO(deposed_primary_wakes_after_its_successor_moved_slots_and_died),
+    SCENARIO(successor_restarts_empty_before_it_is_seen),
+    SCENARIO(replicas_have_copied_different_runs_of_their_primary),
+    SCENARIO(silent_primary_is_drained_with_slots_that_its_successor_lacks),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

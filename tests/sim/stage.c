@@ -2,7 +2,7 @@
 
 #include "tests/sim/oracle.h"
 
-static void form_with(struct world *world, int shards, int members_per_shard)
+void form_with(struct world *world, int shards, int members_per_shard)
 {
     world->members_per_shard = members_per_shard;
     world->replicas = world->most_replicas = shards * members_per_shard;

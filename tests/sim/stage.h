@@ -7,6 +7,7 @@ enum {
     PATIENCE_TICKS = 200
 };
 
+void form_with(struct world *world, int shards, int members_per_shard);
 void form(struct world *world, int shards);
 void form_on_volumes(struct world *world, int shards);
 struct process *replica_of(struct world *world, const struct process *primary);
