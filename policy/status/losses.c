@@ -180,6 +180,23 @@ static void compare_first_step(struct plan *plan, const struct shard *shard)
         judge(plan, &holding, shard->head, holding.slots, true);
 }
 
+/* A second replica of the target was elected, and only that one had heard of the step's slots. */
+static void compare_rival(struct plan *plan, const struct shard *shard)
+{
+    const struct record *record = plan->topology->record;
+    const struct record_operation *step = &shard->operation;
+    const struct node *rival = shard->rival ? shard->rival->node : NULL;
+    if (!rival || !*step->target_run || text_equal(step->target_run, rival->report->run_id))
+        return;
+    struct record_holding holding = {shard->index, step->target_id, step->target_run,
+                                     slots_intersect(plan->arena, step->incoming, rival->slots), false};
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (text_equal(record->holdings[i].run_id, rival->report->run_id))
+            holding.slots = slots_subtract(plan->arena, holding.slots, record->holdings[i].slots);
+    if (holding.slots.count)
+        judge(plan, &holding, rival, holding.slots, true);
+}
+
 /* After a reinstall, a replica may succeed a primary that no record has. */
 static void compare_with_unknown(struct plan *plan, const struct node *heir)
 {
@@ -227,6 +244,7 @@ void losses_find(struct plan *plan)
         compare_holding(plan, &record->holdings[i]);
     EACH_SHARD (shard, topology) {
         compare_first_step(plan, shard);
+        compare_rival(plan, shard);
         if (record->formed && shard->head)
             compare_with_unknown(plan, shard->head);
     }
