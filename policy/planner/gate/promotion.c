@@ -97,7 +97,10 @@ const char *check_current_copy(struct plan *plan, const struct action *action)
 
 static bool is_known_to_voters(const struct topology *topology, const struct node *replica)
 {
-    size_t voters = 0;
+    size_t voters = 0, believed = 0;
+    /* It needs a majority of those that it takes for owners. */
+    for (size_t i = 0; i < replica->report->peer_count; i++)
+        believed += replica->report->peers[i].slots.count > 0;
     for (size_t i = 0; i < topology->owner_count; i++) {
         const struct node *voter = topology->owners[i].node;
         voters += voter && voter->report->current_epoch <= replica->report->current_epoch &&
@@ -106,7 +109,7 @@ static bool is_known_to_voters(const struct topology *topology, const struct nod
                   topology_knows_address(topology, replica, voter) &&
                   peer_seems_alive(replica->sees[voter - topology->nodes]);
     }
-    return voters >= topology_majority(topology) &&
+    return voters >= topology_majority(topology) && voters > believed / 2 &&
            topology_view_is_current(topology, replica->shard->head, replica);
 }
 
