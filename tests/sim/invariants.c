@@ -32,7 +32,10 @@ static int best_copy(struct world *world, int slot, const struct process *except
             __builtin_popcountll((process ? process->data.keys.in[slot] : disk->keys.in[slot]) & ~ignored);
         bool survives =
             process ? process != except && (world->volumes || !pod->terminating) : ordinal < world->replicas;
-        if (survives && is_responsible(config, slot) && writes > best)
+        /* A promotion drops what a replica has of an import that it has not seen end. */
+        bool is_hidden =
+            process && config->parent && !process->linked_run && process->data.unfinished >> slot & 1;
+        if (survives && !is_hidden && is_responsible(config, slot) && writes > best)
             best = writes;
     }
     return best;

@@ -98,13 +98,17 @@ static void take_census(const struct world *world, struct census *census)
     }
 }
 
-/* Valkey could elect it, and nothing is about to overwrite or delete it. */
-static bool is_heir(struct world *world, const struct process *replica)
+static bool can_be_elected(const struct world *world, const struct process *replica)
 {
     const struct sim_pod *pod = &world->pods[replica->ordinal];
     bool lasts = world->volumes || (pod->uid == replica->pod_uid && !pod->terminating);
-    return replica->run && replica->config.parent && replica->has_synced && lasts &&
-           !world_process_at(world, replica->primary_address);
+    return replica->run && replica->config.parent && replica->has_synced && lasts;
+}
+
+/* And nothing is about to overwrite it. */
+static bool is_heir(struct world *world, const struct process *replica)
+{
+    return can_be_elected(world, replica) && !world_process_at(world, replica->primary_address);
 }
 
 /* Of a primary whose own copy is gone, what its replicas have. */
@@ -143,12 +147,14 @@ static void find_claims(struct world *world, const struct census *census, struct
             continue;
         /* A primary that has vanished lives on in the views of the replicas that could succeed it. */
         int claimant = config->parent ? config->parent : id;
-        if (config->parent && (census->of_id[claimant].config || !world_process_with(world, id) ||
-                               !is_heir(world, world_process_with(world, id))))
+        const struct process *replica = config->parent ? world_process_with(world, id) : NULL;
+        if (config->parent && (census->of_id[claimant].config || !replica || !can_be_elected(world, replica)))
             continue;
+        /* No voter accepts a view that missed a move, and out of reach it is of no use to us either. */
+        bool sleeps = replica && !world_is_reachable(world, replica);
         int epoch = config->parent ? config->contacts[claimant].epoch : config->epoch;
         for (int slot = 0; slot < SLOTS; slot++)
-            if (config->owners[slot] == claimant)
+            if (config->owners[slot] == claimant && !(sleeps && world->oracle->has_left[slot][claimant]))
                 weigh_claim(&best[slot],
                             (struct claim){claimant, epoch, keys_of(world, census, claimant, slot)});
     }
