@@ -433,6 +433,38 @@ static void silent_primary_is_drained_with_slots_that_its_successor_lacks(struct
     schedule_run_for(world, 25000);
 }
 
+static void two_replicas_are_elected_with_different_slots(struct world *world)
+{
+    world->atomic_moves = true;
+    calm_before_storm(world, 3, 3, false);
+    int source = clients_primary_of(world, SLOTS - 1)->config.id;
+    schedule_run_for(world, 20000);
+    const struct process *target = first_target(world, 2, NULL);
+    struct process *unaware = replica_of(world, target);
+    if (!unaware)
+        return;
+    EACH_PROCESS (replica, world) {
+        if (replica->run && replica->linked_run == target->run) {
+            copy_drop_slots(&replica->data, ~0U << 2 * SLOTS / 3);
+            replica->wire = replica->data;
+        }
+    }
+    for (int slot = 2 * SLOTS / 3; slot < SLOTS; slot++)
+        unaware->config.owners[slot] = source;
+    cut_off(world, target->host);
+    schedule_run_for(world, 25000);
+}
+
+static void replica_counts_a_voter_too_many(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, false), *replica = replica_of(world, primary);
+    struct process *silent = clients_primary_of(world, SLOTS - 1);
+    replica->config.owners[SLOTS - 1] = replica_of(world, clients_primary_of(world, SLOTS / 2))->config.id;
+    faults_freeze(world, silent);
+    world->pods[primary->ordinal].leave_request = (struct leave_request){LEAVE_EVICTION, world->now_ms};
+    schedule_run_for(world, 2000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -469,6 +501,8 @@ const struct scenario scenarios[] = {
     SCENARIO(successor_restarts_empty_before_it_is_seen),
     SCENARIO(replicas_have_copied_different_runs_of_their_primary),
     SCENARIO(silent_primary_is_drained_with_slots_that_its_successor_lacks),
+    SCENARIO(two_replicas_are_elected_with_different_slots),
+    SCENARIO(replica_counts_a_voter_too_many),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
