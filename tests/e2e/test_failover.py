@@ -25,9 +25,10 @@ def kill_primary_among(cluster, names):
     """Waits only for this shard to have a copy, whatever the others are doing. Returns the killed member."""
 
     def with_a_copy():
-        [shard] = Topology([cluster.member(name) for name in names]).shards
-        assert shard.replicas[0].is_linked
-        return shard
+        # An old primary that returns claims its slots until it hears of its successor.
+        shards = Topology([cluster.member(name) for name in names]).shards
+        assert len(shards) == 1 and shards[0].replicas[0].is_linked
+        return shards[0]
 
     shard = eventually(with_a_copy)
     cluster.kill(shard.primary.name)
