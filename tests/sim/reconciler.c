@@ -46,10 +46,22 @@ static bool happens(struct world *world, int percent)
     return world->unreliable && world_chance(world, percent);
 }
 
+/* Gossip makes the same exchange within seconds. */
+static bool only_hastens_gossip(struct world *world, const struct action *action)
+{
+    const struct process *from =
+        action->kind == ACTION_MEET ? world_process_with(world, world_number(action->node->id)) : NULL;
+    if (!from)
+        return false;
+    const struct contact *to = &from->config.contacts[world_number(action->other->id)];
+    return to->known && !to->no_address && to->address == world_number(action->other->pod->ip);
+}
+
 /* It may stop between any two writes, as if shardwarden had been killed. */
 static void carry_out(struct world *world, const struct action *action)
 {
     struct commands commands = commands_of(action);
+    enum author author = only_hastens_gossip(world, action) ? BY_VALKEY : BY_US;
     bool succeeded = true;
     for (size_t i = 0; i < commands.count; i++) {
         const struct command *command = &commands.items[i];
@@ -60,7 +72,7 @@ static void carry_out(struct world *world, const struct action *action)
         }
         succeeded &= commands_apply(world, command);
     }
-    oracle_review(world, BY_US);
+    oracle_review(world, author);
 }
 
 /* A primary that is back empty wipes its replica in 5 s, so only a storm loses failover after failover. */
