@@ -138,6 +138,9 @@ static struct step step_between(struct plan *plan, const struct node *source, co
         step.obstacle = "it has no primary that is up";
     else if (!source || !source->shard || source->shard->vacancy.id || source->shard->head_is_deposed)
         step.obstacle = "the primary that has them is not up";
+    else if (source->shard->head_may_lack_keys)
+        step.obstacle =
+            arena_printf(plan->arena, "%s has restarted, and its replica may have more keys", source->name);
     else if (!knows_as_primary(topology, source, target) || !knows_as_primary(topology, target, source))
         step.obstacle =
             arena_printf(plan->arena, "%s and %s have yet to know each other", source->name, target->name);
@@ -162,9 +165,6 @@ static const char *obstacle_to_beginning(struct plan *plan, const struct action 
         return "not every member is up";
     if (!source->report->state_ok || !target->report->state_ok)
         return "a primary does not report the cluster as ok yet";
-    if (source->shard->head_may_lack_keys)
-        return arena_printf(plan->arena, "%s has restarted, and its replica may have more keys",
-                            source->name);
     if (source->shard->operation.phase != PHASE_IDLE || source->leaving)
         return arena_printf(plan->arena, "%s is leaving, or changing roles", source->name);
     for (size_t i = 0; i < target->shard->member_count; i++) {
