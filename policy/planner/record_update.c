@@ -218,7 +218,8 @@ static void record_holdings(struct arena *arena, const struct topology *topology
     for (size_t i = 0; i < topology->record->holding_count; i++) {
         struct record_holding holding = topology->record->holdings[i];
         const struct node *holder = topology_node(topology, holding.id);
-        holding.was_replaced |= holder && holder->report->replica;
+        holding.was_replaced |=
+            holder && !slots_overlap(slots_subtract(arena, holding.slots, held), holder->report->self->slots);
         add_holding(arena, next, holding, &held);
     }
     for (const struct owner *owner = owners; owner != end; owner++) {
