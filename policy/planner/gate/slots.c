@@ -211,17 +211,20 @@ const char *check_own_claim(struct plan *plan, const struct action *action)
 static bool must_meet_another_first(const struct topology *topology, const struct node *node,
                                     const struct node *other)
 {
-    bool must = false;
+    bool any_up = false, any_silent = false;
+    int successors = 0;
     for (size_t i = 0; node->up && i < topology->owner_count; i++) {
         const struct owner *owner = &topology->owners[i];
-        if (!owner->node || !node_is_meshed(owner->node) || owner->epoch <= node->report->self->epoch ||
+        if (owner->epoch <= node->report->self->epoch ||
             !slots_overlap(owner->slots, node->report->self->slots))
             continue;
         if (owner->node == other)
             return false;
-        must = true;
+        successors++;
+        any_up |= owner->node && node_is_meshed(owner->node);
+        any_silent |= owner->missing && !owner->missing->proof && !owner->missing->given_up;
     }
-    return must;
+    return any_up || (any_silent && successors > 1);
 }
 
 /* A deposed primary must hear it from one that has its slots. Meeting another with its own epoch, it would
