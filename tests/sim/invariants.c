@@ -30,8 +30,8 @@ static int best_copy(struct world *world, int slot, const struct process *except
         const struct config *config = process ? &process->config : &disk->config;
         int writes =
             __builtin_popcountll((process ? process->data.keys.in[slot] : disk->keys.in[slot]) & ~ignored);
-        bool survives =
-            process ? process != except && (world->volumes || !pod->terminating) : ordinal < world->replicas;
+        bool survives = (process ? process != except : ordinal < world->replicas) &&
+                        (world->volumes || !pod->terminating);
         /* A promotion drops what a replica has of an import that it has not seen end. */
         bool is_hidden =
             process && config->parent && !process->linked_run && process->data.unfinished >> slot & 1;
@@ -95,10 +95,14 @@ static bool is_on_outdated_replica(struct world *world, int slot)
     return false;
 }
 
-/* It is out of reach, and has not heard that the slot moved to another shard. */
+/* It has not heard that the slot moved to another shard, and is out of reach, or a replica in a shard that is
+ * gone. */
 static bool sleeps_through_a_move(struct world *world, const struct process *process, int slot)
 {
-    return process->run && !world_is_reachable(world, process) && is_responsible(&process->config, slot) &&
+    bool is_left_over = process->ordinal >= world->replicas && process->config.parent &&
+                        !world_process_with(world, process->config.parent);
+    return process->run && (is_left_over || !world_is_reachable(world, process)) &&
+           is_responsible(&process->config, slot) &&
            oracle_has_left(world, slot, process->config.owners[slot]);
 }
 

@@ -150,8 +150,8 @@ static void find_claims(struct world *world, const struct census *census, struct
         const struct process *replica = config->parent ? world_process_with(world, id) : NULL;
         if (config->parent && (census->of_id[claimant].config || !replica || !can_be_elected(world, replica)))
             continue;
-        /* No voter accepts a view that missed a move, and out of reach it is of no use to us either. */
-        bool sleeps = replica && !world_is_reachable(world, replica);
+        /* No voter accepts a view that missed a move, and we cannot use one that is silent or scaled away. */
+        bool sleeps = replica && (!world_is_reachable(world, replica) || replica->ordinal >= world->replicas);
         int epoch = config->parent ? config->contacts[claimant].epoch : config->epoch;
         for (int slot = 0; slot < SLOTS; slot++)
             if (config->owners[slot] == claimant && !(sleeps && world->oracle->has_left[slot][claimant]))
