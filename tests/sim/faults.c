@@ -315,6 +315,22 @@ void faults_follow_advice_to_flush(struct world *world, int ordinal)
     oracle_review(world, BY_US);
 }
 
+/* Only for a member that has no keys and has met nobody: any other, shardwarden must recognise. */
+void faults_follow_advice_to_delete(struct world *world, int ordinal)
+{
+    struct process *process = world_process_in(world, &world->pods[ordinal]);
+    if (!process || copy_key_count(&process->data))
+        return;
+    for (int id = 1; id <= world->last_id; id++)
+        if (process->config.contacts[id].known)
+            return;
+    world_tell(world, "a person deletes %s with its volume", world_pod_name(ordinal));
+    kube_kill(world, process);
+    world->disks[ordinal] = (struct disk){.host = -1};
+    kube_remove_pod(world, &world->pods[ordinal]);
+    oracle_review(world, BY_US);
+}
+
 void faults_interrupt(struct world *world)
 {
     static void (*const sudden[])(struct world *) = {kill_container, toggle_freeze, toggle_partition,
