@@ -72,8 +72,9 @@ static bool unguard(int64_t first, int64_t count)
     bool all_found = true;
     for (enum invariant invariant = INVARIANT_NONE + 1; invariant < INVARIANT_COUNT; invariant++) {
         bool found = notices(&at_random, invariant, first, count);
-        for (size_t i = 0; i < scenario_count && !found; i++)
-            found = notices(&scenarios[i], invariant, first, count);
+        for (int64_t seed = first; seed < first + count && !found; seed++)
+            for (size_t i = 0; i < scenario_count && !found; i++)
+                found = notices(&scenarios[i], invariant, seed, 1);
         if (!found)
             printf("without invariant %d: NOT NOTICED\n", invariant);
         all_found &= found;
