@@ -465,6 +465,60 @@ static void replica_counts_a_voter_too_many(struct world *world)
     schedule_run_for(world, 2000);
 }
 
+static void source_restarts_empty_as_a_step_begins(struct world *world)
+{
+    world->atomic_moves = false;
+    struct process *primary = calm_before_storm(world, 1, 2, false), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal;
+    faults_scale(world, 4);
+    world->unreliable = true;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !world->record->operation_count; ticks++)
+        schedule_step(world);
+    kube_power_off(world, replica->host);
+    faults_kill(world, world_process_in(world, &world->pods[ordinal]));
+    schedule_run_for(world, 6000);
+    world->pods[ordinal].terminating = true;
+    schedule_run_for(world, 5000);
+}
+
+static void deposed_primary_wakes_while_both_its_successors_are_away(struct world *world)
+{
+    deposed_primary_wakes_after_its_successor_moved_slots_and_died(world);
+    const struct process *target = clients_primary_of(world, SLOTS / 3 - 1);
+    if (!target || target->frozen)
+        return;
+    kube_power_off(world, target->host);
+    oracle_review(world, BY_FAULT);
+}
+
+static void primary_loses_slots_to_a_node_that_we_never_see(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, false), *replica = replica_of(world, primary);
+    struct process *voter = clients_primary_of(world, SLOTS - 1);
+    int id = replica->config.id, epoch = voter->config.current_epoch + 10;
+    lose_with_volume(world, replica);
+    /* It was elected just before, with some of the slots, and one primary has heard of that. */
+    voter->config.current_epoch = epoch;
+    voter->config.contacts[id].parent = 0;
+    voter->config.contacts[id].epoch = epoch;
+    voter->config.owners[0] = voter->config.owners[1] = id;
+    schedule_run_for(world, 15000);
+}
+
+static void first_primary_of_a_shard_is_scaled_away_before_it_is_seen(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = true;
+    world->members_per_shard = 2;
+    world->replicas = world->most_replicas = 4;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, SLOTS - 1); ticks++)
+        schedule_step(world);
+    world->pods[2].terminating = world->pods[3].terminating = true;
+    faults_scale(world, 2);
+    schedule_wait(world, 3000);
+    schedule_run_for(world, 15000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -503,6 +557,10 @@ const struct scenario scenarios[] = {
     SCENARIO(silent_primary_is_drained_with_slots_that_its_successor_lacks),
     SCENARIO(two_replicas_are_elected_with_different_slots),
     SCENARIO(replica_counts_a_voter_too_many),
+    SCENARIO(source_restarts_empty_as_a_step_begins),
+    SCENARIO(deposed_primary_wakes_while_both_its_successors_are_away),
+    SCENARIO(primary_loses_slots_to_a_node_that_we_never_see),
+    SCENARIO(first_primary_of_a_shard_is_scaled_away_before_it_is_seen),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
