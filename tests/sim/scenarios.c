@@ -519,6 +519,22 @@ static void first_primary_of_a_shard_is_scaled_away_before_it_is_seen(struct wor
     schedule_run_for(world, 15000);
 }
 
+static void lost_primary_and_its_heir_have_the_latest_epoch(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, false);
+    int id = primary->config.id, ordinal = primary->ordinal, latest = 50;
+    lose_with_volume(world, replica_of(world, primary));
+    lose_with_volume(world, primary);
+    start_unwatched(world, ordinal);
+    EACH_PROCESS (process, world) {
+        process->config.current_epoch = latest;
+        if (process->config.contacts[id].known)
+            process->config.contacts[id].epoch = latest;
+        else if (process->ordinal == ordinal)
+            process->config.epoch = latest;
+    }
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -561,6 +577,7 @@ const struct scenario scenarios[] = {
     SCENARIO(deposed_primary_wakes_while_both_its_successors_are_away),
     SCENARIO(primary_loses_slots_to_a_node_that_we_never_see),
     SCENARIO(first_primary_of_a_shard_is_scaled_away_before_it_is_seen),
+    SCENARIO(lost_primary_and_its_heir_have_the_latest_epoch),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

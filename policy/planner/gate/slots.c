@@ -184,7 +184,7 @@ static bool is_everything_in_sight(const struct plan *plan, const struct shard *
 {
     const struct topology *topology = plan->topology;
     for (size_t i = 0; i < topology->owner_count; i++)
-        if (!topology->owners[i].node)
+        if (!topology->owners[i].node && !topology->owners[i].missing->data_lost)
             return false;
     return shard_is_all_up(shard) && !topology_is_moving_slots(topology) &&
            !election_is_running(plan, FAILOVER_TIMEOUT_MS);

@@ -106,11 +106,30 @@ void rule_form(struct plan *plan)
                  "The cluster is not formed yet: %s", obstacle);
 }
 
-/* No command takes a node past the latest epoch if it has that itself, so a view in which the lost primary
- * has it too must go. */
-static void reset_tied_views(struct plan *plan, const struct shard *shard, const struct node *heir)
+static bool raise_another_epoch(struct plan *plan, const struct node *heir)
 {
-    for (size_t i = 0; heir->report->self->epoch == shard->owner->epoch && i < shard->member_count; i++) {
+    EACH_SHARD (other, plan->topology) {
+        struct action raise = {.kind = ACTION_RAISE_EPOCH, .node = other->head};
+        if (!other->owner || !shard_is_serving(other) || other->busy ||
+            other->owner->epoch >= heir->report->self->epoch || gate_refusal(plan, &raise))
+            continue;
+        other->busy = true;
+        gate_admit_paced(
+            plan, raise,
+            plan_announce(plan, "%s takes a new epoch, so that %s can", other->head->name, heir->name),
+            COMMAND_AGAIN_MS);
+        return true;
+    }
+    return false;
+}
+
+/* No command takes a node past the latest epoch if it has that itself. If the lost primary has it too, there
+ * must be a later one, or the views that list that primary must go. */
+static void break_tie(struct plan *plan, const struct shard *shard, const struct node *heir)
+{
+    if (heir->report->self->epoch != shard->owner->epoch || raise_another_epoch(plan, heir))
+        return;
+    for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         struct action reset = {.kind = ACTION_RESET, .node = node};
         if (node_follows(node, shard->owner->id) && node_is_empty(node) && !gate_refusal(plan, &reset))
@@ -134,7 +153,7 @@ static void revive(struct plan *plan, struct shard *shard)
     if (heir) {
         seize(plan, heir, shard->owner->slots);
         if (shard->busy)
-            reset_tied_views(plan, shard, heir);
+            break_tie(plan, shard, heir);
     } else if (shard->members[0]->up && !gate_refusal(plan, &(struct action){.kind = ACTION_ADD_SLOTS,
                                                                              .slots = shard->owner->slots})) {
         shard->busy = true;
