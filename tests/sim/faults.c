@@ -50,15 +50,11 @@ static void delete_all_pods(struct world *world)
 static void lose_volume(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
-    struct process *process = world_process_in(world, pod);
     /* Nothing can prove that a primary is gone which was never on record, so that takes a person. */
     if (pod->host < 0 || world->hosts[pod->host].cut || world->hosts[pod->host].off || world->is_reinstalling)
         return;
     world_tell(world, "FAULT: %s is deleted with its volume", name_of(world, pod));
-    if (process)
-        kube_kill(world, process);
-    world->disks[pod - world->pods] = (struct disk){.host = -1};
-    kube_remove_pod(world, pod);
+    kube_remove_with_volume(world, (int)(pod - world->pods));
 }
 
 static void toggle_power(struct world *world)
@@ -325,9 +321,7 @@ void faults_follow_advice_to_delete(struct world *world, int ordinal)
         if (process->config.contacts[id].known)
             return;
     world_tell(world, "a person deletes %s with its volume", world_pod_name(ordinal));
-    kube_kill(world, process);
-    world->disks[ordinal] = (struct disk){.host = -1};
-    kube_remove_pod(world, &world->pods[ordinal]);
+    kube_remove_with_volume(world, ordinal);
     oracle_review(world, BY_US);
 }
 

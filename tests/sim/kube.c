@@ -136,6 +136,17 @@ void kube_remove_pod(struct world *world, struct sim_pod *pod)
     *pod = (struct sim_pod){0};
 }
 
+/* A volume goes only once nothing uses it, such as what a force-delete has left running. */
+void kube_remove_with_volume(struct world *world, int ordinal)
+{
+    EACH_PROCESS (process, world)
+        if (process->run && !process->foreign && process->ordinal == ordinal &&
+            (world->volumes || process->pod_uid == world->pods[ordinal].uid))
+            kube_kill(world, process);
+    world->disks[ordinal] = (struct disk){.host = -1};
+    kube_remove_pod(world, &world->pods[ordinal]);
+}
+
 static void create_pod(struct world *world, struct arena *arena, struct sim_pod *pod)
 {
     const struct workload *workload = observe_objects(world, arena)->workloads[0];

@@ -205,6 +205,7 @@ void kube_step(struct world *world);
 void kube_kill(struct world *world, struct process *process);
 void kube_power_off(struct world *world, int host);
 void kube_remove_pod(struct world *world, struct sim_pod *pod);
+void kube_remove_with_volume(struct world *world, int ordinal);
 int kube_free_address(struct world *world);
 struct process *kube_spawn(struct world *world, int host, int address);
 bool kube_is_settled(const struct world *world);
