@@ -14,6 +14,13 @@ static bool holds_slots(const struct topology *topology, const char *id, bool di
            (did && (topology->unowned.count > 0 || (missing && missing->outranks_head)));
 }
 
+/* The node that it copied by mistake has since become its shard's primary, so the copy is right after all. */
+static bool has_stream_of_its_shard(const struct node *node)
+{
+    const struct node *head = node->shard && node->shard->owner ? node->shard->head : NULL;
+    return head && text_equal(head->report->replication_id, node->report->replication_id);
+}
+
 static struct record_identity identity_of(const struct topology *topology, const struct node *node)
 {
     const struct container *container = node_container(node);
@@ -34,7 +41,7 @@ static struct record_identity identity_of(const struct topology *topology, const
         .restarted = node->restarted,
         .may_lead = node->shard && text_equal(node->shard->operation.to, node->id),
         .keeps_nothing = report->config_readable && !report->aof && !report->saves_snapshots,
-        .wrong_data = node->wrong_data,
+        .wrong_data = node->wrong_data && !has_stream_of_its_shard(node),
     };
 }
 
@@ -112,8 +119,9 @@ static bool is_visiting(const struct topology *topology, const struct node *node
 {
     const struct shard *home = topology_shard(topology, before->shard);
     size_t members = (size_t)topology->settings->replicas_per_shard + 1;
-    return topology->settings->manage != MANAGE_OBSERVE && node->slots.count == 0 &&
-           (home ? home->member_count + home->podless_count < members : !node->desired) &&
+    bool is_missed = home ? home->member_count + home->podless_count < members
+                          : !node->desired || node_is_missed_by_empty_shard(topology, node);
+    return topology->settings->manage != MANAGE_OBSERVE && node->slots.count == 0 && is_missed &&
            node->shard->member_count + node->shard->podless_count > members;
 }
 
@@ -121,11 +129,16 @@ static struct record_member member_of(const struct topology *topology, const str
 {
     const struct record_member *before = record_find_member(topology->record, node->pod->member);
     const char *id = *node->id || !before ? node->id : before->node_id;
-    bool keeps_place = before && is_visiting(topology, node, before);
+    /* One that a scale-out brings back on its old volume is not on record yet. */
+    const struct record_member by_label = {.shard = node->pod->shard, .node_index = node->pod->node_index};
+    const struct record_member *place =
+        !before && topology->record->formed && node_is_missed_by_empty_shard(topology, node) ? &by_label
+                                                                                             : before;
+    bool keeps_place = place && is_visiting(topology, node, place);
     return (struct record_member){
         .name = node->pod->member,
-        .shard = keeps_place ? before->shard : node->shard->index,
-        .node_index = keeps_place ? before->node_index : node->node_index,
+        .shard = keeps_place ? place->shard : node->shard->index,
+        .node_index = keeps_place ? place->node_index : node->node_index,
         .node_id = id,
         .holds_slots = holds_slots(topology, id, before && before->holds_slots),
         .node_rule_preferred = is_tied_to_shard_mate(topology, node, before && before->node_rule_preferred),

@@ -161,6 +161,16 @@ bool node_is_empty(const struct node *node)
            node->report->self->slots.count == 0 && !node_is_moving_slots(node);
 }
 
+bool node_is_missed_by_empty_shard(const struct topology *topology, const struct node *node)
+{
+    const struct settings *settings = topology->settings;
+    if (settings->manage != MANAGE_FULL || !node->desired || topology_shard(topology, node->desired->shard) ||
+        (settings->shards > 0 && node->desired->shard >= settings->shards))
+        return false;
+    const struct record_member *member = record_find_member(topology->record, node->pod->member);
+    return (member ? member->shard : node->pod->shard) == node->desired->shard;
+}
+
 /* Unless it hears of the successor, its view outranks that one's for good. */
 static bool lists_silent_owner(const struct report *report)
 {

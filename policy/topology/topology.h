@@ -185,6 +185,9 @@ bool topology_is_in_step(const struct topology *topology);
 /* Up, with no slots, no keys that matter, and nothing on its way in. */
 bool node_is_empty(const struct node *node);
 
+/* The layout and the record put it in a shard that is wanted, and all of whose members have wandered off. */
+bool node_is_missed_by_empty_shard(const struct topology *topology, const struct node *node);
+
 /* Up, a replica, and following this id. */
 bool node_follows(const struct node *node, const char *id);
 

@@ -311,6 +311,13 @@ void faults_follow_advice_to_flush(struct world *world, int ordinal)
     oracle_review(world, BY_US);
 }
 
+void faults_follow_advice_to_replace(struct world *world, int ordinal)
+{
+    world_tell(world, "a person deletes %s with its volume", world_pod_name(ordinal));
+    kube_remove_with_volume(world, ordinal);
+    oracle_review(world, BY_US);
+}
+
 /* Only for a member that has no keys and has met nobody: any other, shardwarden must recognise. */
 void faults_follow_advice_to_delete(struct world *world, int ordinal)
 {
@@ -320,9 +327,7 @@ void faults_follow_advice_to_delete(struct world *world, int ordinal)
     for (int id = 1; id <= world->last_id; id++)
         if (process->config.contacts[id].known)
             return;
-    world_tell(world, "a person deletes %s with its volume", world_pod_name(ordinal));
-    kube_remove_with_volume(world, ordinal);
-    oracle_review(world, BY_US);
+    faults_follow_advice_to_replace(world, ordinal);
 }
 
 void faults_interrupt(struct world *world)

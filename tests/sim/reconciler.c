@@ -121,6 +121,8 @@ static void post_events(struct world *world, const struct plan *plan)
             oracle_see_event(world, note->id, note->message);
         if (strstr(note->message, "did not come from this cluster"))
             faults_follow_advice_to_delete(world, world_number(plan->notes[i].about->name));
+        if (strstr(note->message, "only a copy"))
+            faults_follow_advice_to_replace(world, world_number(plan->notes[i].about->name));
         if (strstr(note->message, "FLUSHALL"))
             faults_follow_advice_to_flush(world, world_number(plan->notes[i].about->name));
     }

@@ -535,6 +535,49 @@ static void lost_primary_and_its_heir_have_the_latest_epoch(struct world *world)
     }
 }
 
+static void every_member_of_a_shard_that_is_added_again_follows_another(struct world *world)
+{
+    const struct process *kept = calm_before_storm(world, 3, 2, true);
+    struct process *primary = clients_primary_of(world, SLOTS - 1), *replica = replica_of(world, primary);
+    faults_scale(world, 4);
+    for (int ticks = 0; ticks < PATIENCE_TICKS && gossip_slots_of(&primary->config, primary->config.id);
+         ticks++) {
+        reconciler_pass(world);
+        schedule_wait(world, TICK_MS);
+    }
+    gossip_follow(world, primary, kept->config.id);
+    gossip_follow(world, replica, kept->config.id);
+    world->pods[4].terminating = world->pods[5].terminating = world_chance(world, 50);
+    if (world->pods[4].terminating)
+        schedule_run_for(world, 10000);
+    faults_scale(world, 6);
+    schedule_wait(world, 15000);
+}
+
+static void revived_primary_is_lost_before_the_replica_at_its_address_follows_it(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, false), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal, address = primary->address, old_id = primary->config.id;
+    lose_with_volume(world, primary);
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !world_process_in(world, &world->pods[ordinal]); ticks++) {
+        world->pods[ordinal].actual.address = world->pods[ordinal].uid ? address : 0;
+        schedule_wait(world, TICK_MS);
+    }
+    schedule_wait(world, 8000);
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
+        schedule_step(world);
+    /* Each REPLICATE is lost. */
+    for (int ticks = 0; ticks < 12 && replica->config.parent == old_id; ticks++) {
+        struct process before = *replica;
+        reconciler_pass(world);
+        *replica = before;
+        schedule_wait(world, TICK_MS);
+    }
+    lose_with_volume(world, world_process_in(world, &world->pods[ordinal]));
+    world->aof = true;
+    faults_kill(world, replica);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -578,6 +621,8 @@ const struct scenario scenarios[] = {
     SCENARIO(primary_loses_slots_to_a_node_that_we_never_see),
     SCENARIO(first_primary_of_a_shard_is_scaled_away_before_it_is_seen),
     SCENARIO(lost_primary_and_its_heir_have_the_latest_epoch),
+    SCENARIO(every_member_of_a_shard_that_is_added_again_follows_another),
+    SCENARIO(revived_primary_is_lost_before_the_replica_at_its_address_follows_it),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

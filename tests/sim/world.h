@@ -240,6 +240,7 @@ void faults_kill(struct world *world, struct process *process);
 void faults_freeze(struct world *world, struct process *process);
 void faults_follow_advice_to_flush(struct world *world, int ordinal);
 void faults_follow_advice_to_delete(struct world *world, int ordinal);
+void faults_follow_advice_to_replace(struct world *world, int ordinal);
 void faults_reinstall(struct world *world);
 
 /* schedule.c. `story` may be NULL. */

@@ -110,6 +110,30 @@ static const struct node *spare_replica_for(const struct plan *plan, const struc
     return best;
 }
 
+static size_t count_streaming(const struct shard *shard)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < shard->member_count; i++)
+        count += shard->members[i]->streaming && !shard->members[i]->leaving;
+    return count;
+}
+
+/* Only RESET makes a primary of a replica, and that leaves the other shard's keys in its append-only file. */
+static void report_shard_without_members(struct plan *plan, size_t members)
+{
+    EACH_NODE (node, plan->topology) {
+        if (!node->streaming || node->leaving || !node->shard || node->shard->busy ||
+            !node_is_missed_by_empty_shard(plan->topology, node) || count_streaming(node->shard) < members)
+            continue;
+        if (plan_has_lasted(plan, "shard without members", node->id, OBSTACLE_IS_NEWS_MS))
+            plan_problem(plan, PROBLEM_STRAY_KEYS, node,
+                         "Shard %d has no member, as %s has become a spare replica in shard %d. Its keys are "
+                         "only a copy: delete the pod and its volume, and it starts the shard anew",
+                         node->desired->shard, node->name, node->shard->index);
+        return;
+    }
+}
+
 /* A replica that someone re-parented stays where it is, unless that leaves its old shard short. */
 void rule_rehome(struct plan *plan)
 {
@@ -126,4 +150,5 @@ void rule_rehome(struct plan *plan)
             replicate(plan, spare, shard->head);
         }
     }
+    report_shard_without_members(plan, members);
 }
