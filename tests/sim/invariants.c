@@ -125,7 +125,9 @@ static void check_assign(struct world *world, const struct command *command, con
     const struct process *rival = NULL;
     for (int slot = 0; slot < SLOTS && !rival; slot++) {
         rival = slots_contain(command->slots, slot) ? clients_primary_of(world, slot) : NULL;
-        rival = rival && sleeps_through_a_move(world, rival, slot) ? NULL : rival;
+        if (rival && (sleeps_through_a_move(world, rival, slot) ||
+                      (!rival->data.keys.in[slot] && oracle_has_left(world, slot, rival->config.id))))
+            rival = NULL;
     }
     if (rival && rival != heir && world->pods[rival->ordinal].uid == rival->pod_uid)
         world_violate(world, "slots are assigned that %s still serves", world_pod_name(rival->ordinal));
