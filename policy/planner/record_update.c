@@ -56,7 +56,7 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
     const struct shard *shard = topology_shard(topology, missing->identity->shard);
     if (shard && !shard_is_serving(shard) && !missing->proof && !missing->given_up)
         return true;
-    bool all_seen = topology_is_all_up(topology) && !topology_is_moving_slots(topology);
+    bool all_seen = !topology_is_any_member_away(topology) && !topology_is_moving_slots(topology);
     return !all_seen && topology->record->identity_count <=
                             3 * (topology->node_count + topology->snapshot->desired->count);
 }

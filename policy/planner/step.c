@@ -80,14 +80,6 @@ static bool all_have_slot_jobs(const struct topology *topology)
     return true;
 }
 
-static bool is_any_member_away(const struct topology *topology)
-{
-    for (size_t i = 0; i < topology->missing_count; i++)
-        if (topology->missing[i].listed && !topology->missing[i].data_lost)
-            return true;
-    return !topology_is_all_up(topology);
-}
-
 /* A target that runs out of memory refuses its own writes too, or evicts keys, so it is not tried. */
 static bool fits(struct plan *plan, const struct shard *to)
 {
@@ -161,7 +153,7 @@ static const char *obstacle_to_beginning(struct plan *plan, const struct action 
     const struct node *source = action->node, *target = action->other;
     /* Redis 7.0 lets a node that missed a move hand the slots back to their source, and their keys are then
      * deleted. */
-    if (action->kind == ACTION_MOVE_KEYS && is_any_member_away(plan->topology))
+    if (action->kind == ACTION_MOVE_KEYS && topology_is_any_member_away(plan->topology))
         return "not every member is up";
     if (!source->report->state_ok || !target->report->state_ok)
         return "a primary does not report the cluster as ok yet";

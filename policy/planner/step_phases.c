@@ -1,6 +1,7 @@
 /* When a step begins, and when it is over. */
 #include "policy/planner/election.h"
 #include "policy/planner/step.h"
+#include "policy/status/losses.h"
 
 const struct shard *step_importer_of(const struct topology *topology, int slot)
 {
@@ -133,11 +134,14 @@ bool step_came_to_nothing(struct plan *plan, const struct shard *shard, struct r
         return true;
     if (!is_at_rest(plan, shard) || (shard->owner && !shard_is_serving(shard)))
         return false;
+    if (shard->head)
+        return !next->by_key || has_sent_no_key(plan, shard);
     /* Whatever was sent to a shard that has no primary is gone, once all its members are back empty. */
-    if (!shard->head)
-        return shard_has_lost_its_data(plan->topology, shard) &&
-               (shard->member_count == 0 || shard_is_empty(shard));
-    return !next->by_key || has_sent_no_key(plan, shard);
+    bool is_gone =
+        shard_has_lost_its_data(plan->topology, shard) && (shard->member_count == 0 || shard_is_empty(shard));
+    if (is_gone && next->by_key)
+        losses_report_step(plan, shard);
+    return is_gone;
 }
 
 const char *step_obstacle_to_ending(struct plan *plan, const struct shard *shard)

@@ -71,6 +71,14 @@ static bool has_served_again(const struct topology *topology, const struct recor
     return !later || later->keys || later->unseen_ms > LAST_SECOND_MS;
 }
 
+static const char *amount_of_step(struct plan *plan, const struct record_operation *step)
+{
+    return step->keys
+               ? arena_printf(plan->arena, "may have lost about %" PRId64 " keys, of one step of a move",
+                              step->keys)
+               : "may have lost keys, of one step of a move";
+}
+
 /* NULL if the heir has all but the last second of what that process had. */
 static const char *amount_lost(struct plan *plan, const struct record_holding *holding,
                                const struct node *heir, bool was_importing)
@@ -96,8 +104,7 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
         return arena_printf(plan->arena, "lost about %" PRId64 " bytes of writes",
                             last.offset - now->previous_offset);
     if (was_importing && heir->shard->operation.keys && (continues || now->keys == 0))
-        return arena_printf(plan->arena, "may have lost about %" PRId64 " keys, of one step of a move",
-                            heir->shard->operation.keys);
+        return amount_of_step(plan, &heir->shard->operation);
     if (continues)
         return "may have lost its latest writes";
     return now->keys == 0 ? "lost all the keys that it had" : "may have lost keys";
@@ -273,6 +280,13 @@ void losses_report_reclaimed(struct plan *plan, const struct node *heir, struct 
 {
     report(plan, heir->shard->index, slots, "may have lost keys",
            arena_printf(plan->arena, "they had no owner, and %s serves what it has of them", heir->name));
+}
+
+void losses_report_step(struct plan *plan, const struct shard *target)
+{
+    const struct record_operation *step = &target->operation;
+    report(plan, target->index, step->incoming, amount_of_step(plan, step),
+           "they were on their way there, and no member has any of them");
 }
 
 void losses_tell(struct plan *plan)

@@ -12,6 +12,9 @@ void losses_report_everything(struct plan *plan);
 /* For slots that are given an owner after a time without one. */
 void losses_report_reclaimed(struct plan *plan, const struct node *heir, struct slots slots);
 
+/* For a step whose target shard has come back empty before it had any slot. */
+void losses_report_step(struct plan *plan, const struct shard *target);
+
 /* Adds a note for each loss that is still news. */
 void losses_tell(struct plan *plan);
 

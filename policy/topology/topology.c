@@ -101,6 +101,14 @@ bool topology_is_all_up(const struct topology *topology)
     return true;
 }
 
+bool topology_is_any_member_away(const struct topology *topology)
+{
+    for (size_t i = 0; i < topology->missing_count; i++)
+        if (topology->missing[i].listed && !topology->missing[i].data_lost)
+            return true;
+    return !topology_is_all_up(topology);
+}
+
 size_t topology_majority(const struct topology *topology)
 {
     return topology->owner_count / 2 + 1;

@@ -158,6 +158,9 @@ bool topology_is_shut_out(const struct topology *topology);
 /* Every desired member has a pod, and every pod is up. */
 bool topology_is_all_up(const struct topology *topology);
 
+/* Some pod is not up, or some id without a pod may come back, with the view that it left with. */
+bool topology_is_any_member_away(const struct topology *topology);
+
 /* The votes that an election needs. */
 size_t topology_majority(const struct topology *topology);
 

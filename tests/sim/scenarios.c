@@ -1,4 +1,6 @@
 /* Schedules with a name. Each is a fault that was once mishandled, and is played with many seeds. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "tests/sim/oracle.h"
 #include "tests/sim/stage.h"
@@ -578,6 +580,47 @@ static void revived_primary_is_lost_before_the_replica_at_its_address_follows_it
     faults_kill(world, replica);
 }
 
+static void first_target_and_its_replica_lose_the_keys_of_a_step(struct world *world)
+{
+    world->atomic_moves = false;
+    struct process *source = calm_before_storm(world, 1, 2, false), *target = NULL;
+    schedule_run_for(world, 20000);
+    faults_scale(world, 4);
+    world->unreliable = true;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !target; ticks++) {
+        reconciler_pass(world);
+        target = world_process_with(world, source->config.migrating_to[SLOTS - 1]);
+        schedule_wait(world, TICK_MS);
+    }
+    struct process *replica = replica_of(world, target);
+    if (!replica)
+        return;
+    world->unreliable = false;
+    faults_freeze(world, replica);
+    schedule_wait(world, 3000);
+    schedule_run_for(world, 10000);
+    lose_with_volume(world, target);
+    faults_kill(world, replica);
+}
+
+static void source_that_was_scaled_away_returns_after_its_target_was_forgotten(struct world *world)
+{
+    world->atomic_moves = true;
+    calm_before_storm(world, 2, 2, true);
+    struct process *target = clients_primary_of(world, 0), *replica = replica_of(world, target);
+    struct config stale = replica->config;
+    if (first_target(world, 1, NULL) != target)
+        return;
+    memcpy(replica->config.owners, stale.owners, sizeof stale.owners);
+    EACH_PROCESS (process, world)
+        if (process->run && process != target)
+            faults_kill(world, process);
+    lose_with_volume(world, target);
+    force_delete(world, 2);
+    force_delete(world, 3);
+    schedule_run_for(world, 40000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -623,6 +666,8 @@ const struct scenario scenarios[] = {
     SCENARIO(lost_primary_and_its_heir_have_the_latest_epoch),
     SCENARIO(every_member_of_a_shard_that_is_added_again_follows_another),
     SCENARIO(revived_primary_is_lost_before_the_replica_at_its_address_follows_it),
+    SCENARIO(first_target_and_its_replica_lose_the_keys_of_a_step),
+    SCENARIO(source_that_was_scaled_away_returns_after_its_target_was_forgotten),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);
