@@ -621,6 +621,23 @@ static void source_that_was_scaled_away_returns_after_its_target_was_forgotten(s
     schedule_run_for(world, 40000);
 }
 
+static void ghost_has_slots_in_the_view_of_a_member_that_is_set_aside(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, false);
+    struct process *doubted = replica_of(world, clients_primary_of(world, SLOTS - 1));
+    struct config stale = doubted->config;
+    /* The record has its id for a neighbour, whose address it once took. */
+    struct record_identity *identity =
+        (struct record_identity *)record_find_identity(world->record, world_name('i', stale.id));
+    identity->member = world_pod_name(clients_primary_of(world, SLOTS / 2)->ordinal);
+    lose_with_volume(world, primary);
+    for (int ticks = 0; ticks < 12 && !*world->violation; ticks++) {
+        memcpy(doubted->config.owners, stale.owners, sizeof stale.owners);
+        reconciler_pass(world);
+        schedule_wait(world, TICK_MS);
+    }
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -668,6 +685,7 @@ const struct scenario scenarios[] = {
     SCENARIO(revived_primary_is_lost_before_the_replica_at_its_address_follows_it),
     SCENARIO(first_target_and_its_replica_lose_the_keys_of_a_step),
     SCENARIO(source_that_was_scaled_away_returns_after_its_target_was_forgotten),
+    SCENARIO(ghost_has_slots_in_the_view_of_a_member_that_is_set_aside),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -64,6 +64,13 @@ static bool may_return(const struct topology *topology, const struct missing_nod
     return identity->has_volume && !missing->data_lost && member && text_equal(member->node_id, identity->id);
 }
 
+/* It answers, and may yet turn out to be ours. */
+static bool is_set_aside_with_claim(const struct node *node, const char *id)
+{
+    const struct peer *line = node->foreign ? report_find_peer(node->report, id) : NULL;
+    return line && (line->slots.count || text_equal(node->report->self->primary_id, id));
+}
+
 const char *check_ghost(struct plan *plan, const struct action *action)
 {
     const struct topology *topology = plan->topology;
@@ -72,8 +79,8 @@ const char *check_ghost(struct plan *plan, const struct action *action)
         return "it runs, or may have slots";
     /* Without its old primary, a replica can win no election, not even by FORCE. */
     EACH_NODE (node, topology)
-        if (node_follows(node, missing->id))
-            return "it has a replica";
+        if (node_follows(node, missing->id) || is_set_aside_with_claim(node, missing->id))
+            return "it has a replica, or may have slots";
     if (may_return(topology, missing) || (!missing->gone && missing->seems_alive))
         return "it may come back";
     return NULL;
