@@ -117,8 +117,8 @@ configure() { # DIR CMAKE_ARG...
     quietly env CMAKE_GENERATOR=Ninja cmake -S "$ROOT" -B "$1" "${@:2}"
 }
 
-build() { # DIR [TARGET]
-    quietly cmake --build "$1" --parallel $(($(nproc) + 1)) --target "${2:-all}"
+build() { # DIR [TARGET...]
+    quietly cmake --build "$1" --parallel $(($(nproc) + 1)) --target "${2:-all}" "${@:3}"
 }
 
 build_program() {
