@@ -139,7 +139,7 @@ static void ping(struct world *world, struct process *from, int id)
 {
     struct contact *contact = &from->config.contacts[id];
     struct process *to = contact->no_address ? NULL : world_process_at(world, contact->address);
-    if (to != from && !world_can_talk(world, from, to))
+    if (!to || (to != from && !world_can_talk(world, from, to)))
         return;
     if (to->config.id == id)
         exchange(world, from, to);
