@@ -104,6 +104,7 @@ static const struct field holding_fields[] = {
     FIELD(record_holding, "runId", TEXT, run_id),
     FIELD(record_holding, "slots", SLOT_SET, slots),
     {"wasReplaced", FLAG, AT(record_holding, was_replaced), .optional = true},
+    {"servedAgain", FLAG, AT(record_holding, served_again), .optional = true},
     {0},
 };
 

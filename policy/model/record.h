@@ -61,6 +61,8 @@ struct record_holding {
     const char *id, *run_id;
     struct slots slots;
     bool was_replaced; /* by a primary that we have not seen serve them */
+    bool served_again; /* by a later process of the id, which took writes and ended before it could hold them
+                        */
 };
 
 /* policy/planner/operations.c has the transitions. */

@@ -233,6 +233,8 @@ static void record_holdings(struct arena *arena, const struct topology *topology
         const struct node *holder = topology_node(topology, holding.id);
         holding.was_replaced |=
             holder && !slots_overlap(slots_subtract(arena, holding.slots, held), holder->report->self->slots);
+        /* The identity that shows it is about to be overwritten. */
+        holding.served_again |= holder && losses_has_served_again(topology, &holding, holder);
         add_holding(arena, next, holding, &held);
     }
     for (const struct owner *owner = owners; owner != end; owner++) {

@@ -56,10 +56,11 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     return sighting ? *sighting : (struct sighting){.unseen_ms = INT64_MAX};
 }
 
-/* A later process of the same id took writes, and never became the holder. */
-static bool has_served_again(const struct topology *topology, const struct record_holding *holding,
+bool losses_has_served_again(const struct topology *topology, const struct record_holding *holding,
                              const struct node *heir)
 {
+    if (holding->served_again)
+        return true;
     const struct node *node = topology_node(topology, holding->id);
     if (node && node != heir && node->restarted && !text_equal(node->report->run_id, holding->run_id))
         return node->report->keys && node->report->uptime_s * 1000 > LAST_SECOND_MS;
@@ -91,7 +92,7 @@ static const char *amount_lost(struct plan *plan, const struct record_holding *h
     bool is_from_its_log =
         text_equal(holding->id, heir->id) && now->aof && text_is_empty(now->previous_replication_id);
     bool is_exact = (continues || !holding->was_replaced) && is_own_stream &&
-                    !has_served_again(plan->topology, holding, heir) &&
+                    !losses_has_served_again(plan->topology, holding, heir) &&
                     last.unseen_ms <= (was_importing ? 0 : LAST_SECOND_MS) &&
                     (!was_importing || node_with_run(plan->topology, holding->run_id));
     if (is_from_its_log && (now->keys > 0 || last.keys == 0))
@@ -169,6 +170,13 @@ static void compare_holding(struct plan *plan, const struct record_holding *hold
     }
 }
 
+static struct record_holding holding_of_step(const struct shard *target, struct slots slots)
+{
+    const struct record_operation *step = &target->operation;
+    return (struct record_holding){
+        .shard = target->index, .id = step->target_id, .run_id = step->target_run, .slots = slots};
+}
+
 /* For a target that had no slots before. */
 static void compare_first_step(struct plan *plan, const struct shard *shard)
 {
@@ -181,8 +189,7 @@ static void compare_first_step(struct plan *plan, const struct shard *shard)
         if (text_equal(record->holdings[i].run_id, step->target_run) &&
             slots_overlap(record->holdings[i].slots, shard->head->slots))
             return;
-    struct record_holding holding = {shard->index, step->target_id, step->target_run, imported(plan, shard),
-                                     false};
+    struct record_holding holding = holding_of_step(shard, imported(plan, shard));
     if (holding.slots.count)
         judge(plan, &holding, shard->head, holding.slots, true);
 }
@@ -195,8 +202,8 @@ static void compare_rival(struct plan *plan, const struct shard *shard)
     const struct node *rival = shard->rival ? shard->rival->node : NULL;
     if (!rival || !*step->target_run || text_equal(step->target_run, rival->report->run_id))
         return;
-    struct record_holding holding = {shard->index, step->target_id, step->target_run,
-                                     slots_intersect(plan->arena, step->incoming, rival->slots), false};
+    struct record_holding holding =
+        holding_of_step(shard, slots_intersect(plan->arena, step->incoming, rival->slots));
     for (size_t i = 0; i < record->holding_count; i++)
         if (text_equal(record->holdings[i].run_id, rival->report->run_id))
             holding.slots = slots_subtract(plan->arena, holding.slots, record->holdings[i].slots);

@@ -20,3 +20,7 @@ void losses_tell(struct plan *plan);
 
 /* An owner that is up, and is not about to be replaced for want of its keys. */
 bool losses_is_keeper(const struct owner *owner);
+
+/* A later process of the holder's id, other than `heir`, took writes and never became the holder. */
+bool losses_has_served_again(const struct topology *topology, const struct record_holding *holding,
+                             const struct node *heir);
