@@ -638,6 +638,46 @@ static void ghost_has_slots_in_the_view_of_a_member_that_is_set_aside(struct wor
     }
 }
 
+static void primary_restarts_empty_twice_while_its_replica_hangs(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->volumes = true;
+    world->aof = false;
+    world->members_per_shard = world->replicas = world->most_replicas = 2;
+    for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
+        schedule_step(world);
+    schedule_run_for(world, 1500);
+    struct process *primary = clients_primary_of(world, 0);
+    int ordinal = primary->ordinal;
+    faults_freeze(world, world_process_in(world, &world->pods[1 - ordinal]));
+    faults_kill(world, primary);
+    schedule_run_for(world, 13000);
+    faults_kill(world, world_process_in(world, &world->pods[ordinal]));
+    schedule_run_for(world, 5000);
+}
+
+static void source_is_lost_while_the_target_that_only_it_knew_of_is_cut_off(struct world *world)
+{
+    world->atomic_moves = false;
+    struct process *source = calm_before_storm(world, 1, 2, true);
+    struct process *target = first_target(world, 2, NULL);
+    if (!target)
+        return;
+    reconciler_pass(world);
+    cut_off(world, target->host);
+    schedule_run_for(world, 1500);
+    EACH_PROCESS (process, world)
+        if (process->run && process->config.parent)
+            process->config.owners[SLOTS - 1] = source->config.id;
+    int ordinal = source->ordinal, host = source->host;
+    lose_with_volume(world, source);
+    world->disks[ordinal].host = host;
+    start_unwatched(world, ordinal);
+    schedule_run_for(world, 1000);
+    faults_kill(world, world_process_in(world, &world->pods[ordinal]));
+    schedule_run_for(world, 10000);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -686,6 +726,8 @@ const struct scenario scenarios[] = {
     SCENARIO(first_target_and_its_replica_lose_the_keys_of_a_step),
     SCENARIO(source_that_was_scaled_away_returns_after_its_target_was_forgotten),
     SCENARIO(ghost_has_slots_in_the_view_of_a_member_that_is_set_aside),
+    SCENARIO(primary_restarts_empty_twice_while_its_replica_hangs),
+    SCENARIO(source_is_lost_while_the_target_that_only_it_knew_of_is_cut_off),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

@@ -135,6 +135,21 @@ static struct slots claim_that_matters(struct plan *plan, const struct node *nod
     return claim;
 }
 
+/* Every view that is left may have missed a move. Then only the record knows who has the slots. */
+static const char *absent_holder_of(struct plan *plan, const struct shard *shard, struct slots claim)
+{
+    const struct record *record = plan->topology->record;
+    claim = slots_subtract(plan->arena, claim, shard->operation.incoming);
+    for (size_t i = 0; i < record->holding_count; i++) {
+        const struct record_holding *holding = &record->holdings[i];
+        const struct missing_node *holder = topology_missing(plan->topology, holding->id);
+        if (holding->shard != shard->index && holder && !holder->keys_lost && !holder->given_up &&
+            slots_overlap(holding->slots, claim))
+            return topology_name_of(plan->topology, holding->id);
+    }
+    return NULL;
+}
+
 /* A replica claims what it believes its primary to own. With a stale view it would take back slots that have
  * moved on, whose new owner would delete the keys, or leave some to a second primary; with a stale epoch, the
  * old primary would win them back. */
@@ -144,6 +159,10 @@ const char *check_inherited_claim(struct plan *plan, const struct action *action
     const struct node *node = action->node;
     const struct peer *parent = topology_line(topology, node, node->parent_id);
     struct slots claim = parent ? claim_that_matters(plan, node, parent->slots) : (struct slots){0};
+    const char *holder = absent_holder_of(plan, node->shard, claim);
+    if (holder)
+        return arena_printf(plan->arena, "%s would take back slots that have moved to %s", node->name,
+                            holder);
     bool is_current = parent != NULL;
     for (size_t i = 0; is_current && i < topology->owner_count; i++) {
         const struct owner *owner = &topology->owners[i];
