@@ -147,6 +147,12 @@ static struct step step_between(struct plan *plan, const struct node *source, co
     return step;
 }
 
+bool step_wants_epoch_for(struct plan *plan, const struct node *source)
+{
+    return source->report->self->epoch == 0 &&
+           !gate_refusal(plan, &(struct action){.kind = ACTION_RAISE_EPOCH, .node = source});
+}
+
 /* What can wait, waits for more than safety needs. */
 static const char *obstacle_to_beginning(struct plan *plan, const struct action *action)
 {
@@ -157,6 +163,8 @@ static const char *obstacle_to_beginning(struct plan *plan, const struct action 
         return "not every member is up";
     if (!source->report->state_ok || !target->report->state_ok)
         return "a primary does not report the cluster as ok yet";
+    if (source->shard != target->shard && step_wants_epoch_for(plan, source))
+        return arena_printf(plan->arena, "%s has yet to take an epoch", source->name);
     if (source->shard->operation.phase != PHASE_IDLE || source->leaving)
         return arena_printf(plan->arena, "%s is leaving, or changing roles", source->name);
     for (size_t i = 0; i < target->shard->member_count; i++) {

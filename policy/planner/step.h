@@ -54,3 +54,8 @@ bool step_came_to_nothing(struct plan *plan, const struct shard *shard, struct r
 bool step_is_copied(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool step_needs_source(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool step_needs_no_source(struct plan *plan, const struct shard *shard, struct record_operation *next);
+
+/* A source with epoch 0 collides with any new pod, and settles that by taking the latest epoch. A peer that
+ * has missed a step then tells the target that the slots are still the source's, and the target deletes the
+ * keys. */
+bool step_wants_epoch_for(struct plan *plan, const struct node *source);

@@ -678,6 +678,30 @@ static void source_is_lost_while_the_target_that_only_it_knew_of_is_cut_off(stru
     schedule_run_for(world, 10000);
 }
 
+static void source_without_an_epoch_meets_a_new_pod_after_a_step(struct world *world)
+{
+    world->atomic_moves = false;
+    struct process *first = calm_before_storm(world, 3, 2, false),
+                   *second = clients_primary_of(world, SLOTS / 2);
+    struct process *source = clients_primary_of(world, SLOTS - 1);
+    world->weather = WEATHER_PLANNED;
+    source->config.epoch = 0;
+    gossip_broadcast(world, source);
+    struct config stale = source->config;
+    struct process *target = first_target(world, 2, NULL), *bystander = target == first ? second : first;
+    struct process *replaced = replica_of(world, bystander);
+    if (!target || !replaced)
+        return;
+    int ordinal = replaced->ordinal;
+    lose_with_volume(world, replaced);
+    start_unwatched(world, ordinal);
+    memcpy(bystander->config.owners, stale.owners, sizeof stale.owners);
+    gossip_meet(world, source, world->pods[ordinal].actual.address);
+    gossip_meet(world, source, bystander->address);
+    gossip_meet(world, bystander, target->address);
+    oracle_review(world, BY_VALKEY);
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -728,6 +752,7 @@ const struct scenario scenarios[] = {
     SCENARIO(ghost_has_slots_in_the_view_of_a_member_that_is_set_aside),
     SCENARIO(primary_restarts_empty_twice_while_its_replica_hangs),
     SCENARIO(source_is_lost_while_the_target_that_only_it_knew_of_is_cut_off),
+    SCENARIO(source_without_an_epoch_meets_a_new_pod_after_a_step),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

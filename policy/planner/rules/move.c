@@ -197,6 +197,20 @@ static bool explain_rest(struct plan *plan, const struct shard *to)
     return failure || step.is_too_big || step.obstacle;
 }
 
+static void give_sources_an_epoch(struct plan *plan)
+{
+    if (!plan->topology->settled || topology_is_in_step(plan->topology))
+        return;
+    for (size_t i = 0; i < plan->move_count; i++) {
+        const struct shard *from = topology_shard(plan->topology, plan->moves[i].from);
+        if (from && !from->busy && shard_is_serving(from) && step_wants_epoch_for(plan, from->head)) {
+            gate_admit_paced(plan, (struct action){.kind = ACTION_RAISE_EPOCH, .node = from->head}, NULL,
+                             COMMAND_AGAIN_MS);
+            return;
+        }
+    }
+}
+
 void rule_move_slots(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -212,6 +226,7 @@ void rule_move_slots(struct plan *plan)
     }
     if (is_explained || plan->move_count == 0)
         return;
+    give_sources_an_epoch(plan);
     EACH_SHARD (shard, topology)
         is_explained |= explain_rest(plan, shard);
     if (!is_explained) {
