@@ -63,9 +63,14 @@ struct desired_members *desired_members_build(struct arena *arena, const struct 
             desired->disagreement = workloads_disagreement(arena, first, workload, NULL);
         add_members(arena, workload, objects->record, desired);
     }
-    for (size_t i = 0; i < objects->workload_count; i++)
-        if (objects->workloads[i]->settings.repair == REPAIR_OFF)
+    for (size_t i = 0; i < objects->workload_count; i++) {
+        const struct settings *settings = &objects->workloads[i]->settings;
+        if (settings->repair == REPAIR_OFF)
             desired->settings.repair = REPAIR_OFF;
+        /* An upgrade changes one workload after the other. */
+        if (settings->mode == MODE_REPLICATION)
+            desired->settings.mode = MODE_REPLICATION;
+    }
     desired->settings.manage = manage;
     desired->shard_count = desired->settings.shards ? desired->settings.shards : count_shards(desired);
     return desired;

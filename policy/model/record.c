@@ -104,6 +104,30 @@ static const struct field identity_fields[] = {
     FIELD(record_identity, "wrongData", FLAG, wrong_data),
     {"mayLead", FLAG, AT(record_identity, may_lead), .optional = true},
     {"keepsNothing", FLAG, AT(record_identity, keeps_nothing), .optional = true},
+    {"stream", TEXT, AT(record_identity, stream), .optional = true},
+    {"replicationId", TEXT, AT(record_identity, replication_id), .optional = true},
+    {"inSync", FLAG, AT(record_identity, in_sync), .optional = true},
+    {"hasLog", FLAG, AT(record_identity, has_log), .optional = true},
+    {"startsAsPrimary", FLAG, AT(record_identity, starts_as_primary), .optional = true},
+    {"mayBePaused", FLAG, AT(record_identity, may_be_paused), .optional = true},
+    {"lossTold", FLAG, AT(record_identity, loss_told), .optional = true},
+    {0},
+};
+
+static const struct field vote_fields[] = {
+    FIELD(record_vote, "member", TEXT, member),
+    FIELD(record_vote, "runId", TEXT, run_id),
+    FIELD(record_vote, "term", WIDE_NUMBER, term),
+    {0},
+};
+
+static const struct field reign_fields[] = {
+    FIELD(record_reign, "member", TEXT, member),
+    FIELD(record_reign, "runId", TEXT, run_id),
+    FIELD(record_reign, "term", WIDE_NUMBER, term),
+    FIELD(record_reign, "tellingSilenceMs", WIDE_NUMBER, telling_silence_ms),
+    FIELD(record_reign, "minReplicas", WIDE_NUMBER, min_replicas),
+    LIST(record_reign, "streams", TEXTS, streams, stream_count, NULL),
     {0},
 };
 
@@ -225,6 +249,7 @@ static const struct field record_fields[] = {
     OPTIONAL_LIST(record, "workloads", workloads, workload_count, workload_fields),
     FIELD(record, "layout", TEXT, layout),
     FIELD(record, "manage", TEXT, manage),
+    {"mode", TEXT, AT(record, mode), .optional = true},
     FIELD(record, "replicasPerShard", NUMBER, replicas_per_shard),
     FIELD(record, "formed", FLAG, formed),
     LIST(record, "members", OBJECTS, members, member_count, member_fields),
@@ -235,6 +260,8 @@ static const struct field record_fields[] = {
     OPTIONAL_LIST(record, "lost", lost, lost_count, lost_fields),
     LIST(record, "leaving", OBJECTS, leaving, leaving_count, leaving_fields),
     {"repair", OBJECT, AT(record, repair), .members = repair_fields, .optional = true},
+    {"vote", OBJECT, AT(record, vote), .members = vote_fields, .optional = true},
+    {"reign", OBJECT, AT(record, reign), .members = reign_fields, .optional = true},
     NESTED(record, "status", status, status_fields),
     {0},
 };
@@ -264,6 +291,7 @@ static const char *const phase_names[PHASE_COUNT] = {
     [PHASE_TAKING_OVER] = "failover/taking-over",
     [PHASE_HANDING_OVER] = "handover/leaving",
     [PHASE_SPREADING] = "handover/spreading",
+    [PHASE_RETURNING] = "handover/returning",
     [PHASE_SENDING] = "move/sending",
     [PHASE_IMPORTING] = "move/importing",
     [PHASE_REUNITING] = "move/reuniting",
@@ -296,6 +324,8 @@ static bool is_left_out(const struct field *field, const char *object)
 {
     if (field->optional && field->type == OBJECT)
         return text_is_empty(*(const char *const *)(object + field->offset + field->members->offset));
+    if (field->optional && field->type == TEXT)
+        return text_is_empty(*(const char *const *)(object + field->offset));
     return field->optional && (field->type == FLAG ? !*(const bool *)(object + field->offset)
                                                    : *(const size_t *)(object + field->count_offset) == 0);
 }

@@ -34,7 +34,8 @@ struct record_member {
 };
 
 /* A Valkey node id of this cluster, and where it last answered. It outlives its pod until every node has
- * forgotten it, because proving that a process is gone needs to know where it ran. */
+ * forgotten it, because proving that a process is gone needs to know where it ran. Without cluster mode the
+ * id is the run id, and an identity lasts until its member answers with the next. */
 struct record_identity {
     const char *id, *member;
     int shard;
@@ -53,6 +54,33 @@ struct record_identity {
     const char *behind_replication_id;
     int64_t behind_offset;
     bool wrong_data; /* a replica that loaded the data of whoever took its primary's address */
+
+    /* Without cluster mode. */
+    const char *stream;         /* the one of the reign's `streams` that its keys came from, or "" */
+    const char *replication_id; /* that it had then */
+    bool in_sync;               /* when its primary last answered */
+    bool has_log;               /* an append-only file */
+    bool starts_as_primary;     /* by its configuration */
+    bool may_be_paused;         /* by us, for a handover */
+    bool loss_told;             /* of writes that it took while it was not the primary */
+};
+
+/* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */
+struct record_vote {
+    const char *member, *run_id; /* "" before the first */
+    int64_t term;
+};
+
+/* The last process that was seen to lead by a vote. It differs from the vote while a promotion is under way.
+ */
+struct record_reign {
+    const char *member, *run_id; /* "" before the first */
+    int64_t term;
+    /* From its configuration, for when it no longer answers. */
+    int64_t telling_silence_ms; /* see timing.h */
+    int64_t min_replicas;
+    const char **streams; /* the replication ids of its own and of the last reigns, the latest first */
+    size_t stream_count;
 };
 
 /* Slots on their way from one shard to another. */
@@ -80,6 +108,7 @@ enum phase {
     PHASE_TAKING_OVER,
     PHASE_HANDING_OVER,
     PHASE_SPREADING,
+    PHASE_RETURNING,
     PHASE_SENDING,
     PHASE_IMPORTING,
     PHASE_REUNITING,
@@ -200,8 +229,9 @@ struct record {
     struct record_workload *workloads;
     size_t workload_count;
     const char *layout, *manage;
+    const char *mode; /* "replication", or "" for cluster mode */
     int replicas_per_shard;
-    bool formed; /* every slot has had an owner */
+    bool formed; /* every slot has had an owner; without cluster mode, there has been a reign */
     struct record_member *members;
     size_t member_count;
     struct record_identity *identities;
@@ -217,6 +247,8 @@ struct record {
     struct record_leaving *leaving;
     size_t leaving_count;
     struct record_repair repair;
+    struct record_vote vote;
+    struct record_reign reign;
     struct status status;
 };
 
@@ -236,6 +268,9 @@ void record_encode(struct buf *out, const struct record *record);
 const struct record_member *record_find_member(const struct record *record, const char *name);
 const struct record_identity *record_find_identity(const struct record *record, const char *id);
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
+
+/* `record` may be NULL. */
+enum mode record_mode(const struct record *record);
 
 /* Idle if there is none. A record without holdings does not say which step of a move is under way, so all
  * that is left of the move then counts as one. */

@@ -42,3 +42,9 @@ const struct record_leaving *record_find_leaving(const struct record *record, co
             return &record->leaving[i];
     return NULL;
 }
+
+enum mode record_mode(const struct record *record)
+{
+    return record && text_equal(record->mode, settings_mode_name(MODE_REPLICATION)) ? MODE_REPLICATION
+                                                                                    : MODE_CLUSTER;
+}

@@ -5,6 +5,10 @@
 
 #include "policy/model/slots.h"
 
+/* A server that follows this address takes no writes and serves no sync, as nothing can listen there. */
+#define NOBODY_HOST "127.0.0.1"
+#define NOBODY_PORT 0
+
 enum peer_flag {
     PEER_MYSELF = 1 << 0,
     PEER_PRIMARY = 1 << 1,
@@ -93,6 +97,7 @@ struct report {
      * is then we who did not ask, and not the server that did not answer. */
     bool unasked;
     enum busy busy;
+    bool host_answers; /* its kernel has taken what the server leaves unanswered, so it hangs or is busy */
 
     /* A process that we were talking to closed the connection, and its address then refused a new one, or
      * answered with another run_id. Stays set until the next such event, or until that process answers after
@@ -111,7 +116,8 @@ struct report {
     struct version version;
     bool at_max_clients;
     int64_t other_clients; /* connected to it, but for ourselves, its primary and its replicas */
-    int64_t redirects;     /* the MOVED answers that it has given */
+    int64_t redirects;     /* the MOVED and READONLY answers that it has given */
+    int64_t changes;       /* to its keys, since it started or last saved a snapshot */
     int64_t function_libraries;
     const char **users; /* of its ACL; none if we may not ask */
     size_t user_count;
@@ -163,6 +169,10 @@ struct report {
     bool tls_cluster;         /* its MIGRATE speaks TLS */
     int plain_port, tls_port; /* 0 if it has none */
     int64_t node_timeout_ms, replica_ping_ms, replication_timeout_ms; /* 0 if not known */
+    int64_t max_lag_ms;       /* after which a replica is no longer a good one; 0 if not known */
+    const char *primary_user; /* that it logs in to a primary as, or "" */
+    bool has_primary_password;
+    bool tls_replication;
 };
 
 /* The last time that a process answered as a primary. Primaries are asked this much between probes too, since
@@ -170,6 +180,7 @@ struct report {
 struct sighting {
     const char *run_id, *replication_id;
     int64_t offset, keys;
+    int64_t earlier_offset; /* by an answer at most EARLIER_ANSWER_MS before, or else `offset` */
     /* For how long after it was asked it may have gone on taking writes. This stops growing once it has
      * closed the connection, or has answered as a replica; and while a later question that its kernel
      * acknowledged goes unanswered, as a server that hangs answers no client either. */

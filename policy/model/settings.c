@@ -140,6 +140,7 @@ static bool parse_delay(const struct setting *setting, const char *text, void *f
 }
 
 /* In the order of their enums. */
+static const char *const modes[] = {"cluster", "replication", NULL};
 static const char *const layouts[] = {"grouped", "valkey-cli", "leader-follower", "by-name", NULL};
 static const char *const manages[] = {"full", "heal", "observe", NULL};
 static const char *const node_spreads[] = {"required", "preferred", NULL};
@@ -158,6 +159,7 @@ _Static_assert(sizeof(enum layout) == sizeof(unsigned), "parse_choice stores an 
 
 const struct setting settings_table[] = {
     {LABEL_CLUSTER, NAME(cluster, 63)},
+    {KEY_PREFIX "mode", "cluster", .shared = true, CHOICE(mode, modes, "cluster or replication")},
     {KEY_PREFIX "replicas-per-shard", "1", .shared = true, NUMBER(replicas_per_shard, 0, 99)},
     {KEY_PREFIX "shards", .live = true, .shared = true, NUMBER(shards, 1, 1000)},
     {KEY_PREFIX "layout", "grouped", .shared = true,
@@ -178,6 +180,11 @@ const struct setting settings_table[] = {
     {KEY_PREFIX "takeover-after", "never", .live = true, .shared = true, FIELD(takeover_after_ms),
      .parse = parse_delay, .least = 1000, .most = 24 * 3600 * 1000,
      .expects = "never, or a duration from 1s to 24h, such as 30s"},
+    {KEY_PREFIX "failover-after", "5s", .live = true, .shared = true, FIELD(failover_after_ms),
+     .parse = parse_delay, .least = 1000, .most = 24 * 3600 * 1000,
+     .expects = "never, or a duration from 1s to 24h, such as 5s"},
+    {KEY_PREFIX "failback", "true", .live = true, .shared = true, FIELD(failback), .parse = parse_truth,
+     .expects = "true or false"},
     {KEY_PREFIX "client-grace", "10s", .live = true, FIELD(client_grace_ms), .parse = parse_duration,
      .most = 10 * 60 * 1000, .expects = "a duration from 0s to 10m, such as 30s"},
     {KEY_PREFIX "repair", "pods", .live = true, CHOICE(repair, repairs, "pods or off")},
@@ -241,6 +248,14 @@ static bool has_another_operator(const struct meta *meta)
                     text_equal(pairs_get(&meta->labels, LABEL_MANAGED_BY), "valkey-operator"));
 }
 
+/* Every pod is in shard 0, whatever the keys that shape a cluster say. */
+static void make_one_shard(struct settings *settings)
+{
+    settings->pinned_shard = 0;
+    settings->replicas_per_shard = settings->shards = settings->template_shards = 1;
+    settings->layout = LAYOUT_GROUPED;
+}
+
 void settings_read(const struct meta *pod, const struct meta *workload, struct settings *settings)
 {
     static const struct pairs none;
@@ -266,8 +281,17 @@ void settings_read(const struct meta *pod, const struct meta *workload, struct s
         if (setting && setting->live)
             setting_apply(setting, own->items[i].value, settings);
     }
-    if (adopting || has_another_operator(pod) || has_another_operator(workload))
+    if (settings->mode == MODE_REPLICATION)
+        make_one_shard(settings);
+    /* The shards of a cluster are not known yet. One primary with its replicas has nothing to get wrong. */
+    if ((adopting && settings->mode == MODE_CLUSTER) || has_another_operator(pod) ||
+        has_another_operator(workload))
         settings->manage = MANAGE_OBSERVE;
+}
+
+const char *settings_mode_name(enum mode mode)
+{
+    return modes[mode];
 }
 
 const char *settings_layout_name(enum layout layout)

@@ -3,6 +3,11 @@
 
 #include "policy/model/meta.h"
 
+enum mode {
+    MODE_CLUSTER,
+    MODE_REPLICATION, /* one primary with its replicas, without cluster mode */
+    MODE_COUNT
+};
 enum layout {
     LAYOUT_GROUPED,
     LAYOUT_VALKEY_CLI,
@@ -37,11 +42,13 @@ enum {
  */
 struct settings {
     const char *cluster; /* "" if the object did not opt in */
-    int replicas_per_shard;
-    int shards;          /* 0 if not set */
-    int template_shards; /* `shards` without the live value: all that a position may depend on */
+    enum mode mode;
+    int replicas_per_shard; /* under MODE_REPLICATION the least that there must be: 1 */
+    int shards;             /* 0 if not set */
+    int template_shards;    /* `shards` without the live value: all that a position may depend on */
     enum layout layout;
-    enum manage manage; /* observe for what another operator manages, and for adoption's first step */
+    enum manage
+        manage; /* observe for what another operator manages, and for a cluster's first step of adoption */
     enum spread node_spread, zone_spread;
     const char *zone_keys; /* comma-separated */
     int max_skew;
@@ -49,6 +56,8 @@ struct settings {
     const char *controller;
     int64_t takeover_after_ms, client_grace_ms;
     enum repair repair;
+    int64_t failover_after_ms; /* or TAKEOVER_NEVER */
+    bool failback;
 
     /* How to reach Valkey: "" and 0 mean discover it. */
     const char *container, *auth_secret, *auth_user, *tls_secret, *tls_server_name;
@@ -88,6 +97,7 @@ const char *settings_written(const struct meta *meta, const char *key);
 /* Of a pod (`workload` is NULL), or of a template under its workload. Strings are borrowed from both. */
 void settings_read(const struct meta *pod, const struct meta *workload, struct settings *settings);
 
+const char *settings_mode_name(enum mode mode);
 const char *settings_layout_name(enum layout layout);
 const char *settings_manage_name(enum manage manage);
 

@@ -12,6 +12,13 @@ struct abandoned_host {
     int64_t heartbeat_ms; /* not above 0 if it cannot be read */
 };
 
+/* The last COMMAND_PAUSE_WRITES or COMMAND_RESUME_WRITES that was sent, if it succeeded. Before Valkey 8.1 no
+ * report shows a pause. */
+struct pause_receipt {
+    const char *run_id; /* NULL or "" if there is none */
+    bool paused;
+};
+
 struct snapshot {
     const struct cluster_objects *objects; /* with at least one workload */
     const struct desired_members *desired;
@@ -29,6 +36,11 @@ struct snapshot {
 
     const struct survey *survey;  /* NULL unless the last plan wanted one, and it has come */
     const char *eviction_failure; /* why one of ours was lately refused; may be NULL */
+
+    struct pause_receipt pause;
+    const char
+        *routed_pod_uid; /* that the Service for writes was last found or made to select; may be NULL */
+    const char *service_failure; /* why a Service cannot be kept; may be NULL */
 
     const char *move_failure;   /* why slots lately failed to move, or "" */
     const char *big_key;        /* the key that has stopped them, with its size and its pod; may be NULL */

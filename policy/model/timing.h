@@ -10,6 +10,9 @@ enum {
     /* A primary that starts takes no write for 2 s. Half of that is for seeing, and half for acting. */
     RESTART_TAKES_MS = 1000,
     SNAPSHOT_LIFETIME_MS = 1000,
+    /* Without cluster mode the primary is asked this often. The two together make the last second. */
+    SOLE_PRIMARY_GLANCE_MS = 200,
+    EARLIER_ANSWER_MS = 800,
 };
 
 /* When to look again, unless something wakes us. */
@@ -82,6 +85,13 @@ enum {
     SLOW_FORMING_IS_NEWS_MS = 30000,
     EXPOSURE_IS_NEWS_MS = 60000, /* while a member is away, as in any rollout */
     LOSS_STAYS_NEWS_MS = 60000,
+};
+
+/* Without cluster mode. */
+enum {
+    SOLE_PRIMARY_PING_MS = 1000, /* Valkey's own 10 s would make any shorter silence mean nothing */
+    /* Once a successor is promoted, the pause must outlast any absence of ours. We end it ourselves. */
+    LONGEST_PAUSE_MS = 24 * 3600 * 1000,
 };
 
 /* A repair costs a full sync, so it waits out the drains of a node upgrade, and is slow to try again. */

@@ -28,6 +28,18 @@ enum command_kind {
     COMMAND_STOP_REPLICA_MIGRATION,
     COMMAND_SET_ZONE,
     COMMAND_SET_PRIMARY_AUTH, /* to the password that `other` takes from us */
+
+    /* Without cluster mode. */
+    COMMAND_LEAD,          /* REPLICAOF NO ONE */
+    COMMAND_FOLLOW,        /* REPLICAOF the pod IP of `other` */
+    COMMAND_FOLLOW_NOBODY, /* REPLICAOF NOBODY_HOST NOBODY_PORT */
+    COMMAND_PAUSE_WRITES,  /* CLIENT PAUSE for LONGEST_PAUSE_MS */
+    COMMAND_RESUME_WRITES,
+    COMMAND_DROP_CLIENTS,    /* CLIENT KILL of all normal and pubsub ones but ours */
+    COMMAND_DROP_REPLICAS,   /* also those that wait for a full sync */
+    COMMAND_SET_PING_PERIOD, /* to SOLE_PRIMARY_PING_MS */
+    COMMAND_SET_TLS_REPLICATION,
+    COMMAND_COPY_LOGIN, /* the `primaryuser` and `primaryauth` of `other` */
 };
 
 struct command {

@@ -18,6 +18,9 @@ struct plan {
     struct note *notes;
     size_t note_count;
     bool wants_survey;
+    /* What the Service for writes is to select once the record is written: "" for no pod, or NULL while there
+     * are to be no Services. */
+    const char *writer_pod_uid;
     int again_ms; /* when to look again, unless something wakes us */
 
     /* For the next record. */
@@ -28,6 +31,7 @@ struct plan {
     struct record_loss *lost;
     size_t lost_count;
     struct record_repair repair;
+    struct record_vote vote;
     bool unformed; /* all data is gone, so forming starts over */
     bool healthy;
 

@@ -260,6 +260,7 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
         .unreadable = "",
         .layout = settings_layout_name(topology->settings->layout),
         .manage = settings_manage_name(topology->settings->manage),
+        .mode = topology->settings->mode == MODE_CLUSTER ? "" : settings_mode_name(topology->settings->mode),
         .replicas_per_shard = topology->settings->replicas_per_shard,
         .formed = topology->formed && !plan->unformed,
         .leaving = plan->leaving,

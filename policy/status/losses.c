@@ -45,14 +45,14 @@ static struct sighting last_word(const struct topology *topology, const char *ru
     const char *stream = heir->previous_replication_id;
     /* One that kept other slots has gone on with its stream, if only by deleting keys. */
     if (node && node->slots.count)
-        return (struct sighting){run_id, node->report->replication_id, 0, 0, INT64_MAX};
+        return (struct sighting){run_id, node->report->replication_id, .unseen_ms = INT64_MAX};
     if (node && node->report->replica && !node->report->never_synced &&
         text_is_empty(node->report->previous_replication_id))
         node = NULL; /* a full sync has replaced what it had */
     if (node && !text_is_empty(stream) && text_equal(node->report->replication_id, stream))
-        return (struct sighting){run_id, stream, node->report->offset, node->report->keys, 0};
+        return (struct sighting){run_id, stream, node->report->offset, .keys = node->report->keys};
     if (node && !text_is_empty(stream) && text_equal(node->report->previous_replication_id, stream))
-        return (struct sighting){run_id, stream, node->report->previous_offset, node->report->keys, 0};
+        return (struct sighting){run_id, stream, node->report->previous_offset, .keys = node->report->keys};
     return sighting ? *sighting : (struct sighting){.unseen_ms = INT64_MAX};
 }
 

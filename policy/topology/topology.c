@@ -309,3 +309,9 @@ bool peer_seems_alive(const struct peer *peer)
     return peer->connected &&
            !(peer->flags & (PEER_SUSPECTED | PEER_FAILED | PEER_NO_ADDRESS | PEER_HANDSHAKE));
 }
+
+int report_port_for(const struct report *primary, const struct report *replica)
+{
+    int port = replica->tls_replication ? primary->tls_port : primary->plain_port;
+    return port ? port : primary->port;
+}

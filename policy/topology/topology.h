@@ -231,4 +231,6 @@ bool shard_has_lost_its_data(const struct topology *topology, const struct shard
 
 const struct container *node_container(const struct node *node);
 const struct peer *report_find_peer(const struct report *report, const char *id);
+/* The port of a primary that this replica has to dial. */
+int report_port_for(const struct report *primary, const struct report *replica);
 bool peer_seems_alive(const struct peer *peer);

@@ -1,5 +1,7 @@
 #include "server/reconcile/command.h"
 
+#include "policy/model/timing.h"
+
 void batch_word(struct batch *batch, struct span word)
 {
     struct pool_call *call = &batch->calls[batch->count - 1];
@@ -122,6 +124,36 @@ void batch_add(struct batch *batch, struct pool *pool, const struct command *com
     case COMMAND_SET_PRIMARY_AUTH:
         add_primary_auth(batch, node, pool_login(pool, other->pod->meta.uid));
         break;
+    case COMMAND_LEAD:
+        batch_command(batch, node, "REPLICAOF NO ONE");
+        break;
+    case COMMAND_FOLLOW:
+        batch_command(batch, node, "REPLICAOF %s %d", other->pod->ip,
+                      report_port_for(other->report, node->report));
+        break;
+    case COMMAND_FOLLOW_NOBODY:
+        batch_command(batch, node, "REPLICAOF " NOBODY_HOST " %d", NOBODY_PORT);
+        break;
+    case COMMAND_PAUSE_WRITES:
+        batch_command(batch, node, "CLIENT PAUSE %d WRITE", LONGEST_PAUSE_MS);
+        break;
+    case COMMAND_RESUME_WRITES:
+        batch_command(batch, node, "CLIENT UNPAUSE");
+        break;
+    case COMMAND_DROP_CLIENTS:
+        batch_command(batch, node, "CLIENT KILL TYPE normal");
+        batch_command(batch, node, "CLIENT KILL TYPE pubsub");
+        break;
+    case COMMAND_DROP_REPLICAS:
+        batch_command(batch, node, "CLIENT KILL TYPE replica");
+        break;
+    case COMMAND_SET_PING_PERIOD:
+        batch_command(batch, node, "CONFIG SET repl-ping-replica-period %d", SOLE_PRIMARY_PING_MS / 1000);
+        break;
+    case COMMAND_SET_TLS_REPLICATION:
+        batch_command(batch, node, "CONFIG SET tls-replication yes");
+        break;
+    case COMMAND_COPY_LOGIN:
     case COMMAND_COPY_FUNCTIONS:
     case COMMAND_WEIGH_KEYS:
     case COMMAND_SEND_KEYS:

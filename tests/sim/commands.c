@@ -212,6 +212,8 @@ bool commands_apply(struct world *world, const struct command *command)
     case COMMAND_SET_ZONE:
     case COMMAND_SET_PRIMARY_AUTH:
         return true;
+    default: /* of the other mode */
+        return false;
     }
     return false;
 }
