@@ -44,6 +44,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
   - {apiGroups: [""], resources: [secrets, persistentvolumeclaims], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [services], verbs: [get, create, patch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -68,6 +68,15 @@ def test_only_repairs_list_nodes_and_evict_pods():
     assert verbs_on("pods/eviction", rbac={"readNodes": False}) == set()
 
 
+@pytest.mark.parametrize(
+    ("value", "verbs"),
+    [(True, {"get", "create", "patch"}), (None, {"get", "create", "patch"}), (False, set())],
+    ids=["on", "absent as under --reuse-values", "off"],
+)
+def test_services_are_kept_unless_that_is_turned_off(value, verbs):
+    assert verbs_on("services", rbac={"services": value}) == verbs
+
+
 def test_a_confined_installation_with_cert_manager_has_roles_only():
     objects = render(watchNamespaces=["a", "b"], certificates={"mode": "cert-manager"}, rbac={"readNodes": False})
     assert of_kind(objects, "ClusterRole", "ClusterRoleBinding") == []

@@ -40,6 +40,8 @@ rbac:
   readNodes: true
   # Listing nodes and evicting pods, to move a replica where its cluster survives more, and to part shardwarden's own.
   repair: true
+  # Keeping the Services <cluster>-rw and <cluster>-ro of each cluster in mode replication.
+  services: true
   # Lets every user read shardwarden's Lease, so that `shardwarden status` can tell whether a record is fresh.
   publicLease: true
 

@@ -11,6 +11,9 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [secrets, persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
+{{- if dig "services" true .Values.rbac }}
+- {apiGroups: [""], resources: [services], verbs: [get, create, patch]}
+{{- end }}
 {{- if include "rules.repairs" . }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 {{- end }}
