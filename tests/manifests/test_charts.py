@@ -161,6 +161,30 @@ def test_the_example_chart_closes_its_bus_to_other_clusters():
     assert bus["from"] == [{"podSelector": workload["spec"]["selector"]}]
 
 
+def test_the_example_chart_without_cluster_mode_is_one_shard_that_scales_without_a_restart():
+    small, large = (
+        render("valkey-cluster", mode="replication", replicasPerShard=n, nodeTimeoutMs=5000) for n in (1, 3)
+    )
+    [two], [four], [config] = of_kind(small, "StatefulSet"), of_kind(large, "StatefulSet"), of_kind(small, "ConfigMap")
+    assert (two["spec"]["replicas"], four["spec"]["replicas"]) == (2, 4)
+    assert two["spec"]["template"] == four["spec"]["template"]
+    annotations = two["spec"]["template"]["metadata"]["annotations"]
+    assert annotations.keys() == {"checksum/config", "shardwarden.io/cluster", "shardwarden.io/mode"}
+    assert annotations["shardwarden.io/mode"] == "replication"
+    assert config["data"].keys() == {"ready.sh", "start.sh", "valkey.conf"}
+    assert "cluster" not in config["data"]["valkey.conf"] + config["data"]["start.sh"]
+    assert "16379" not in json.dumps(small)
+
+
+def test_the_example_chart_refuses_a_probe_that_cannot_pass():
+    with pytest.raises(CommandError, match="readinessProbe"):
+        render("valkey-cluster", mode="replication", readinessProbe="cluster")
+
+
+def test_values_from_before_the_example_chart_had_modes_give_a_cluster():
+    assert render("valkey-cluster", mode=None) == render("valkey-cluster", mode="cluster")
+
+
 def test_scaling_the_example_chart_restarts_no_pod():
     [three], [four] = (of_kind(render("valkey-cluster", shards=shards), "StatefulSet") for shards in (3, 4))
     assert (three["spec"]["replicas"], four["spec"]["replicas"]) == (6, 8)

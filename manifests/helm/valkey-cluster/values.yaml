@@ -1,3 +1,7 @@
+# `cluster`, or `replication`: one primary with replicasPerShard replicas, for any client, behind the Service
+# <release>-rw. That mode ignores shards, clientEndpoint and nodeTimeoutMs. A release cannot change its mode.
+mode: cluster
+
 # The StatefulSet has shards × (1 + replicasPerShard) pods. Changing `shards` restarts none of them.
 shards: 3
 replicasPerShard: 1
@@ -37,7 +41,7 @@ podManagementPolicy: Parallel
 # none, tcp, ping, or cluster (needs cluster_state:ok, and so Parallel).
 readinessProbe: ping
 
-# false leaves out the two annotations that opt in to shardwarden.
+# false leaves out the annotations that opt in to shardwarden.
 shardwarden: true
 # On the pod template, such as `shardwarden.io/zone-spread: required`. A change restarts the pods.
 podAnnotations: {}

@@ -10,6 +10,11 @@ labels:
   {{- include "valkey.selector" . | nindent 2 }}
 {{- end }}
 
+{{/* Not empty in cluster mode. An upgrade with --reuse-values may have no `mode` at all. */}}
+{{- define "valkey.isCluster" -}}
+{{- if ne (.Values.mode | default "cluster") "replication" }}yes{{ end }}
+{{- end }}
+
 {{- define "valkey.clientEndpoint" -}}
 {{- if .Values.clientEndpoint }}
 {{- .Values.clientEndpoint }}
@@ -22,15 +27,18 @@ hostname
 {{- end }}
 
 {{- define "valkey.files" -}}
-{{ (.Files.Glob "files/*").AsConfig }}
+{{- $isCluster := include "valkey.isCluster" . -}}
+{{ (.Files.Glob (empty $isCluster | ternary "files/{ready.sh,replication/*}" "files/*")).AsConfig }}
 valkey.conf: |
+  {{- if $isCluster }}
   cluster-enabled yes
+  {{- end }}
   dir /data
   protected-mode no
-  {{- if eq (include "valkey.clientEndpoint" .) "hostname" }}
+  {{- if and $isCluster (eq (include "valkey.clientEndpoint" .) "hostname") }}
   cluster-preferred-endpoint-type hostname
   {{- end }}
-  {{- with .Values.nodeTimeoutMs }}
+  {{- with and $isCluster .Values.nodeTimeoutMs }}
   cluster-node-timeout {{ int64 . }}
   {{- end }}
   {{- if not .Values.persistence.enabled }}

@@ -9,7 +9,7 @@ spec:
       {{- include "valkey.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 6379}, {port: 16379}]
+    - ports: [{port: 6379}{{ if include "valkey.isCluster" . }}, {port: 16379}{{ end }}]
       from:
         - podSelector:
             matchLabels:

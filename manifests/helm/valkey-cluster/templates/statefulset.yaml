@@ -1,9 +1,17 @@
 {{- $values := .Values }}
+{{- $isCluster := include "valkey.isCluster" . }}
+{{- if and (not $isCluster) (eq $values.readinessProbe "cluster") }}
+{{- fail "readinessProbe: cluster never passes with mode: replication; use ping, tcp or none" }}
+{{- end }}
 {{- $appendOnly := ternary $values.appendOnly $values.persistence.enabled (kindIs "bool" $values.appendOnly) }}
 {{- $annotations := dict "checksum/config" (include "valkey.files" . | sha256sum) }}
 {{- if $values.shardwarden }}
 {{- $_ := set $annotations "shardwarden.io/cluster" .Release.Name }}
+{{- if $isCluster }}
 {{- $_ := set $annotations "shardwarden.io/replicas-per-shard" (toString $values.replicasPerShard) }}
+{{- else }}
+{{- $_ := set $annotations "shardwarden.io/mode" "replication" }}
+{{- end }}
 {{- end -}}
 apiVersion: apps/v1
 kind: StatefulSet
@@ -14,7 +22,7 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  replicas: {{ mul $values.shards (add1 $values.replicasPerShard) }}
+  replicas: {{ mul (empty $isCluster | ternary 1 $values.shards) (add1 $values.replicasPerShard) }}
   serviceName: {{ .Release.Name }}
   podManagementPolicy: {{ $values.podManagementPolicy }}
   selector:
@@ -70,7 +78,9 @@ spec:
             {{- end }}
           ports:
             - {name: valkey, containerPort: 6379}
+            {{- if $isCluster }}
             - {name: bus, containerPort: 16379}
+            {{- end }}
           {{- if ne $values.readinessProbe "none" }}
           readinessProbe:
             {{- if eq $values.readinessProbe "tcp" }}
