@@ -1,4 +1,4 @@
-file(GLOB model CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE model CONFIGURE_DEPENDS *.c)
 list(FILTER model EXCLUDE REGEX "/main\\.c$")
 
 # The model on the planner as it ships, under whatever sanitizers the build has.

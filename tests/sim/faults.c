@@ -18,22 +18,22 @@ void faults_kill(struct world *world, struct process *process)
         return;
     world_tell(world, "FAULT: the container of %s is killed", world_pod_name(process->ordinal));
     kube_kill(world, process);
-    oracle_review(world, BY_FAULT);
+    world->model->see_fault(world);
 }
 
-static void kill_container(struct world *world)
+void faults_kill_container(struct world *world)
 {
     faults_kill(world, world_process_in(world, any_pod(world)));
 }
 
-static void delete_pod(struct world *world)
+void faults_delete_pod(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
     world_tell(world, "FAULT: %s is deleted", name_of(world, pod));
     pod->terminating = pod->uid && pod->host >= 0;
 }
 
-static void delete_pod_slowly(struct world *world)
+void faults_delete_pod_slowly(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
     bool by_hook = world_chance(world, 50);
@@ -47,21 +47,21 @@ static void delete_pod_slowly(struct world *world)
         pod->leave_request = (struct leave_request){LEAVE_DELETION, world->now_ms};
 }
 
-static void force_delete_pod(struct world *world)
+void faults_force_delete_pod(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
     world_tell(world, "FAULT: %s is force-deleted", name_of(world, pod));
     kube_remove_pod(world, pod);
 }
 
-static void delete_all_pods(struct world *world)
+void faults_delete_all_pods(struct world *world)
 {
     world_tell(world, "FAULT: every pod is deleted");
     EACH_POD (pod, world)
         pod->terminating = pod->uid && pod->host >= 0;
 }
 
-static void lose_volume(struct world *world)
+void faults_lose_volume(struct world *world)
 {
     struct sim_pod *pod = any_pod(world);
     /* Nothing can prove that a primary is gone which was never on record, so that takes a person. */
@@ -71,7 +71,7 @@ static void lose_volume(struct world *world)
     kube_remove_with_volume(world, (int)(pod - world->pods));
 }
 
-static void toggle_power(struct world *world)
+void faults_toggle_power(struct world *world)
 {
     int host = world_random(world, world->host_count);
     world_tell(world, "FAULT: h%d is powered %s", host + 1, world->hosts[host].off ? "on" : "off");
@@ -95,14 +95,14 @@ static void reboot(struct world *world)
     world->hosts[host].boot_ms = world->now_ms + seconds * 1000;
 }
 
-static void toggle_partition(struct world *world)
+void faults_toggle_partition(struct world *world)
 {
     int host = world_random(world, world->host_count);
     world->hosts[host].cut = !world->hosts[host].cut;
     world_tell(world, "FAULT: h%d is %s", host + 1, world->hosts[host].cut ? "cut off" : "connected again");
 }
 
-static void cut_off_and_force_delete(struct world *world)
+void faults_cut_off_and_force_delete(struct world *world)
 {
     int host = world_random(world, world->host_count);
     world_tell(world, "FAULT: h%d is cut off, and its pods are force-deleted", host + 1);
@@ -117,13 +117,13 @@ void faults_freeze(struct world *world, struct process *process)
     if (!process)
         return;
     if (!process->frozen)
-        oracle_see_hang(world, process);
+        world->model->see_hang(world, process);
     process->frozen = !process->frozen;
     world_tell(world, "FAULT: %s %s", world_pod_name(process->ordinal),
                process->frozen ? "hangs" : "runs again");
 }
 
-static void toggle_freeze(struct world *world)
+void faults_toggle_freeze(struct world *world)
 {
     faults_freeze(world, world_process_in(world, any_pod(world)));
 }
@@ -182,7 +182,7 @@ static void intrude(struct world *world)
 
 static void power_off_and_intrude(struct world *world)
 {
-    toggle_power(world);
+    faults_toggle_power(world);
     intrude(world);
 }
 
@@ -232,14 +232,14 @@ static void reinstall_on_volumes(struct world *world)
         faults_reinstall(world);
 }
 
-static void toggle_drain(struct world *world)
+void faults_toggle_drain(struct world *world)
 {
     int host = world_random(world, world->host_count);
     world->hosts[host].cordoned = !world->hosts[host].cordoned;
     world_tell(world, "h%d is %s", host + 1, world->hosts[host].cordoned ? "drained" : "uncordoned");
 }
 
-static void roll(struct world *world)
+void faults_roll(struct world *world)
 {
     world_tell(world, "a rollout starts");
     world->revision++;
@@ -279,25 +279,25 @@ static const struct {
     unsigned weathers;
     int weight;
 } faults[] = {
-    {kill_container, STORM | SHOWERS | SQUALL, 6},
-    {delete_pod, STORM | SHOWERS | SQUALL, 6},
-    {lose_volume, STORM | SHOWERS, 2},
-    {delete_pod_slowly, STORM, 3},
-    {force_delete_pod, STORM, 2},
-    {delete_all_pods, STORM, 1},
+    {faults_kill_container, STORM | SHOWERS | SQUALL, 6},
+    {faults_delete_pod, STORM | SHOWERS | SQUALL, 6},
+    {faults_lose_volume, STORM | SHOWERS, 2},
+    {faults_delete_pod_slowly, STORM, 3},
+    {faults_force_delete_pod, STORM, 2},
+    {faults_delete_all_pods, STORM, 1},
     {reboot, SHOWERS, 2},
-    {toggle_power, STORM, 3},
-    {toggle_partition, STORM, 3},
-    {cut_off_and_force_delete, STORM, 2},
-    {toggle_freeze, STORM, 2},
+    {faults_toggle_power, STORM, 3},
+    {faults_toggle_partition, STORM, 3},
+    {faults_cut_off_and_force_delete, STORM, 2},
+    {faults_toggle_freeze, STORM, 2},
     {faults_hinder_replica, STORM | PLANNED, 3},
     {kill_primary_of_hindered_replica, STORM, 2},
     {power_off_and_intrude, STORM, 2},
     {misattach_replica, SHOWERS, 2},
     {reinstall_on_volumes, STORM, 1},
     {restart_reconciler, STORM | PLANNED, 3},
-    {toggle_drain, STORM | PLANNED, 3},
-    {roll, STORM | PLANNED, 1},
+    {faults_toggle_drain, STORM | PLANNED, 3},
+    {faults_roll, STORM | PLANNED, 1},
     {scale, STORM | PLANNED, 3},
 };
 
@@ -347,8 +347,8 @@ void faults_follow_advice_to_delete(struct world *world, int ordinal)
 
 void faults_interrupt(struct world *world)
 {
-    static void (*const sudden[])(struct world *) = {kill_container, toggle_freeze, toggle_partition,
-                                                     toggle_power};
+    static void (*const sudden[])(struct world *) = {faults_kill_container, faults_toggle_freeze,
+                                                     faults_toggle_partition, faults_toggle_power};
     sudden[world_random(world, COUNT_OF(sudden))](world);
     oracle_review(world, BY_FAULT);
 }

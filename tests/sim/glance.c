@@ -1,4 +1,5 @@
 /* What server/valkey/sightings.c would know of each primary. */
+#include "policy/model/timing.h"
 #include "tests/sim/world.h"
 
 static struct last_word *last_word_of(struct world *world, int run)
@@ -17,17 +18,39 @@ static void stop(const struct world *world, struct last_word *word)
     word->stopped_ms = word->stopped_ms ? word->stopped_ms : world->now_ms;
 }
 
+static bool is_primary(const struct process *process)
+{
+    return !process->config.parent && !process->plain.is_replica;
+}
+
+static void note(const struct world *world, struct last_word *word, const struct process *process)
+{
+    bool is_repeated = word->run == process->run && word->asked_ms == world->now_ms;
+    word->answer_count = word->run == process->run ? word->answer_count + !is_repeated : 1;
+    word->run = process->run;
+    word->stream = process->stream;
+    word->keys = copy_key_count(&process->data);
+    word->offset = word->answers[(word->answer_count - 1) % KEPT_ANSWERS].offset = process->data.offset;
+    word->asked_ms = word->answers[(word->answer_count - 1) % KEPT_ANSWERS].asked_ms = world->now_ms;
+    word->stopped_ms = 0;
+    word->closed = false;
+}
+
+static int64_t earlier_offset(const struct last_word *word)
+{
+    int64_t offset = word->offset;
+    for (unsigned i = 0; i < KEPT_ANSWERS && i < word->answer_count; i++)
+        if (word->asked_ms - word->answers[i].asked_ms <= EARLIER_ANSWER_MS &&
+            word->answers[i].offset < offset)
+            offset = word->answers[i].offset;
+    return offset;
+}
+
 void glance_at(struct world *world, const struct process *process)
 {
     struct last_word *word = last_word_of(world, process->run);
-    if (!process->config.parent)
-        *word = (struct last_word){process->run,
-                                   process->stream,
-                                   copy_key_count(&process->data),
-                                   process->data.offset,
-                                   world->now_ms,
-                                   0,
-                                   false};
+    if (is_primary(process))
+        note(world, word, process);
     else if (word->run == process->run)
         stop(world, word);
 }
@@ -45,9 +68,9 @@ void glance_step(struct world *world)
             word->run && !word->closed ? world_process_of(world, word->run) : NULL;
         if (process && world_is_reachable(world, process))
             glance_at(world, process);
-        else if (word->closed || (process && !world->hosts[process->host].cut))
+        else if (word->closed || (process && world_is_in_sight(world, process->host)))
             stop(world, word);
-        else if (process && !process->config.parent)
+        else if (process && is_primary(process))
             word->stopped_ms = 0;
     }
 }
@@ -63,6 +86,7 @@ size_t glance_sightings(const struct world *world, struct arena *arena, const st
                 .replication_id = world_name('s', word->stream),
                 .offset = word->offset,
                 .keys = word->keys,
+                .earlier_offset = earlier_offset(word),
                 .unseen_ms = (word->stopped_ms ? word->stopped_ms : world->now_ms) - word->asked_ms,
             };
     *sightings = list;

@@ -2,7 +2,7 @@
  * hold. */
 #include "policy/admission/hold.h"
 #include "policy/model/position.h"
-#include "tests/sim/oracle.h"
+#include "tests/sim/world.h"
 
 enum {
     HEARTBEAT_MS = 10000,
@@ -13,6 +13,11 @@ enum {
 static bool is_online(const struct sim_host *host)
 {
     return !host->off && !host->cut;
+}
+
+static bool has_api(const struct world *world)
+{
+    return world->now_ms >= world->api_back_ms;
 }
 
 static int ordinal_of(const struct world *world, const struct sim_pod *pod)
@@ -45,76 +50,50 @@ struct process *kube_spawn(struct world *world, int host, int address)
             .run = ++world->last_number, .host = host, .address = address, .started_ms = world->now_ms};
         process->stream = process->run;
         process->ran_ms = world->now_ms;
+        world->processes_end = process < world->processes_end ? world->processes_end : process + 1;
         return process;
     }
     return NULL;
 }
 
-/* A primary claims a free slot that it has keys in. Those in another's slot Valkey deletes, and Redis 7.0
- * takes for an import. */
-static void reconcile_keys_with_slots(const struct world *world, struct process *process)
+void kube_load(struct world *world, struct process *process)
 {
-    struct config *config = &process->config;
-    for (int slot = 0; slot < SLOTS && !config->parent; slot++) {
-        if (!process->data.keys.in[slot] || config->owners[slot] == config->id ||
-            config->importing_from[slot])
-            continue;
-        if (!config->owners[slot])
-            config->owners[slot] = config->id;
-        else if (world->atomic_moves)
-            process->data.keys.in[slot] = 0;
-        else
-            config->importing_from[slot] = config->owners[slot];
-    }
+    if (copy_key_count(&process->data) && world_chance(world, 30))
+        process->loading_until_ms = world->now_ms + (world_chance(world, 80) ? LOADING_MS : LONG_LOADING_MS);
 }
 
 static void start_container(struct world *world, struct sim_pod *pod)
 {
-    const struct disk *disk = &world->disks[ordinal_of(world, pod)];
     struct process *process = kube_spawn(world, pod->host, pod->actual.address);
     if (!process)
         return;
     process->ordinal = ordinal_of(world, pod);
     process->pod_uid = pod->uid;
-    process->config = disk->config.id ? disk->config : (struct config){.id = ++world->last_id};
-    process->data.keys = disk->keys;
-    reconcile_keys_with_slots(world, process);
-    for (int id = 1; id <= world->last_id; id++) {
-        process->config.contacts[id].heard_ms = world->now_ms;
-        process->config.contacts[id].banned_until_ms = 0;
-    }
-    process->primary_address = process->config.contacts[process->config.parent].address;
-    process->link_lost_ms = -1;
-    if (copy_key_count(&process->data) && world_chance(world, 30))
-        process->loading_until_ms = world->now_ms + (world_chance(world, 80) ? LOADING_MS : LONG_LOADING_MS);
     pod->actual.running = true;
     pod->actual.container = process->run;
-    world_tell(world, "%s starts as i%d at a%d on h%d", world_pod_name(process->ordinal), process->config.id,
-               process->address, pod->host + 1);
-    gossip_greet(world, process);
+    world->model->start(world, process);
 }
 
-void kube_kill(struct world *world, struct process *process)
+static void stop_container(struct world *world, struct process *process, bool is_clean)
 {
     struct sim_pod *pod = &world->pods[process->ordinal];
     if (!process->foreign && pod->uid == process->pod_uid) {
         pod->actual.running = false;
         pod->actual.ended_container = pod->actual.container;
         pod->restart_ms = world->now_ms + world_random(world, 4000);
-        if (pod->connected_run == process->run && is_online(&world->hosts[process->host]))
+        if (pod->connected_run == process->run && world_is_in_sight(world, process->host))
             pod->ended_run = process->run;
     }
-    if (!process->foreign && (pod->uid == process->pod_uid || world->volumes)) {
-        struct disk *disk = &world->disks[process->ordinal];
-        disk->config = process->config;
-        copy_drop_slots(&process->data, process->data.unfinished);
-        disk->keys = world->aof ? process->data.keys : (struct keys){0};
-    }
-    if (is_online(&world->hosts[process->host]))
+    if (world_is_in_sight(world, process->host))
         glance_see_close(world, process);
-    oracle_see_crash(world, process);
-    replication_lose_primary(world, process);
+    bool has_disk = !process->foreign && (pod->uid == process->pod_uid || world->volumes);
+    world->model->stop(world, process, has_disk ? &world->disks[process->ordinal] : NULL, is_clean);
     process->run = 0;
+}
+
+void kube_kill(struct world *world, struct process *process)
+{
+    stop_container(world, process, false);
 }
 
 void kube_power_off(struct world *world, int host)
@@ -126,7 +105,7 @@ void kube_power_off(struct world *world, int host)
     EACH_POD (pod, world)
         if (pod->host == host)
             pod->actual.address = 0;
-    oracle_review(world, BY_FAULT);
+    world->model->see_fault(world);
 }
 
 void kube_remove_pod(struct world *world, struct sim_pod *pod)
@@ -192,13 +171,14 @@ static void run_kubelet(struct world *world, struct sim_pod *pod)
 {
     const struct sim_host *host = &world->hosts[pod->host];
     struct process *process = world_process_in(world, pod);
+    bool is_in_touch = !host->cut && has_api(world);
     if (host->off)
         return;
-    pod->is_stopping |= pod->terminating && !host->cut && world->now_ms >= pod->stops_ms;
+    pod->is_stopping |= pod->terminating && is_in_touch && world->now_ms >= pod->stops_ms;
     if (pod->is_stopping) {
         if (process) {
-            kube_kill(world, process);
-        } else if (!host->cut && world_chance(world, 60)) {
+            stop_container(world, process, !process->frozen);
+        } else if (is_in_touch && world_chance(world, 60)) {
             kube_remove_pod(world, pod);
             return;
         }
@@ -206,7 +186,7 @@ static void run_kubelet(struct world *world, struct sim_pod *pod)
         pod->actual.address = pod->actual.address ? pod->actual.address : kube_free_address(world);
         start_container(world, pod);
     }
-    if (!host->cut && world_chance(world, 70))
+    if (is_in_touch && world_chance(world, 70))
         pod->reported = pod->actual;
 }
 
@@ -241,19 +221,32 @@ void kube_evict(struct world *world, int pod_uid)
     arena_free(&arena);
 }
 
+/* OrderedReady creates a pod once all before it run, and removes one once all after it are gone. */
+static bool has_its_turn(const struct world *world, int ordinal)
+{
+    for (int other = 0; other < MAX_PODS && world->starts_in_order; other++) {
+        const struct sim_pod *pod = &world->pods[other];
+        if (other < ordinal && other < world->replicas && (!pod->reported.running || pod->terminating))
+            return false;
+        if (other > ordinal && ordinal >= world->replicas && pod->uid)
+            return false;
+    }
+    return true;
+}
+
 static void run_controllers(struct world *world, struct arena *arena)
 {
     /* With no readiness probe, a rollout moves on as soon as the last pod runs. */
     bool rollout_waits = false;
     for (int ordinal = MAX_PODS - 1; ordinal >= 0; ordinal--) {
         struct sim_pod *pod = &world->pods[ordinal];
-        if (!pod->uid && ordinal < world->replicas)
+        if (!pod->uid && ordinal < world->replicas && has_its_turn(world, ordinal))
             create_pod(world, arena, pod);
         pod->terminating |= pod->deleted_ms && world->now_ms >= pod->deleted_ms;
         if (pod->uid && !pod->terminating) {
             bool outdated = pod->revision != world->revision && !rollout_waits;
             rollout_waits |= outdated;
-            if (ordinal >= world->replicas || outdated)
+            if ((ordinal >= world->replicas || outdated) && has_its_turn(world, ordinal))
                 ask_to_leave(world, arena, pod, false);
             else if (pod->host >= 0 && world->hosts[pod->host].cordoned && world_chance(world, 50))
                 ask_to_leave(world, arena, pod, true);
@@ -280,14 +273,15 @@ void kube_step(struct world *world)
     /* A kubelet that is in touch kills what a force-delete has left running. */
     EACH_PROCESS (process, world)
         if (process->run && !process->foreign && world->pods[process->ordinal].uid != process->pod_uid &&
-            is_online(&world->hosts[process->host]))
+            is_online(&world->hosts[process->host]) && has_api(world))
             kube_kill(world, process);
-    run_controllers(world, &arena);
+    if (has_api(world))
+        run_controllers(world, &arena);
     EACH_POD (pod, world) {
-        if (pod->uid && pod->host < 0)
-            schedule(world, pod);
-        else if (pod->uid)
+        if (pod->uid && pod->host >= 0)
             run_kubelet(world, pod);
+        else if (pod->uid && has_api(world))
+            schedule(world, pod);
     }
     arena_free(&arena);
 }

@@ -1,7 +1,9 @@
 /* sim run FIRST COUNT         runs the random schedules with these seeds
  * sim scenarios FIRST COUNT   runs every named scenario with these seeds
  * sim unguard FIRST COUNT     removes each invariant in turn, and fails unless some schedule notices
- * sim story SEED [SCENARIO]   tells one schedule's story */
+ * sim story SEED [SCENARIO]   tells one schedule's story
+ *
+ * `--mode replication` after the command does the same without cluster mode. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -13,13 +15,14 @@ enum {
     EXIT_USAGE = 2
 };
 
-static const struct scenario at_random = {"random schedules", schedule_at_random};
+static const struct model *model = &cluster_model;
+static struct scenario at_random = {.name = "random schedules"};
 
 static bool tell(const struct scenario *scenario, int64_t seed)
 {
     struct buf story = BUF_INIT(MAX_STORY);
     struct error violation;
-    bool passed = schedule_run(scenario->play, (uint64_t)seed, &story, &violation);
+    bool passed = schedule_run(model, scenario->play, (uint64_t)seed, &story, &violation);
     printf("The story of seed %" PRId64 ":\n%s", seed, buf_text(&story));
     buf_free(&story);
     return passed;
@@ -30,7 +33,7 @@ static bool run(const struct scenario *scenario, int64_t first, int64_t count)
     int64_t failures = 0;
     for (int64_t seed = first; seed < first + count; seed++) {
         struct error violation;
-        if (schedule_run(scenario->play, (uint64_t)seed, NULL, &violation))
+        if (schedule_run(model, scenario->play, (uint64_t)seed, NULL, &violation))
             continue;
         failures++;
         printf("seed %" PRId64 ": %s\n", seed, violation.text);
@@ -43,8 +46,8 @@ static bool run(const struct scenario *scenario, int64_t first, int64_t count)
 static bool run_scenarios(int64_t first, int64_t count)
 {
     bool passed = true;
-    for (size_t i = 0; i < scenario_count; i++)
-        passed &= run(&scenarios[i], first, count);
+    for (size_t i = 0; i < *model->scenario_count; i++)
+        passed &= run(&model->scenarios[i], first, count);
     return passed;
 }
 
@@ -56,9 +59,9 @@ static bool notices(const struct scenario *scenario, enum invariant invariant, i
     for (int64_t seed = first; seed < first + count; seed++) {
         struct error violation, ignored;
         removed_invariant = invariant;
-        bool fails = !schedule_run(scenario->play, (uint64_t)seed, NULL, &violation);
+        bool fails = !schedule_run(model, scenario->play, (uint64_t)seed, NULL, &violation);
         removed_invariant = INVARIANT_NONE;
-        if (fails && schedule_run(scenario->play, (uint64_t)seed, NULL, &ignored)) {
+        if (fails && schedule_run(model, scenario->play, (uint64_t)seed, NULL, &ignored)) {
             printf("without invariant %d, %s, seed %" PRId64 ": %s\n", invariant, scenario->name, seed,
                    violation.text);
             return true;
@@ -73,8 +76,8 @@ static bool unguard(int64_t first, int64_t count)
     for (enum invariant invariant = INVARIANT_NONE + 1; invariant < INVARIANT_COUNT; invariant++) {
         bool found = notices(&at_random, invariant, first, count);
         for (int64_t seed = first; seed < first + count && !found; seed++)
-            for (size_t i = 0; i < scenario_count && !found; i++)
-                found = notices(&scenarios[i], invariant, seed, 1);
+            for (size_t i = 0; i < *model->scenario_count && !found; i++)
+                found = notices(&model->scenarios[i], invariant, seed, 1);
         if (!found)
             printf("without invariant %d: NOT NOTICED\n", invariant);
         all_found &= found;
@@ -92,14 +95,21 @@ static bool unguard(int64_t first, int64_t count)
 
 static const struct scenario *find_scenario(const char *name)
 {
-    for (size_t i = 0; i < scenario_count; i++)
-        if (text_equal(scenarios[i].name, name))
-            return &scenarios[i];
+    for (size_t i = 0; i < *model->scenario_count; i++)
+        if (text_equal(model->scenarios[i].name, name))
+            return &model->scenarios[i];
     return NULL;
 }
 
 int main(int argc, char **argv)
 {
+    if (argc > 3 && text_equal(argv[2], "--mode") && text_equal(argv[3], "replication")) {
+        model = &plain_model;
+        argv[3] = argv[1];
+        argv += 2;
+        argc -= 2;
+    }
+    at_random.play = model->at_random;
     int64_t first, count;
     bool has_first = argc > 2 && span_to_int(span_of(argv[2]), 0, INT32_MAX, &first);
     bool has_count = has_first && argc == 4 && span_to_int(span_of(argv[3]), 1, INT32_MAX, &count);
@@ -112,6 +122,8 @@ int main(int argc, char **argv)
         return !run_scenarios(first, count);
     if (has_count && text_equal(argv[1], "unguard"))
         return !unguard(first, count);
-    (void)fputs("usage: sim run|scenarios|unguard FIRST COUNT, or sim story SEED [SCENARIO]\n", stderr);
+    (void)fputs("usage: sim run|scenarios|unguard [--mode replication] FIRST COUNT\n"
+                "       sim story [--mode replication] SEED [SCENARIO]\n",
+                stderr);
     return EXIT_USAGE;
 }

@@ -17,13 +17,21 @@ static const struct workload *describe_workload(const struct world *world, struc
         workload->rolling |= world->pods[ordinal].uid && world->pods[ordinal].revision != world->revision;
     workload->settings = (struct settings){
         .cluster = "v",
+        .mode = world->model->mode,
         .replicas_per_shard = world->members_per_shard - 1,
         .zone_keys = LABEL_ZONE,
         .controller = "default",
         .takeover_after_ms = TAKEOVER_NEVER,
         .client_grace_ms = 10000,
+        .failover_after_ms = FAILOVER_AFTER_MS,
+        .failback = world->failback,
         .pinned_shard = NO_INDEX,
     };
+    if (world->model->mode == MODE_REPLICATION) {
+        workload->settings.shards = workload->settings.template_shards = 1;
+        workload->settings.pinned_shard = 0;
+        workload->settings.pinned_node = NO_INDEX;
+    }
     return workload;
 }
 
@@ -134,12 +142,42 @@ static void describe_moves(struct world *world, struct arena *arena, const struc
             (struct slot_job){world_name('i', process->config.id), "", true, JOB_RUNNING};
 }
 
+void observe_cluster_node(struct world *world, struct arena *arena, const struct process *process,
+                          struct report *report)
+{
+    oracle_see_probe(world, process);
+    report->cluster_enabled = report->config_readable = true;
+    report->state_ok = process->config.parent || clients_are_served_by(world, process);
+    report->keys = copy_key_count(&process->data);
+    report->aof = world->aof;
+    report->replica = process->config.parent != 0;
+    report->primary_ip = world_name('a', report->replica ? process->primary_address : 0);
+    report->link_up = process->linked_run || (report->replica && process->half_open_to);
+    report->link_idle_s =
+        report->link_up && !process->linked_run ? (world->now_ms - process->link_lost_ms) / 1000 : 0;
+    report->never_synced = report->replica && !process->has_synced;
+    report->link_down_s = report->link_up             ? 0
+                          : process->link_lost_ms < 0 ? NEVER_SYNCED
+                                                      : (world->now_ms - process->link_lost_ms) / 1000;
+    report->replication_id = world_name('s', process->stream);
+    report->current_epoch = process->config.current_epoch;
+    report->offset = process->data.offset;
+    report->previous_replication_id = world_name('s', process->previous_stream);
+    report->previous_offset = process->previous_offset;
+    report->has_slot_jobs = world->atomic_moves;
+    report->version =
+        world->atomic_moves ? (struct version){true, 9, 1, 0} : (struct version){false, 7, 0, 0};
+    report->replica_migration = !process->keeps_replicas;
+    describe_peers(world, arena, process, report);
+    describe_moves(world, arena, process, report);
+}
+
 static bool refuses(const struct world *world, int address)
 {
     for (int ordinal = 0; ordinal < MAX_PODS; ordinal++) {
         const struct sim_pod *pod = &world->pods[ordinal];
         if (pod->uid && pod->actual.address == address && !pod->actual.running &&
-            !world->hosts[pod->host].cut)
+            world_is_in_sight(world, pod->host))
             return true;
     }
     return false;
@@ -153,10 +191,15 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
                             .problem = "",
                             .container = "valkey",
                             .run_id = "",
+                            .primary_ip = "",
+                            .replication_id = "",
                             .previous_replication_id = "",
+                            .availability_zone = "",
+                            .primary_user = "",
                             .ended_run_id = world_name('r', pod->ended_run)};
     if (!process || !world_is_reachable(world, process)) {
         report.reach = address && !process && refuses(world, address) ? REACH_REFUSED : REACH_UNKNOWN;
+        report.host_answers = process && world->plain && world_is_in_sight(world, process->host);
         return report;
     }
     pod->connected_run = process->run;
@@ -166,30 +209,7 @@ static struct report probe(struct world *world, struct arena *arena, struct sim_
     if (report.reach == REACH_LOADING)
         return report;
     glance_at(world, process);
-    oracle_see_probe(world, process);
-    report.cluster_enabled = report.config_readable = true;
-    report.state_ok = process->config.parent || clients_are_served_by(world, process);
-    report.keys = copy_key_count(&process->data);
-    report.aof = world->aof;
-    report.replica = process->config.parent != 0;
-    report.primary_ip = world_name('a', report.replica ? process->primary_address : 0);
-    report.link_up = process->linked_run || (report.replica && process->half_open_to);
-    report.link_idle_s =
-        report.link_up && !process->linked_run ? (world->now_ms - process->link_lost_ms) / 1000 : 0;
-    report.never_synced = report.replica && !process->has_synced;
-    report.link_down_s = report.link_up              ? 0
-                         : process->link_lost_ms < 0 ? NEVER_SYNCED
-                                                     : (world->now_ms - process->link_lost_ms) / 1000;
-    report.replication_id = world_name('s', process->stream);
-    report.current_epoch = process->config.current_epoch;
-    report.offset = process->data.offset;
-    report.previous_replication_id = world_name('s', process->previous_stream);
-    report.previous_offset = process->previous_offset;
-    report.has_slot_jobs = world->atomic_moves;
-    report.version = world->atomic_moves ? (struct version){true, 9, 1, 0} : (struct version){false, 7, 0, 0};
-    report.replica_migration = !process->keeps_replicas;
-    describe_peers(world, arena, process, &report);
-    describe_moves(world, arena, process, &report);
+    world->model->describe(world, arena, process, &report);
     return report;
 }
 

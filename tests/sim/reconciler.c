@@ -19,7 +19,7 @@ static void keep_slots(struct arena *arena, struct slots *slots)
 }
 
 /* But for messages, every text in the record is one of the model's stable names, and needs no copy. */
-static void save_record(struct world *world, const struct record *next)
+void reconciler_save_record(struct world *world, const struct record *next)
 {
     world->record_turn = !world->record_turn;
     struct arena *arena = &world->record_arenas[world->record_turn];
@@ -39,6 +39,8 @@ static void save_record(struct world *world, const struct record *next)
         keep_slots(arena, &record->operations[i].incoming);
     for (size_t i = 0; i < record->lost_count; i++)
         record->lost[i].message = arena_strdup(arena, record->lost[i].message);
+    record->reign.streams =
+        copy_of(arena, next->reign.streams, next->reign.stream_count, sizeof *next->reign.streams);
     struct record_repair *repair = &record->repair;
     repair->failure = arena_strdup(arena, repair->failure);
     repair->targets = copy_of(arena, repair->targets, repair->target_count, sizeof *repair->targets);
@@ -194,7 +196,7 @@ int reconciler_pass(struct world *world)
     dawdle(world, plan);
     act(world, plan, true);
     if (!happens(world, 5)) {
-        save_record(world, record_update(&arena, plan));
+        reconciler_save_record(world, record_update(&arena, plan));
         oracle_see_record(world, plan->topology->snapshot->steady_ms);
         post_events(world, plan);
         act(world, plan, false);
@@ -206,8 +208,13 @@ int reconciler_pass(struct world *world)
 
 void reconciler_restart(struct world *world)
 {
-    history_free(&world->history);
     oracle_see_restart(world);
+    reconciler_forget(world);
+}
+
+void reconciler_forget(struct world *world)
+{
+    history_free(&world->history);
     memset(world->last_words, 0, sizeof world->last_words);
     EACH_POD (pod, world)
         pod->connected_run = pod->ended_run = 0;

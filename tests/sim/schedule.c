@@ -86,16 +86,23 @@ static void choose_shape(struct world *world)
     world->host_count = 3 + world_random(world, MAX_HOSTS - 2);
 }
 
-struct world *schedule_new(uint64_t seed, struct buf *story)
+static struct world *new_world(const struct model *model, uint64_t seed, struct buf *story)
 {
     struct world *world = memory_alloc(sizeof *world);
+    world->model = model;
+    world->processes_end = world->processes;
     world->random = seed * 0x2545f4914f6cdd1dU;
     world->story = story;
-    world->oracle = oracle_new();
+    world->oracle = model == &cluster_model ? oracle_new() : NULL;
     world->now_ms = TICK_MS;
     for (int i = 0; i < MAX_PODS; i++)
         world->disks[i].host = -1;
     return world;
+}
+
+struct world *schedule_new(uint64_t seed, struct buf *story)
+{
+    return new_world(&cluster_model, seed, story);
 }
 
 void schedule_free(struct world *world)
@@ -105,6 +112,7 @@ void schedule_free(struct world *world)
     arena_free(&world->record_arenas[0]);
     arena_free(&world->record_arenas[1]);
     free(world->oracle);
+    free(world->plain);
     free(world);
 }
 
@@ -124,7 +132,7 @@ static void crash_during_a_move(struct world *world)
     schedule_run_for(world, TICK_MS * world_random(world, 20));
 }
 
-void schedule_at_random(struct world *world)
+static void play_at_random(struct world *world)
 {
     world_tell(world, "%d shards of %d on %d nodes, %s volumes, %s AOF, %s moves, weather %d",
                world->replicas / world->members_per_shard, world->members_per_shard, world->host_count,
@@ -159,20 +167,45 @@ void schedule_at_random(struct world *world)
     }
 }
 
-bool schedule_run(script *play, uint64_t seed, struct buf *story, struct error *violation)
+static void conclude(struct world *world, bool was_random)
 {
-    struct world *world = schedule_new(seed, story);
-    choose_shape(world);
-    play(world);
     if (!*world->violation) {
         faults_lift(world);
         schedule_settle(world);
     }
-    if (!*world->violation && play == schedule_at_random && world_chance(world, 10))
+    if (!*world->violation && was_random && world_chance(world, 10))
         placement_judge(world);
     if (!*world->violation)
         oracle_judge(world);
     tell_state(world);
+}
+
+static void see_fault(struct world *world)
+{
+    oracle_review(world, BY_FAULT);
+}
+
+const struct model cluster_model = {
+    .mode = MODE_CLUSTER,
+    .prepare = choose_shape,
+    .at_random = play_at_random,
+    .conclude = conclude,
+    .scenarios = scenarios,
+    .scenario_count = &scenario_count,
+    .start = lifecycle_start,
+    .stop = lifecycle_stop,
+    .describe = observe_cluster_node,
+    .see_hang = oracle_see_hang,
+    .see_fault = see_fault,
+};
+
+bool schedule_run(const struct model *model, script *play, uint64_t seed, struct buf *story,
+                  struct error *violation)
+{
+    struct world *world = new_world(model, seed, story);
+    model->prepare(world);
+    play(world);
+    model->conclude(world, play == model->at_random);
     bool passed = !*world->violation || error_set(violation, "%s", world->violation);
     schedule_free(world);
     return passed;

@@ -78,9 +78,14 @@ struct process *world_process_in(struct world *world, const struct sim_pod *pod)
     return NULL;
 }
 
+bool world_is_in_sight(const struct world *world, int host)
+{
+    return !world->hosts[host].off && !world->hosts[host].cut && !world->hosts[host].hidden;
+}
+
 bool world_is_reachable(const struct world *world, const struct process *process)
 {
-    return process && process->run && !process->frozen && !world->hosts[process->host].cut;
+    return process && process->run && !process->frozen && world_is_in_sight(world, process->host);
 }
 
 bool world_can_talk(const struct world *world, const struct process *a, const struct process *b)

@@ -1,5 +1,6 @@
 /* A small model of Kubernetes and of Valkey Cluster, with the hazards that the real ones have: replication
- * that lags and follows addresses, status that lags, views that go stale. */
+ * that lags and follows addresses, status that lags, views that go stale. replication_mode/ puts Valkey
+ * without cluster mode on the same Kubernetes. */
 #pragma once
 
 #include "base/buf.h"
@@ -14,11 +15,13 @@ enum {
     MAX_ADDRESSES = 40,
     MAX_WRITES = 64, /* to one slot */
     MAX_SIGHTINGS = 16,
+    KEPT_ANSWERS = 8,
     TICK_MS = 500,
     NODE_TIMEOUT_MS = 15000,
     FULL_SYNC_DELAY_MS = 5000,
     NOT_READY_AFTER_MS = 40000,
     REPL_TIMEOUT_MS = 60000,
+    FAILOVER_AFTER_MS = 5000,
 };
 
 /* Ids, addresses, runs and uids count from 1, so 0 is none. */
@@ -52,6 +55,20 @@ struct disk {
     struct config config; /* with id 0 on a blank one */
     struct keys keys;     /* none without AOF, which is modelled with `appendfsync always` */
     int host;             /* that a volume is bound to, or -1 */
+    int stream;           /* that an RDB file is of, or 0 */
+    int64_t offset;
+};
+
+/* What only a process without cluster mode has. */
+struct plain_server {
+    bool is_replica;
+    struct plain_link *link; /* to its primary, or NULL */
+    bool can_resume;         /* it has a "cached master" */
+    bool has_backlog;
+    int64_t backlog_start;
+    int64_t ping_ms, cron_ms;
+    bool paused;
+    int refusals; /* its READONLY answers */
 };
 
 struct process {
@@ -76,6 +93,8 @@ struct process {
 
     unsigned disclaimed, job_slots;
     int job_target; /* a run */
+
+    struct plain_server plain;
 };
 
 struct pod_status {
@@ -101,6 +120,7 @@ struct sim_pod {
 
 struct sim_host {
     bool off, cut, cordoned, has_rebooted;
+    bool hidden;  /* from shardwarden alone */
     bool is_open; /* to new pods, as the API has it since `changed_ms` */
     int64_t changed_ms;
     int64_t heartbeat_ms, boot_ms; /* it powers on by itself at `boot_ms`, unless that is 0 */
@@ -111,6 +131,11 @@ enum weather {
     WEATHER_SHOWERS, /* one crash at a time, which may lose only its last second */
     WEATHER_SQUALL,  /* one crash during a move, while replicas lag */
     WEATHER_PLANNED, /* drains, rollouts and scaling, which may lose nothing */
+
+    /* Only without cluster mode. */
+    WEATHER_SPLIT,    /* one partition at a time */
+    WEATHER_FOG,      /* the primary only seems to be gone */
+    WEATHER_BLACKOUT, /* every pod stops */
     WEATHER_COUNT,
 };
 
@@ -119,22 +144,60 @@ struct last_word {
     int run, stream, keys;
     int64_t offset, asked_ms, stopped_ms; /* `stopped_ms` is 0 while it may be taking writes */
     bool closed;
+    struct {
+        int64_t offset, asked_ms;
+    } answers[KEPT_ANSWERS]; /* a ring */
+    unsigned answer_count;
 };
 
+struct world;
+
+/* A script plays on a world whose shape is chosen at random, and which it may change. */
+typedef void script(struct world *world);
+
+struct scenario {
+    const char *name;
+    script *play;
+};
+
+/* All that differs between the modes. */
+struct model {
+    enum mode mode;
+    script *prepare, *at_random;
+    void (*conclude)(struct world *world, bool was_random); /* lifts all faults, and judges the outcome */
+    const struct scenario *scenarios;
+    const size_t *scenario_count;
+
+    void (*start)(struct world *world, struct process *process);
+    /* `disk` is NULL if what it wrote to is gone. */
+    void (*stop)(struct world *world, struct process *process, struct disk *disk, bool is_clean);
+    void (*describe)(struct world *world, struct arena *arena, const struct process *process,
+                     struct report *report);
+    void (*see_hang)(struct world *world, const struct process *process);
+    script *see_fault;
+};
+
+extern const struct model cluster_model, plain_model;
+
 struct world {
+    const struct model *model;
     uint64_t random;
     int64_t now_ms;
     enum weather weather;
     bool volumes, aof, unreliable;
     bool atomic_moves; /* Valkey 9; otherwise Redis 7.0 */
+    bool starts_in_order, failback;
+    int64_t api_back_ms;
     int members_per_shard, replicas, most_replicas, revision, host_count;
 
     struct sim_host hosts[MAX_HOSTS];
     struct sim_pod pods[MAX_PODS];
     struct disk disks[MAX_PODS];
     struct process processes[MAX_PROCESSES];
+    struct process *processes_end; /* past the last that was ever used */
     int last_id, last_number;
     struct oracle *oracle;
+    struct plain *plain; /* NULL in cluster mode */
 
     struct history history;
     struct arena record_arenas[2];
@@ -169,12 +232,17 @@ struct process *world_process_with(struct world *world, int id);
 struct process *world_process_of(struct world *world, int run);
 struct process *world_process_in(struct world *world, const struct sim_pod *pod);
 bool world_is_reachable(const struct world *world, const struct process *process);
+bool world_is_in_sight(const struct world *world, int host); /* of shardwarden */
 bool world_can_talk(const struct world *world, const struct process *a, const struct process *b);
 
 /* Stable texts for numbers, so that a record can point at them. `prefix` is one letter. */
 const char *world_name(char prefix, int number);
 const char *world_pod_name(int ordinal);
 int world_number(const char *name);
+
+/* lifecycle.c: a process in cluster mode. */
+void lifecycle_start(struct world *world, struct process *process);
+void lifecycle_stop(struct world *world, struct process *process, struct disk *disk, bool is_clean);
 
 /* gossip.c */
 void gossip_step(struct world *world);
@@ -213,6 +281,7 @@ bool commands_apply(struct world *world, const struct command *command);
 /* kube.c */
 void kube_step(struct world *world);
 void kube_kill(struct world *world, struct process *process);
+void kube_load(struct world *world, struct process *process); /* from its disk, which may take a while */
 void kube_power_off(struct world *world, int host);
 void kube_remove_pod(struct world *world, struct sim_pod *pod);
 void kube_remove_with_volume(struct world *world, int ordinal);
@@ -224,6 +293,8 @@ bool kube_is_settled(const struct world *world);
 /* observe.c */
 struct cluster_objects *observe_objects(struct world *world, struct arena *arena);
 struct snapshot *observe_snapshot(struct world *world, struct arena *arena);
+void observe_cluster_node(struct world *world, struct arena *arena, const struct process *process,
+                          struct report *report);
 
 /* placement.c */
 const struct survey *placement_survey(const struct world *world, struct arena *arena,
@@ -247,6 +318,8 @@ bool invariants_is_converged(struct world *world);
 /* reconciler.c: one pass. Returns when the planner wants the next. */
 int reconciler_pass(struct world *world);
 void reconciler_restart(struct world *world);
+void reconciler_forget(struct world *world); /* all that it keeps in memory */
+void reconciler_save_record(struct world *world, const struct record *next);
 
 /* faults.c */
 void faults_inject(struct world *world);
@@ -261,6 +334,11 @@ void faults_follow_advice_to_delete(struct world *world, int ordinal);
 void faults_follow_advice_to_replace(struct world *world, int ordinal);
 void faults_reinstall(struct world *world);
 
+/* Those that are the same in both modes. Each picks its victim at random. */
+script faults_kill_container, faults_delete_pod, faults_delete_pod_slowly, faults_force_delete_pod,
+    faults_delete_all_pods, faults_lose_volume, faults_toggle_power, faults_toggle_partition,
+    faults_cut_off_and_force_delete, faults_toggle_freeze, faults_toggle_drain, faults_roll;
+
 /* schedule.c. `story` may be NULL. */
 struct world *schedule_new(uint64_t seed, struct buf *story);
 void schedule_free(struct world *world);
@@ -271,18 +349,10 @@ void schedule_step(struct world *world);
 void schedule_run_for(struct world *world, int duration_ms);
 void schedule_settle(struct world *world);
 
-/* A script plays on a world whose shape is chosen at random, and which it may change. */
-typedef void script(struct world *world);
-script schedule_at_random;
-
 /* Plays the script, lifts all faults, and judges the outcome. If false, `violation` says what broke. */
-bool schedule_run(script *play, uint64_t seed, struct buf *story, struct error *violation);
+bool schedule_run(const struct model *model, script *play, uint64_t seed, struct buf *story,
+                  struct error *violation);
 
 /* scenarios.c */
-struct scenario {
-    const char *name;
-    script *play;
-};
-
 extern const struct scenario scenarios[];
 extern const size_t scenario_count;

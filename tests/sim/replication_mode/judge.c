@@ -1,0 +1,303 @@
+/* The oracle of this mode. A write is owed once the chosen primary has it. Each time that we choose another,
+ * it looks at what that one lacks, and whether we had a better copy to choose. */
+#include "tests/sim/replication_mode/plain.h"
+
+enum {
+    LAST_SECOND = 1000,
+    ON_RECORD_WITHIN_MS = 5000,
+    FENCED_WITHIN_MS = 3000,
+    PARKED_WITHIN_MS = 4500,
+    DROPPED_WITHIN_MS = 10000,
+    PROMPT_ROUTE_MS = 1000
+};
+
+static struct keys either(struct keys a, struct keys b)
+{
+    for (int i = 0; i < SLOTS; i++)
+        a.in[i] |= b.in[i];
+    return a;
+}
+
+static struct keys both(struct keys a, struct keys b)
+{
+    for (int i = 0; i < SLOTS; i++)
+        a.in[i] &= b.in[i];
+    return a;
+}
+
+static struct keys without(struct keys a, struct keys b)
+{
+    for (int i = 0; i < SLOTS; i++)
+        a.in[i] &= ~b.in[i];
+    return a;
+}
+
+static void add(struct keys *keys, int write)
+{
+    keys->in[write / MAX_WRITES] |= (uint64_t)1 << write % MAX_WRITES;
+}
+
+/* -1 if there is none. */
+static int first_of(struct keys keys)
+{
+    for (int i = 0; i < SLOTS; i++)
+        if (keys.in[i])
+            return i * MAX_WRITES + __builtin_ctzll(keys.in[i]);
+    return -1;
+}
+
+static int count_of(struct keys keys)
+{
+    return copy_key_count(&(struct copy){.keys = keys});
+}
+
+static void forbid(struct world *world, struct keys keys, const char *what)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    int first = first_of(keys);
+    if (first >= 0)
+        world_violate(world, "%s: %d, the first written to r%d at %.2f s", what, count_of(keys),
+                      oracle->writes[first].taker, (double)oracle->writes[first].made_ms / 1000);
+}
+
+/* Of any taker if `run` is 0. */
+static struct keys taken(const struct plain_oracle *oracle, int run, int64_t from_ms, int64_t to_ms)
+{
+    struct keys keys = {0};
+    for (int i = oracle->write_count - 1; i >= 0 && oracle->writes[i].made_ms >= from_ms; i--)
+        if ((!run || oracle->writes[i].taker == run) && oracle->writes[i].made_ms <= to_ms)
+            add(&keys, i);
+    return keys;
+}
+
+struct process *judge_chosen(struct world *world)
+{
+    return world_process_of(world, world->plain->oracle.chosen);
+}
+
+static int voted_run(const struct world *world)
+{
+    return world->record && world->record->vote.run_id ? world_number(world->record->vote.run_id) : 0;
+}
+
+static int64_t unhindered_for(const struct world *world, int64_t since_ms)
+{
+    int64_t hindered_ms = world->plain->hindered_ms;
+    return world->now_ms - (hindered_ms > since_ms ? hindered_ms : since_ms);
+}
+
+static bool has_pod(const struct world *world, const struct process *process)
+{
+    return world->pods[process->ordinal].uid == process->pod_uid;
+}
+
+/* What a member that does not run will start with. */
+static struct keys on_disk(struct world *world, int ordinal)
+{
+    const struct sim_pod *pod = &world->pods[ordinal];
+    bool is_used = ordinal < world->replicas && (world->volumes || !pod->terminating);
+    return is_used && !world_process_in(world, pod) ? world->disks[ordinal].keys : (struct keys){0};
+}
+
+static struct keys held_by_others(struct world *world, const struct process *process)
+{
+    struct keys keys = {0};
+    EACH_SERVER (other, world)
+        keys = other == process ? keys : either(keys, other->data.keys);
+    for (int ordinal = 0; ordinal < world->replicas; ordinal++)
+        keys = either(keys, on_disk(world, ordinal));
+    return keys;
+}
+
+bool judge_see_write(struct world *world, struct process *taker)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    bool is_chosen = taker->run == oracle->chosen;
+    if (world->weather == WEATHER_SPLIT && world->plain->min_replicas && oracle->chosen && !is_chosen)
+        world_violate(world, "%s takes a write beside its successor, in spite of min-replicas-to-write",
+                      world_pod_name(taker->ordinal));
+    if (oracle->write_count == MAX_PLAIN_WRITES)
+        return false;
+    int write = oracle->write_count++;
+    oracle->writes[write].made_ms = world->now_ms;
+    oracle->writes[write].taker = taker->run;
+    add(&taker->data.keys, write);
+    add(&oracle->made, write);
+    add(is_chosen ? &oracle->owed : &oracle->stray, write);
+    if (!is_chosen && oracle->runs[taker->run].warned_of)
+        add(&oracle->reported, write);
+    return true;
+}
+
+void judge_see_refusal(struct world *world, const struct plain_client *client)
+{
+    const struct process *chosen = judge_chosen(world), *refuser = world_process_of(world, client->run);
+    if (world->weather == WEATHER_PLANNED && world->plain->route_lag_ms <= PROMPT_ROUTE_MS)
+        world_violate(world, "planned work gives a client of %s READONLY", world_pod_name(refuser->ordinal));
+    if (world_is_reachable(world, chosen) && world_is_reachable(world, refuser) &&
+        client->address == chosen->address &&
+        unhindered_for(world, client->refused_since_ms) > DROPPED_WITHIN_MS)
+        world_violate(world, "a client is left on %s, getting READONLY", world_pod_name(refuser->ordinal));
+}
+
+void judge_see_glance(struct world *world, const struct process *process)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    oracle->seen = either(oracle->seen, process->data.keys);
+    oracle->runs[process->run].seen_ms = world->now_ms;
+}
+
+/* The first primary, or one that is back with its keys before any vote, would have served on without us. */
+static bool carries_on(struct world *world, const struct process *process)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    if (!oracle->chosen)
+        return true;
+    return !judge_chosen(world) && process->ordinal == oracle->chosen_ordinal &&
+           voted_run(world) == oracle->chosen && first_of(both(oracle->owed, process->data.keys)) >= 0 &&
+           first_of(without(oracle->owed, process->data.keys)) < 0;
+}
+
+void judge_see_probe(struct world *world, const struct process *process)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    struct plain_run *run = &oracle->runs[process->run];
+    const struct process *chosen = judge_chosen(world);
+    run->probed_ms = world->now_ms;
+    bool is_stray = process != chosen && !process->plain.is_replica && !process->plain.paused &&
+                    world_is_reachable(world, chosen) && voted_run(world) == chosen->run &&
+                    !world->plain->warned_of_rivals;
+    run->stray_ms = !is_stray ? 0 : run->stray_ms ? run->stray_ms : world->now_ms;
+    if (is_stray && unhindered_for(world, run->stray_ms) > FENCED_WITHIN_MS)
+        world_violate(world, "%s stays a second primary", world_pod_name(process->ordinal));
+    if (process->plain.is_replica)
+        return;
+    judge_see_glance(world, process);
+    if (process != chosen && carries_on(world, process))
+        oracle->owed = either(oracle->owed, process->data.keys);
+}
+
+/* The copies that we answer for, if we leave them behind. Those in plain sight count in full. Of the others
+ * we can know only as much as we saw the primary take, and the primary's own counts only in an append-only
+ * file: otherwise no wait is sure to bring it back. */
+static struct keys within_our_choice(struct world *world, const struct process *successor)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    if (world->weather == WEATHER_BLACKOUT)
+        return held_by_others(world, successor);
+    struct keys in_sight = {0}, away = {0};
+    bool primary_counts = world->aof;
+    EACH_SERVER (process, world) {
+        if (world_is_reachable(world, process) && plain_is_serving(world, process) &&
+            oracle->runs[process->run].probed_ms == world->plain->planned_ms)
+            in_sight = either(in_sight, process->data.keys);
+        else if (has_pod(world, process) && (process->ordinal != oracle->chosen_ordinal || primary_counts))
+            away = either(away, process->data.keys);
+    }
+    for (int ordinal = 0; ordinal < world->replicas; ordinal++)
+        if (ordinal != oracle->chosen_ordinal || primary_counts)
+            away = either(away, on_disk(world, ordinal));
+    const struct plain_run *before = &oracle->runs[oracle->chosen];
+    int64_t known_until_ms =
+        before->seen_ms ? before->seen_ms - LAST_SECOND : before->recorded_ms - ON_RECORD_WITHIN_MS;
+    return either(in_sight, without(away, taken(oracle, 0, known_until_ms, world->now_ms)));
+}
+
+void judge_see_choice(struct world *world, const struct process *process)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    const struct process *before = judge_chosen(world);
+    if (process == before)
+        return;
+    if (world->weather == WEATHER_FOG && oracle->chosen && world->plain->is_foggy)
+        world_violate(world, "a primary that was only busy, or hidden from us, loses its role");
+    int64_t seen_ms = oracle->runs[oracle->chosen].seen_ms;
+    if (oracle->chosen && !world_is_reachable(world, before) && world->weather != WEATHER_PLANNED)
+        oracle->last_second =
+            either(oracle->last_second, taken(oracle, oracle->chosen, seen_ms - LAST_SECOND, seen_ms));
+    struct keys lacking = without(without(oracle->owed, process->data.keys), oracle->last_second);
+    if (first_of(lacking) >= 0) {
+        struct keys doomed = both(lacking, within_our_choice(world, process));
+        world_tell(world, "  (%s lacks %d writes, and %d of them we could have kept)",
+                   world_pod_name(process->ordinal), count_of(lacking), count_of(doomed));
+        oracle->doomed = either(oracle->doomed, doomed);
+    }
+    oracle->chosen = process->run;
+    oracle->chosen_ordinal = process->ordinal;
+    oracle->runs[process->run].warned_of = false;
+    oracle->owed = process->data.keys;
+}
+
+/* Valkey does this by itself, but it takes 5 s, in which we must stop it. */
+void judge_see_overwrite(struct world *world, const struct process *replica, const struct plain_link *link)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    struct keys last_copies = without(both(oracle->owed, replica->data.keys), held_by_others(world, replica));
+    if (link->source->run != oracle->chosen && world_is_reachable(world, replica) &&
+        has_pod(world, replica) && unhindered_for(world, 0) > PARKED_WITHIN_MS)
+        forbid(world, without(last_copies, oracle->last_second),
+               "we let a sync destroy the last copy of writes");
+}
+
+void judge_see_halt(struct world *world, const struct process *process)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    oracle->last_second = either(oracle->last_second,
+                                 taken(oracle, process->run, process->ran_ms - LAST_SECOND, world->now_ms));
+}
+
+void judge_see_record(struct world *world, const struct keys *seen)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    const char *reigning = world->record->reign.run_id;
+    int run = reigning ? world_number(reigning) : 0;
+    const struct process *process = run != oracle->reigning ? world_process_of(world, run) : NULL;
+    oracle->reigning = run;
+    if (process)
+        judge_see_choice(world, process);
+    oracle->recorded = either(oracle->recorded, *seen);
+    struct plain_run *chosen = &oracle->runs[oracle->chosen];
+    chosen->recorded_ms = chosen->seen_ms == world->plain->planned_ms ? chosen->seen_ms : chosen->recorded_ms;
+}
+
+/* A warning covers all that the process with the vote lacks, and what other primaries go on to take. */
+void judge_see_loss_event(struct world *world)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    const struct process *keeper = world_process_of(world, voted_run(world));
+    oracle->reported =
+        either(oracle->reported, keeper ? without(oracle->made, keeper->data.keys) : oracle->made);
+    EACH_SERVER (process, world)
+        oracle->runs[process->run].warned_of |= process != keeper && !process->plain.is_replica;
+}
+
+void judge_see_restart(struct world *world)
+{
+    struct plain_oracle *oracle = &world->plain->oracle;
+    oracle->seen = oracle->recorded;
+    oracle->runs[oracle->chosen].seen_ms = 0;
+}
+
+void judge_check_release(struct world *world, const struct process *process)
+{
+    bool is_kept =
+        world->volumes && (world->aof || world->plain->saves_snapshots) && process->ordinal < world->replicas;
+    struct keys owed = without(world->plain->oracle.owed, world->plain->oracle.last_second);
+    if (!is_kept)
+        forbid(world, without(both(owed, process->data.keys), held_by_others(world, process)),
+               "we let a pod go with the last copy of writes");
+}
+
+void judge_outcome(struct world *world)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    struct keys lost = without(oracle->made, judge_chosen(world)->data.keys);
+    struct keys unexcused = without(lost, oracle->last_second);
+    forbid(world, both(lost, oracle->doomed), "we chose a copy without writes that another had");
+    if (world->weather == WEATHER_PLANNED || world->weather == WEATHER_FOG)
+        forbid(world, lost, "writes are lost though nothing failed");
+    if (world->weather == WEATHER_SHOWERS)
+        forbid(world, without(unexcused, oracle->stray), "one crash lost more than its last second");
+    forbid(world, without(both(unexcused, oracle->recorded), oracle->reported),
+           "nobody was told of lost writes");
+}

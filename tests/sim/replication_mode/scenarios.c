@@ -1,0 +1,171 @@
+/* Schedules with a name. Each is played with many seeds, which choose what it leaves open. */
+#include "base/memory.h"
+#include "tests/sim/replication_mode/plain.h"
+
+/* Returns the primary, or NULL if the schedule has failed. */
+static struct process *form(struct world *world, enum weather weather)
+{
+    world->weather = weather;
+    plain_settle(world);
+    plain_run_for(world, 3000);
+    return *world->violation ? NULL : judge_chosen(world);
+}
+
+static struct process *form_away_from_home(struct world *world, enum weather weather)
+{
+    world->failback = false;
+    faults_kill(world, form(world, WEATHER_SHOWERS));
+    return form(world, weather);
+}
+
+static void keep_nothing(struct world *world)
+{
+    world->volumes = world->aof = world->plain->saves_snapshots = false;
+}
+
+static void keep_a_log(struct world *world)
+{
+    world->volumes = world->aof = true;
+    world->plain->saves_snapshots = false;
+}
+
+static void home_is_killed_and_returns_empty_at_once(struct world *world)
+{
+    keep_nothing(world);
+    faults_kill(world, form(world, WEATHER_SHOWERS));
+    world->pods[HOME].restart_ms = 0;
+    plain_wait(world, 2000);
+}
+
+static void primary_that_is_not_the_home_is_killed(struct world *world)
+{
+    faults_kill(world, form_away_from_home(world, WEATHER_SHOWERS));
+}
+
+static void pods_are_drained_rolled_and_scaled(struct world *world)
+{
+    const struct process *primary = form(world, WEATHER_PLANNED);
+    if (!primary)
+        return;
+    struct sim_host *host = &world->hosts[primary->host];
+    host->cordoned = true;
+    plain_run_for(world, 8000);
+    host->cordoned = false;
+    faults_roll(world);
+    plain_settle(world);
+    plain_scale(world, world->host_count);
+    plain_settle(world);
+    plain_scale(world, world->plain->min_replicas > 1 ? 3 : 2);
+}
+
+static void primary_loses_power_together_with_shardwarden(struct world *world)
+{
+    const struct process *primary = form(world, WEATHER_SHOWERS);
+    if (!primary)
+        return;
+    plain_cut_power(world, primary->host, 120000);
+    plain_restart_reconciler(world, 15000);
+    plain_run_for(world, 40000);
+    if (!judge_chosen(world))
+        world_violate(world, "no replica is promoted");
+}
+
+static void primary_is_cut_off_and_returns(struct world *world)
+{
+    world->plain->min_replicas = 1;
+    const struct process *primary = form(world, WEATHER_SPLIT);
+    if (!primary)
+        return;
+    world->hosts[primary->host].cut = true;
+    plain_run_for(world, 25000);
+    if (judge_chosen(world) == primary)
+        world_violate(world, "no replica is promoted");
+}
+
+static void primary_is_busy_and_then_hidden_from_us(struct world *world)
+{
+    struct process *primary = form(world, WEATHER_FOG);
+    if (!primary)
+        return;
+    world->plain->is_foggy = true;
+    faults_freeze(world, primary);
+    plain_run_for(world, 10000);
+    faults_freeze(world, primary);
+    plain_run_for(world, 2000);
+    world->hosts[primary->host].hidden = true;
+    plain_run_for(world, 60000);
+}
+
+static void every_pod_stops_and_the_oldest_disk_returns_first(struct world *world)
+{
+    keep_a_log(world);
+    world->plain->min_replicas = 0;
+    const struct process *home = form(world, WEATHER_BLACKOUT);
+    if (!home)
+        return;
+    int host = home->host;
+    plain_cut_power(world, host, 60000);
+    plain_run_for(world, 20000);
+    plain_stop_everything(world, world_chance(world, 50));
+    world->hosts[host].boot_ms = world->now_ms + 1;
+    plain_run_for(world, 60000);
+}
+
+static void running_primary_is_adopted(struct world *world)
+{
+    world->weather = WEATHER_PLANNED;
+    plain_wait(world, 30000);
+    const struct process *home = world_process_in(world, &world->pods[HOME]);
+    plain_settle(world);
+    if (home && judge_chosen(world) != home)
+        world_violate(world, "the primary is replaced");
+}
+
+static void two_primaries_with_keys_are_left_alone(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    plain_wait(world, 40000);
+    struct process *home = world_process_in(world, &world->pods[HOME]),
+                   *rival = world_process_in(world, &world->pods[1]);
+    if (!home || !rival || !copy_key_count(&rival->data))
+        return;
+    plain_lead(world, rival);
+    plain_run_for(world, 30000);
+    if (home->plain.is_replica || rival->plain.is_replica || !world->plain->warned_of_rivals)
+        world_violate(world, "two primaries are not left alone with a warning");
+    world_tell(world, "a person makes v-1 a replica");
+    plain_follow(world, rival, home->address);
+}
+
+static void primary_is_killed_while_the_api_server_is_away(struct world *world)
+{
+    struct process *primary = form_away_from_home(world, WEATHER_STORM);
+    int chosen = world->plain->oracle.chosen;
+    plain_stop_api(world, 20000);
+    faults_kill(world, primary);
+    plain_run_for(world, 19000);
+    if (world->plain->oracle.chosen != chosen)
+        world_violate(world, "a replica is promoted without the API server");
+}
+
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
+    }
+
+const struct scenario plain_scenarios[] = {
+    SCENARIO(home_is_killed_and_returns_empty_at_once),
+    SCENARIO(primary_that_is_not_the_home_is_killed),
+    SCENARIO(pods_are_drained_rolled_and_scaled),
+    SCENARIO(primary_loses_power_together_with_shardwarden),
+    SCENARIO(primary_is_cut_off_and_returns),
+    SCENARIO(primary_is_busy_and_then_hidden_from_us),
+    SCENARIO(every_pod_stops_and_the_oldest_disk_returns_first),
+    SCENARIO(running_primary_is_adopted),
+    SCENARIO(two_primaries_with_keys_are_left_alone),
+    SCENARIO(primary_is_killed_while_the_api_server_is_away),
+};
+
+const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
