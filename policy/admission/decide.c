@@ -123,7 +123,7 @@ struct verdict decide_review(struct arena *arena, const struct installation *ins
     case REVIEW_POD_EDIT:
         /* Once its workload has opted out, the labels are the user's to clean up. */
         if (!facts->cluster || cluster->workload_count || !*review->old_pod->meta.owner_kind)
-            validate_pod_edit(review->pod, review->old_pod, &findings);
+            validate_pod_edit(review->pod, review->old_pod, cluster->record, &findings);
         break;
     case REVIEW_WORKLOAD:
         validate_workload(&(struct proposal){review->workload, review->old_workload, review->traits,

@@ -6,6 +6,13 @@ enum {
     TOO_MANY_REQUESTS = 429
 };
 
+static const struct wording {
+    const char *writer, *data, *outage;
+} wordings[MODE_COUNT] = {
+    [MODE_CLUSTER] = {"its shard", "its shard", "its slots are down"},
+    [MODE_REPLICATION] = {"the primary", "the data", "nothing is served"},
+};
+
 static bool is_scaled_away(const struct pod *pod, const struct workload *workload)
 {
     return workload->kind == WORKLOAD_STATEFULSET && workload_names_pod(workload, pod->meta.name) &&
@@ -50,6 +57,21 @@ static bool has_shard_mate(const struct record *record, const struct pod *pod)
     return false;
 }
 
+static bool has_no_replica_by_design(const struct hold_case *request)
+{
+    const struct workload *workload = request->workload;
+    if (has_shard_mate(request->objects->record, request->pod))
+        return false;
+    if (workload->settings.mode == MODE_CLUSTER)
+        return workload->settings.replicas_per_shard == 0;
+    for (size_t i = 0; i < request->objects->workload_count; i++) {
+        const struct workload *other = request->objects->workloads[i];
+        if (other->replicas > 0 && !text_equal(other->meta.uid, workload->meta.uid))
+            return false;
+    }
+    return workload->replicas == 1;
+}
+
 bool hold_is_granted(const struct hold_case *request, enum leave_kind kind)
 {
     const struct record_leaving *grant =
@@ -80,12 +102,14 @@ static struct verdict allow_with_warning(struct arena *arena, const char *warnin
 }
 
 /* Whoever drains a node sees a warning, and may never look at the status. */
-static struct verdict let_go(struct arena *arena, const struct record *record)
+static struct verdict let_go(struct arena *arena, const struct record *record, const struct wording *wording)
 {
     for (size_t i = 0; i < record->status.note_count; i++)
         if (text_equal(record->status.notes[i].id, problems[PROBLEM_NO_SPARE_REPLICA].id))
-            return allow_with_warning(arena, "min-replicas-to-write leaves no replica to spare, so its shard "
-                                             "may refuse writes until it is back");
+            return allow_with_warning(arena, arena_printf(arena,
+                                                          "min-replicas-to-write leaves no replica to spare, "
+                                                          "so %s may refuse writes until it is back",
+                                                          wording->writer));
     return (struct verdict){0};
 }
 
@@ -108,22 +132,21 @@ struct verdict hold_decide(struct arena *arena, const struct hold_case *request,
         return allow_with_warning(arena,
                                   "a scale to 0 stops the cluster; keys that are not on a volume are lost");
 
+    const struct wording *wording = &wordings[workload->settings.mode];
     *kind = is_scaled_away(pod, workload) ? LEAVE_SCALE_IN
             : request->eviction           ? LEAVE_EVICTION
                                           : LEAVE_ROLLOUT;
     if (*kind != LEAVE_SCALE_IN && !is_running(pod))
         return (struct verdict){0};
-    if (*kind != LEAVE_SCALE_IN && workload->settings.replicas_per_shard == 0 && !has_shard_mate(record, pod))
-        return allow_with_warning(
-            arena,
-            arena_printf(arena, "%s has no replica: its slots are down until it is back", pod->meta.name));
+    if (*kind != LEAVE_SCALE_IN && has_no_replica_by_design(request))
+        return allow_with_warning(arena, arena_printf(arena, "%s has no replica: %s until it is back",
+                                                      pod->meta.name, wording->outage));
     if (hold_is_granted(request, *kind))
-        return let_go(arena, record);
+        return let_go(arena, record, wording);
     /* A dry run starts no handover, so a refusal would be retried for ever. */
     if (request->dry_run)
-        return allow_with_warning(
-            arena,
-            arena_printf(arena, "%s would be held until its shard is safe without it", pod->meta.name));
+        return allow_with_warning(arena, arena_printf(arena, "%s would be held until %s is safe without it",
+                                                      pod->meta.name, wording->data));
     return (struct verdict){
         .denial_code = TOO_MANY_REQUESTS,
         .denial = arena_printf(arena, "shardwarden holds the %s of %s: %s. To let it go regardless, %s",

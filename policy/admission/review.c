@@ -35,6 +35,7 @@ static const struct json_shape mutated_shape[] = {
 static const struct json_shape claim_shape[] = {{"persistentVolumeClaim", nothing_shape}, {0}};
 static const struct json_shape template_spec_shape[] = {
     {"containers", traits_container_shape},
+    {"initContainers", traits_container_shape},
     {"volumes", claim_shape},
     {"nodeName", NULL},
     {"nodeSelector", NULL},

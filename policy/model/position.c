@@ -82,11 +82,14 @@ static bool has_outgrown_shards(const struct record *record, const struct settin
     return false;
 }
 
-/* Before a cluster has slots, its owner may still change their mind about its shape. */
+/* Before a cluster has slots, its owner may still change their mind about its shape. One primary with its
+ * replicas has only one. */
 static bool binds(const struct record *record, const struct settings *settings)
 {
-    return record && (position_is_settled(record) || text_is_empty(record->layout) ||
-                      (record->replicas_per_shard == settings->replicas_per_shard &&
+    return record && (settings->mode == MODE_REPLICATION || position_is_settled(record) ||
+                      text_is_empty(record->layout) ||
+                      (record_mode(record) == MODE_CLUSTER &&
+                       record->replicas_per_shard == settings->replicas_per_shard &&
                        text_equal(record->layout, settings_layout_name(settings->layout)) &&
                        !has_outgrown_shards(record, settings)));
 }
@@ -96,11 +99,18 @@ static bool is_in_range(int shard, int node_index)
     return shard >= 0 && shard < MAX_MEMBERS && node_index >= 0 && node_index < MAX_MEMBERS;
 }
 
+/* A record from before `mode: replication` was set may have more shards than the one. */
+static bool is_possible(const struct record_member *member, const struct settings *settings)
+{
+    return is_in_range(member->shard, member->node_index) &&
+           (settings->mode == MODE_CLUSTER || member->shard == 0);
+}
+
 const struct record_member *position_recorded(const struct record *record, const struct settings *settings,
                                               const char *member)
 {
     const struct record_member *found = binds(record, settings) ? record_find_member(record, member) : NULL;
-    return found && is_in_range(found->shard, found->node_index) ? found : NULL;
+    return found && is_possible(found, settings) ? found : NULL;
 }
 
 /* `valkey-cli --cluster create` makes the first nodes primaries, rotates the others by one, and deals them
@@ -228,7 +238,7 @@ struct position *position_lineup(struct arena *arena, const struct lineup *lineu
         const struct record_member *member = &record->members[i];
         struct position position = {member->shard, member->node_index};
         int index = index_of_member(lineup, member->name);
-        if (index == NO_INDEX || !is_in_range(member->shard, member->node_index))
+        if (index == NO_INDEX || !is_possible(member, settings))
             continue;
         *ARENA_PUSH(arena, vacancies.taken, vacancies.taken_count) = position;
         if (index < count)

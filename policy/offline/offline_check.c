@@ -259,6 +259,8 @@ bool offline_check_documents(struct offline_check *offline, const char *file, js
 
 const char *offline_check_shortfall(struct arena *arena, const struct desired_members *desired)
 {
+    if (desired->settings.mode == MODE_REPLICATION)
+        return desired->count == 1 ? "The primary has no replica in this input." : "";
     int members[MAX_MEMBERS] = {0}, wanted = desired->settings.replicas_per_shard + 1;
     for (size_t i = 0; i < desired->count; i++)
         if (desired->members[i].shard != NO_INDEX)

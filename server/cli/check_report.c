@@ -4,6 +4,7 @@
 
 #include "base/json_write.h"
 #include "base/yaml.h"
+#include "policy/model/keys.h"
 
 struct check_totals check_report_count(const struct offline_check *offline)
 {
@@ -23,6 +24,27 @@ struct check_totals check_report_count(const struct offline_check *offline)
 static const char *severity(const struct finding *finding)
 {
     return finding->refuses ? "refused" : "warning";
+}
+
+/* As the reconciler will: the first to have a node index keeps it, and the others take the lowest free one.
+ */
+static void renumber(struct arena *arena, struct desired_members *desired)
+{
+    bool *taken = ARENA_NEW(arena, bool, MAX_MEMBERS + desired->count);
+    for (size_t i = 0; i < desired->count; i++) {
+        int *index = &desired->members[i].node_index;
+        if (*index != NO_INDEX && taken[*index])
+            *index = NO_INDEX;
+        else if (*index != NO_INDEX)
+            taken[*index] = true;
+    }
+    int lowest = 0;
+    for (size_t i = 0; i < desired->count; i++) {
+        while (taken[lowest])
+            lowest++;
+        if (desired->members[i].node_index == NO_INDEX && desired->members[i].shard != NO_INDEX)
+            desired->members[i].node_index = lowest++;
+    }
 }
 
 /* The members of the cluster's workloads, then those of its pods without an owner. NULL if it has neither. */
@@ -45,6 +67,8 @@ static struct desired_members *find_members(const struct offline_check *offline,
         if (desired->shard_count <= pod->shard)
             desired->shard_count = pod->shard + 1;
     }
+    if (desired && desired->settings.mode == MODE_REPLICATION)
+        renumber(offline->arena, desired);
     return desired;
 }
 
@@ -59,6 +83,27 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+static const char *describe_shape(struct arena *arena, const struct desired_members *desired)
+{
+    size_t replicas = desired->count ? desired->count - 1 : 0;
+    if (desired->settings.mode == MODE_CLUSTER)
+        return arena_printf(arena, "%d shard%s, layout %s", desired->shard_count,
+                            plural((size_t)desired->shard_count),
+                            settings_layout_name(desired->settings.layout));
+    return desired->count ? arena_printf(arena, "a primary and %zu replica%s, mode replication", replicas,
+                                         plural(replicas))
+                          : "no pods, mode replication";
+}
+
+static const char *describe_position(struct arena *arena, const struct desired_member *member,
+                                     bool with_shard)
+{
+    if (member->shard == NO_INDEX)
+        return with_shard ? "-      -" : "-";
+    return with_shard ? arena_printf(arena, "%-5d  %d", member->shard, member->node_index)
+                      : arena_printf(arena, "%d", member->node_index);
+}
+
 static void print_cluster(struct buf *out, struct arena *arena, const struct cluster_objects *cluster,
                           const struct desired_members *desired)
 {
@@ -67,19 +112,22 @@ static void print_cluster(struct buf *out, struct arena *arena, const struct clu
     for (size_t i = 0; i < desired->count; i++)
         if ((int)strnlen(desired->members[i].member, 70) > width)
             width = (int)strnlen(desired->members[i].member, 70);
-    print_line(out, arena_printf(arena, "Cluster %s/%s: %d shard%s, layout %s, manage %s", cluster->namespace,
-                                 cluster->name, desired->shard_count, plural((size_t)desired->shard_count),
-                                 settings_layout_name(desired->settings.layout),
-                                 settings_manage_name(desired->settings.manage)));
+    bool sharded = desired->settings.mode == MODE_CLUSTER;
+    print_line(out,
+               arena_printf(arena, "Cluster %s/%s: %s, manage %s", cluster->namespace, cluster->name,
+                            describe_shape(arena, desired), settings_manage_name(desired->settings.manage)));
     if (desired->count)
-        buf_printf(out, "  %-*s  SHARD  NODE INDEX\n", width, "MEMBER");
+        buf_printf(out, "  %-*s  %sNODE INDEX\n", width, "MEMBER", sharded ? "SHARD  " : "");
     for (size_t i = 0; i < desired->count; i++) {
         const struct desired_member *member = &desired->members[i];
-        const char *position = member->shard == NO_INDEX
-                                   ? "-      -"
-                                   : arena_printf(arena, "%-5d  %d", member->shard, member->node_index);
-        print_line(out, arena_printf(arena, "  %-*.253s  %s", width, member->member, position));
+        print_line(out, arena_printf(arena, "  %-*.253s  %s", width, member->member,
+                                     describe_position(arena, member, sharded)));
     }
+    if (!sharded && desired->settings.manage != MANAGE_OBSERVE)
+        print_line(out, arena_printf(arena,
+                                     "  Services: %s" WRITE_SERVICE_SUFFIX
+                                     " for the primary, %s" READ_SERVICE_SUFFIX " for the replicas in sync",
+                                     cluster->name, cluster->name));
     buf_printf(out, *shortfall ? "  %s\n\n" : "%s\n", shortfall);
 }
 
@@ -164,6 +212,7 @@ static void put_cluster(struct buf *out, struct arena *arena, const struct clust
     json_open_object(out, NULL);
     json_put_text(out, "namespace", cluster->namespace);
     json_put_text(out, "name", cluster->name);
+    json_put_text(out, "mode", settings_mode_name(desired->settings.mode));
     json_put_text(out, "layout", settings_layout_name(desired->settings.layout));
     json_put_text(out, "manage", settings_manage_name(desired->settings.manage));
     json_put_int(out, "shards", desired->shard_count);

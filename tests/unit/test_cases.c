@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/base64.h"
+#include "base/memory.h"
 #include "base/yaml.h"
 #include "policy/admission/decide.h"
 #include "policy/admission/validate/checks.h"
@@ -57,6 +58,7 @@ static const struct record *build_record(struct arena *arena, json_object *spec)
     json_object *shards = json_member(spec, "shards");
     record->formed = !json_member(spec, "formed") || json_is_true(spec, "formed");
     record->layout = json_member(spec, "layout") ? json_text(spec, "layout") : "grouped";
+    record->mode = json_text(spec, "mode");
     record->replicas_per_shard = (int)json_int(spec, "replicasPerShard", 1);
     for (size_t shard = 0; shard < json_count(shards); shard++) {
         bool empty = !record->formed || lists(json_member(spec, "empty"), arena_printf(arena, "%zu", shard));
@@ -176,6 +178,16 @@ static void assert_messages(struct arena *arena, json_object *response, json_obj
                         json_text(json_item(json_member(expect, "says"), i), ""));
 }
 
+static void assert_no_cluster_words(json_object *response)
+{
+    static const char *const words[] = {" shard ", " shards", " shard-", " shard'",
+                                        " shard;", "slot",    "majorit"};
+    const char *text = json_object_to_json_string(response);
+    for (size_t i = 0; i < COUNT_OF(words) && !json_member(response, "patch"); i++)
+        if (strstr(text, words[i]))
+            fail_msg("\"%s\" is a word of cluster mode: %s", words[i], text);
+}
+
 static bool has_fields(json_object *value, json_object *fields)
 {
     struct json_object_iter member;
@@ -243,6 +255,8 @@ static void run_case(void **state)
     } else {
         assert_non_null(response);
         assert_messages(arena, response, expect);
+        if (strstr(trial->path, "/replication-"))
+            assert_no_cluster_words(response);
         assert_patched(trial, response, expect);
     }
     arena_free(arena);

@@ -147,10 +147,12 @@ static void the_examples_pass_without_a_warning(void **state)
 
 static void the_reference_lists_the_table(void **state)
 {
-    const char *rows[2] = {"|---|---|\n", "|---|---|\n"};
+    static const char *const modes[] = {
+        [IN_CLUSTER] = "cluster", [IN_REPLICATION] = "replication", [IN_BOTH] = "both"};
+    const char *rows[2] = {"|---|---|---|\n", "|---|---|---|\n"};
     for (const struct check *row = check_table; row < check_table + CHECK_COUNT; row++)
-        rows[row->refuses] =
-            arena_printf(*state, "%s| `%s` | %s |\n", rows[row->refuses], row->id, row->summary);
+        rows[row->refuses] = arena_printf(*state, "%s| `%s` | %s | %s |\n", rows[row->refuses], row->id,
+                                          modes[row->modes], row->summary);
     for (size_t i = 0; i < 2; i++)
         assert_contains(unit_read(*state, "docs/checks.md"), arena_printf(*state, "%s\n", rows[i]));
 }
@@ -188,6 +190,63 @@ static void cluster_mode_is_off_only_where_all_flags_show(void **state)
         const char *report = check_container(*state, arena_printf(*state, "command: [%s]", rows[i].command));
         assert_contains(report, rows[i].off ? "[cluster-mode-off]" : "1 accepted, 0 refused, 0 warnings");
     }
+}
+
+#define REPLICATED CACHE SETTING("mode: replication")
+
+static void mode_replication_is_refused_only_on_a_sure_sign(void **state)
+{
+    static const char on[] = "[cluster-mode-on]", sentinel[] = "[sentinel]", none[] = "0 refused, 0 warnings";
+    static const struct {
+        const char *container, *outcome;
+    } rows[] = {
+        {"args: [/etc/valkey.conf, --cluster-enabled, 'yes']", on},
+        {"command: [sh, -c, 'cd /data && exec valkey-server --cluster-enabled yes']", on},
+        {"env: [{name: REDIS_CLUSTER_ENABLED, value: 'yes'}]", on},
+        {"env: [{name: VALKEY_EXTRA_FLAGS, value: --cluster-enabled yes}]", on},
+        {"args: [--cluster-enabled, $(MODE)]", none},
+        {"args: [--cluster-enabled, 'yes', --cluster-enabled, 'no']", none},
+        {"command: [sh, -c, 'if test $C; then F=\"--cluster-enabled yes\"; fi; valkey-server $F']", none},
+        {"name: sentinel", sentinel},
+        {"image: 'example.com:5000/bitnami/redis-sentinel:8@sha256:0'", sentinel},
+        {"command: [/usr/bin/redis-sentinel, /etc/sentinel.conf]", sentinel},
+        {"command: [valkey-server, /etc/watch.conf, --sentinel]", sentinel},
+        {"command: [bash, -c, /opt/scripts/start-sentinel.sh]", sentinel},
+        {"{name: was-sentinel, image: example.com/valkey-sentinel/valkey}", none},
+        {"command: [valkey-server, /etc/no-sentinel.conf]", none},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_contains(
+            check(*state,
+                  arena_printf(*state,
+                               SET("cache", "3", REPLICATED) "    spec:\n      containers:\n      - %s\n",
+                               rows[i].container)),
+            rows[i].outcome);
+}
+
+static void a_replica_of_a_host_is_pointed_to_mode_replication(void **state)
+{
+    assert_contains(check_container(*state, "args: [/etc/valkey.conf, --replicaof, cache-0, '6379']"),
+                    "set shardwarden.io/mode: replication");
+    assert_contains(check_container(*state, "args: [/etc/valkey.conf, --replicaof, 'no', one]"),
+                    "0 refused, 0 warnings");
+}
+
+static void a_primary_with_replicas_is_reported_as_such(void **state)
+{
+    static const char input[] =
+        SET("cache-primary", "1", REPLICATED) "---\n" SET("cache-replicas", "2", REPLICATED);
+    assert_string_equal(check(*state, input),
+                        "Cluster default/cache: a primary and 2 replicas, mode replication, manage full\n"
+                        "  MEMBER            NODE INDEX\n"
+                        "  cache-primary-0   0\n"
+                        "  cache-replicas-0  2\n"
+                        "  cache-replicas-1  1\n"
+                        "  Services: cache-rw for the primary, cache-ro for the replicas in sync\n\n"
+                        "2 accepted, 0 refused, 0 warnings.\n");
+    assert_contains(run(*state, input, check_report_json), "\"mode\":\"replication\"");
+    assert_contains(check(*state, SET("cache-primary", "1", REPLICATED)),
+                    "The primary has no replica in this input.");
 }
 
 static void a_probe_is_refused_only_if_it_cannot_pass_alone(void **state)
@@ -338,6 +397,9 @@ int main(void)
         ARENA_TEST(the_examples_pass_without_a_warning),
         ARENA_TEST(the_reference_lists_the_table),
         ARENA_TEST(cluster_mode_is_off_only_where_all_flags_show),
+        ARENA_TEST(mode_replication_is_refused_only_on_a_sure_sign),
+        ARENA_TEST(a_replica_of_a_host_is_pointed_to_mode_replication),
+        ARENA_TEST(a_primary_with_replicas_is_reported_as_such),
         ARENA_TEST(a_probe_is_refused_only_if_it_cannot_pass_alone),
         ARENA_TEST(the_pod_spec_has_its_types_checked),
         ARENA_TEST(what_runs_is_not_judged_as_new),

@@ -137,6 +137,28 @@ static void the_installation_that_a_pod_names_holds_it_while_the_owner_changes(v
     assert_non_null(denial(*state, scene));
 }
 
+static void a_primary_is_held_unless_no_replica_is_asked_for(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    struct workload replicas = {.meta.uid = "replicas", .replicas = 2};
+    scene->pod.meta.name = scene->pod.member = "cache-0";
+    scene->workload.settings.mode = MODE_REPLICATION;
+    scene->workload.replicas = 1;
+    scene->objects.workloads = (const struct workload *[]){&scene->workload, &replicas};
+    scene->objects.workload_count = 2;
+    assert_non_null(denial(*state, scene));
+    scene->request.dry_run = true;
+    assert_contains(hold_decide(*state, &scene->request, &scene->kind).warnings[0], "until the data is safe");
+
+    scene->request.dry_run = false;
+    replicas.replicas = 0;
+    struct verdict verdict = hold_decide(*state, &scene->request, &scene->kind);
+    assert_null(verdict.denial);
+    assert_contains(verdict.warnings[0], "cache-0 has no replica: nothing is served");
+    scene->workload.replicas = 2;
+    assert_non_null(denial(*state, scene));
+}
+
 static void a_leave_request_survives_its_annotation(void **state)
 {
     struct pair annotation = {
@@ -187,6 +209,7 @@ int main(void)
         ARENA_TEST(a_scale_in_is_held_without_exception),
         ARENA_TEST(nothing_is_held_where_waiting_cannot_help),
         ARENA_TEST(the_installation_that_a_pod_names_holds_it_while_the_owner_changes),
+        ARENA_TEST(a_primary_is_held_unless_no_replica_is_asked_for),
         ARENA_TEST(a_leave_request_survives_its_annotation),
         ARENA_TEST(a_deletion_waits_once_and_only_for_a_primary_that_can_hand_over),
     };

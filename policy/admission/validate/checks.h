@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "policy/admission/verdict.h"
+#include "policy/model/settings.h"
 
 enum check_id {
     CHECK_BAD_VALUE,
@@ -23,6 +24,11 @@ enum check_id {
     CHECK_FORCED_TOGETHER,
     CHECK_ORDERED_READINESS,
     CHECK_CLUSTER_MODE_OFF,
+    CHECK_CLUSTER_MODE_ON,
+    CHECK_SENTINEL,
+    CHECK_SERVICE_NAME,
+    CHECK_TOO_FEW_PODS,
+    CHECK_MODE_CHANGE,
     CHECK_RESHUFFLE,
     CHECK_RULE_REMOVED,
     CHECK_POSITION_EDITED,
@@ -37,13 +43,21 @@ enum check_id {
     CHECK_STOPPED,
     CHECK_OWN_SPREAD,
     CHECK_UNRECORDED_ADOPTION,
+    CHECK_NO_EFFECT,
     CHECK_NOT_OPTED_IN,
     CHECK_COUNT
 };
 
+enum {
+    IN_CLUSTER = 1 << MODE_CLUSTER,
+    IN_REPLICATION = 1 << MODE_REPLICATION,
+    IN_BOTH = IN_CLUSTER | IN_REPLICATION
+};
+
 struct check {
     const char *id;
-    bool refuses; /* otherwise it warns */
+    bool refuses;   /* otherwise it warns */
+    unsigned modes; /* in which it is a fault */
     const char *summary;
 };
 
@@ -62,14 +76,19 @@ enum {
 
 struct findings {
     struct arena *arena;
+    enum mode mode; /* of what is checked */
     struct finding *items;
     size_t count;
     size_t counts[CHECK_COUNT];
 };
 
-/* The format gives the cause. The result is valid until the next call, and NULL past MAX_FINDINGS. */
+/* The format gives the cause. The result is valid until the next call. It is NULL, and nothing is added, past
+ * MAX_FINDINGS and for a check of the other mode. */
 struct finding *findings_add(struct findings *findings, enum check_id check, const char *field,
                              const char *fix, const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+/* Of two ways to say a thing, the one for the mode. */
+const char *findings_wording(const struct findings *findings, const char *cluster, const char *replication);
 
 /* Turns the findings from index `first` on into warnings. */
 void findings_soften(struct findings *findings, size_t first);

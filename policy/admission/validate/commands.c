@@ -65,46 +65,47 @@ const char *commands_find_state_probe(struct arena *arena, json_object *containe
     return field;
 }
 
-/* What a container shows of cluster mode, from the weakest sign to the strongest. */
-enum mode {
-    MODE_UNSEEN,
-    MODE_OFF,
-    MODE_MAYBE_ON
+/* What a container says of cluster mode, as a set. */
+enum {
+    SAYS_NO = 1,
+    SAYS_YES = 2,
+    SAYS_SOMETHING = 4 /* such as a variable */
 };
 
-static enum mode stronger(enum mode a, enum mode b)
-{
-    return a > b ? a : b;
-}
-
-static enum mode mode_of_value(const char *value)
+static bool starts_with_word(const char *value, const char *word)
 {
     value += strspn(value, " \t=\"'\\\n");
-    bool is_no = strncasecmp(value, "no", 2) == 0 && strchr(" \t\n\"';\\", value[2]);
-    return is_no ? MODE_OFF : MODE_MAYBE_ON;
+    return strncasecmp(value, word, strlen(word)) == 0 && strchr(" \t\n\"';\\", value[strlen(word)]);
 }
 
-static enum mode mode_in_text(const char *text)
+static unsigned said_by_value(const char *value)
+{
+    return starts_with_word(value, "no")    ? SAYS_NO
+           : starts_with_word(value, "yes") ? SAYS_YES
+                                            : SAYS_SOMETHING;
+}
+
+static unsigned said_in_text(const char *text)
 {
     static const char option[] = "cluster-enabled";
-    enum mode mode = MODE_UNSEEN;
+    unsigned said = 0;
     for (const char *at = strstr(text, option); at; at = strstr(at + 1, option))
-        mode = stronger(mode, mode_of_value(at + strlen(option)));
-    return mode;
+        said |= said_by_value(at + strlen(option));
+    return said;
 }
 
-static enum mode mode_in_env(json_object *env)
+static unsigned said_in_env(json_object *env)
 {
-    enum mode mode = MODE_UNSEEN;
+    unsigned said = 0;
     for (size_t i = 0; i < json_count(env); i++) {
         const char *name = json_text(json_item(env, i), "name"),
                    *value = json_text(json_item(env, i), "value");
         if (text_equal(name, "VALKEY_CLUSTER_ENABLED") || text_equal(name, "REDIS_CLUSTER_ENABLED"))
-            mode = stronger(mode, mode_of_value(value ? value : ""));
+            said |= said_by_value(value ? value : "");
         else if (text_ends_with(name, "_EXTRA_FLAGS"))
-            mode = stronger(mode, value ? mode_in_text(value) : MODE_MAYBE_ON);
+            said |= value ? said_in_text(value) : SAYS_SOMETHING;
     }
-    return mode;
+    return said;
 }
 
 /* Empty at the end of the line. A backslash there only continues it. */
@@ -176,23 +177,108 @@ static bool shows_whole_configuration(json_object *container, const char *line)
            !strstr(line, "--include") && has_only_visible_flags(rest);
 }
 
-const char *commands_find_cluster_mode_off(struct arena *arena, json_object *containers)
+/* A script is not interpreted, so what it says counts only if it has no branch, comment or search. */
+static bool may_not_mean_it(const char *line)
 {
-    struct buf *line = buf_new(arena, LONGEST_LINE);
-    const char *field = NULL;
-    for (size_t i = 0; i < json_count(containers); i++) {
-        json_object *container = json_item(containers, i), *args = json_member(container, "args");
-        buf_clear(line);
-        add_words(line, json_member(container, "command"));
-        add_words(line, args);
-        enum mode in_words = mode_in_text(buf_text(line)),
-                  in_env = mode_in_env(json_member(container, "env"));
-        if (stronger(in_words, in_env) == MODE_MAYBE_ON)
-            return NULL;
-        if (!field && (in_words == MODE_OFF || shows_whole_configuration(container, buf_text(line))))
-            field = container_field(arena, i, json_count(args) ? "args" : "command");
-        else if (!field && in_env == MODE_OFF)
-            field = container_field(arena, i, "env");
+    static const char *const signs[] = {"if ", "case ", "] &&", "||", "# ", "#cluster", "grep ", "sed "};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(line, signs[i]))
+            return true;
+    return false;
+}
+
+static bool follows_a_primary(const char *line)
+{
+    for (struct span word = take_word(&line); word.length; word = take_word(&line))
+        if ((span_is(word, "--replicaof") || span_is(word, "--slaveof")) && !starts_with_word(line, "no"))
+            return true;
+    return false;
+}
+
+/* Bitnami's images without cluster mode are told their role so. */
+static bool is_given_a_role(json_object *env)
+{
+    for (size_t i = 0; i < json_count(env); i++) {
+        const char *name = json_text(json_item(env, i), "name");
+        if (text_equal(name, "VALKEY_REPLICATION_MODE") || text_equal(name, "REDIS_REPLICATION_MODE"))
+            return true;
     }
-    return field;
+    return false;
+}
+
+static const char *read_command(struct buf *line, json_object *container)
+{
+    buf_clear(line);
+    add_words(line, json_member(container, "command"));
+    add_words(line, json_member(container, "args"));
+    return buf_text(line);
+}
+
+static bool is_sentinel_program(struct span name)
+{
+    return span_is(name, "valkey-sentinel") || span_is(name, "redis-sentinel");
+}
+
+/* A longer name of a container may come from the release's, and so proves nothing. */
+static bool is_sentinel(json_object *container, const char *line)
+{
+    const char *image = span_of(json_text(container, "image")).at;
+    struct span tagged = take_program(&image), pinned = span_cut(&tagged, '@');
+    if (text_equal(json_text(container, "name"), "sentinel") || is_sentinel_program(span_cut(&pinned, ':')))
+        return true;
+    while (*line) {
+        struct span word = take_program(&line);
+        if (is_sentinel_program(word) || span_is(word, "--sentinel") || span_is(word, "start-sentinel.sh"))
+            return true;
+    }
+    return false;
+}
+
+static const char *find_sentinel(struct arena *arena, json_object *pod_spec, struct buf *line)
+{
+    static const char *const lists[] = {"containers", "initContainers"};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        json_object *containers = json_member(pod_spec, lists[list]);
+        for (size_t i = 0; i < json_count(containers); i++) {
+            json_object *container = json_item(containers, i);
+            bool keeps_running = list == 0 || text_equal(json_text(container, "restartPolicy"), "Always");
+            if (keeps_running && is_sentinel(container, read_command(line, container)))
+                return arena_printf(arena, "spec.template.spec.%s[%zu]", lists[list], i);
+        }
+    }
+    return NULL;
+}
+
+static void note_sign(struct arena *arena, const char **sign, bool shows, size_t container,
+                      const char *member)
+{
+    if (shows && !*sign)
+        *sign = container_field(arena, container, member);
+}
+
+struct server_signs commands_read_server(struct arena *arena, json_object *pod_spec)
+{
+    json_object *containers = json_member(pod_spec, "containers");
+    struct buf *buffer = buf_new(arena, LONGEST_LINE);
+    struct server_signs signs = {.sentinel = find_sentinel(arena, pod_spec, buffer)};
+    unsigned said = 0;
+    for (size_t i = 0; i < json_count(containers); i++) {
+        json_object *container = json_item(containers, i), *env = json_member(container, "env");
+        const char *line = read_command(buffer, container);
+        const char *words = json_count(json_member(container, "args")) ? "args" : "command";
+        unsigned in_words = said_in_text(line), in_env = said_in_env(env);
+        said |= in_words | in_env;
+        note_sign(arena, &signs.cluster_mode_off,
+                  in_words == SAYS_NO || shows_whole_configuration(container, line), i, words);
+        note_sign(arena, &signs.cluster_mode_off, in_env == SAYS_NO, i, "env");
+        note_sign(arena, &signs.cluster_mode_on, in_words == SAYS_YES && !may_not_mean_it(line), i, words);
+        note_sign(arena, &signs.cluster_mode_on, in_env == SAYS_YES, i, "env");
+        note_sign(arena, &signs.plain_replication, follows_a_primary(line), i, words);
+        note_sign(arena, &signs.plain_replication, is_given_a_role(env), i, "env");
+    }
+    if (said != SAYS_YES)
+        signs.cluster_mode_on = NULL;
+    if (said & (SAYS_YES | SAYS_SOMETHING))
+        signs.cluster_mode_off = signs.plain_replication = NULL;
+    return signs;
 }

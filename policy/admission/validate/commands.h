@@ -1,5 +1,5 @@
-/* What the commands and probes of a template's containers show of Valkey. Each function returns a field of
- * the workload, or NULL. */
+/* What the commands and probes of a template's containers show of Valkey. Each sign is the field of
+ * the workload that shows it, or NULL. */
 #pragma once
 
 #include "base/json.h"
@@ -7,5 +7,11 @@
 /* A probe that reads the cluster's state. `strict` is false if it may also pass on a node that is alone. */
 const char *commands_find_state_probe(struct arena *arena, json_object *containers, bool *strict);
 
-/* Only where nothing that the spec hides could turn it on. */
-const char *commands_find_cluster_mode_off(struct arena *arena, json_object *containers);
+struct server_signs {
+    const char *cluster_mode_off;  /* only where nothing that the spec hides could turn it on */
+    const char *cluster_mode_on;   /* only where nothing in the spec casts doubt on it */
+    const char *plain_replication; /* as between servers without cluster mode: a hint, and no proof */
+    const char *sentinel;
+};
+
+struct server_signs commands_read_server(struct arena *arena, json_object *pod_spec);

@@ -88,7 +88,9 @@ static void check_pair(const struct standing *standing, const struct standing *o
                        struct findings *findings)
 {
     const struct workload *own = standing->workload, *theirs = other->workload;
-    check_position_taken(standing, other, findings);
+    /* In mode replication the reconciler numbers the members. */
+    if (theirs->settings.mode == MODE_CLUSTER)
+        check_position_taken(standing, other, findings);
     if (own->kind == WORKLOAD_DEPLOYMENT && theirs->kind == WORKLOAD_DEPLOYMENT &&
         (selector_matches(&own->pod_selector, &theirs->template_meta.labels) ||
          selector_matches(&theirs->pod_selector, &own->template_meta.labels)))
@@ -99,8 +101,9 @@ static void check_pair(const struct standing *standing, const struct standing *o
         own->settings.node_spread == SPREAD_REQUIRED && share_a_shard(standing, other))
         findings_add(findings, CHECK_FORCED_TOGETHER, "spec.template.spec",
                      "choose another node, or on a single node set " KEY_PREFIX "node-spread: preferred",
-                     "it is tied to node %.253s, and so is %s %s of the same shard", own->sole_host,
-                     workload_kind_name(theirs->kind), theirs->meta.name);
+                     "it is tied to node %.253s, and so is %s %s of the same %s", own->sole_host,
+                     workload_kind_name(theirs->kind), theirs->meta.name,
+                     findings_wording(findings, "shard", "cluster"));
 }
 
 static void check_agreement(const struct standing *standing, struct findings *findings)
@@ -111,9 +114,12 @@ static void check_agreement(const struct standing *standing, struct findings *fi
         const char *sentence =
             workloads_disagreement(findings->arena, workload, standing->others[i].workload, &key);
         if (*sentence) {
-            findings_add(findings, CHECK_WORKLOADS_DISAGREE, setting_field(findings->arena, workload, key),
-                         "no slots move until they agree, as they will at the end of an upgrade", "%s",
-                         sentence);
+            findings_add(
+                findings, CHECK_WORKLOADS_DISAGREE, setting_field(findings->arena, workload, key),
+                findings_wording(findings,
+                                 "no slots move until they agree, as they will at the end of an upgrade",
+                                 "make them agree, as they will at the end of an upgrade"),
+                "%s", sentence);
             break;
         }
     }

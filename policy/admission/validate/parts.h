@@ -10,6 +10,7 @@
 #define KEY_SHARDS KEY_PREFIX "shards"
 #define KEY_LAYOUT KEY_PREFIX "layout"
 #define KEY_MANAGE KEY_PREFIX "manage"
+#define KEY_MODE KEY_PREFIX "mode"
 
 /* Where a workload sets a setting, or else where it would. */
 const char *setting_field(struct arena *arena, const struct workload *workload, const char *key);
@@ -39,10 +40,19 @@ void validate_placement(const struct standing *standing, const struct traits *tr
 void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,
                          const char *spec, struct findings *findings);
 void validate_among_others(const struct standing *standing, struct findings *findings);
+void validate_mode(const struct workload *workload, const struct traits *traits, struct findings *findings);
 
 /* Faults of a change. `before` is NULL if the workload was not in this cluster. */
 void validate_counts(const struct standing *after, const struct standing *before, bool live,
                      struct findings *findings);
+
+/* In its place under mode replication, where any count from two will do. */
+void validate_pod_count(const struct standing *after, const struct standing *before,
+                        struct findings *findings);
+
+/* False if the proposal would change the mode of a live cluster. `old` is NULL if it was not in that one. */
+bool validate_mode_stays(const struct proposal *proposal, const struct workload *old,
+                         struct findings *findings);
 
 /* Of members against `shards`. False if they are in the wrong shards, so that counting them tells nothing. */
 bool validate_shards(const struct standing *after, const struct standing *before, struct findings *findings);

@@ -123,6 +123,11 @@ static const char *term_field(struct arena *arena, const char *list, const struc
 
 static const char together_fix[] = "remove it, or on a single node set " KEY_PREFIX "node-spread: preferred";
 
+static const char *mates_in_words(const struct findings *findings)
+{
+    return findings_wording(findings, "the members of a shard", "a primary and its replicas");
+}
+
 static void check_affinity(const struct standing *standing, const struct term *term, int mates,
                            struct findings *findings)
 {
@@ -135,15 +140,20 @@ static void check_affinity(const struct standing *standing, const struct term *t
     size_t first = findings->count;
     if (selection.own || selection.whole_template) {
         if (mates > 1 || (!term->keyed && selection.others))
-            findings_add(
-                findings, CHECK_FORCED_TOGETHER, field, together_fix,
-                "it draws the cluster's pods onto one node, but the members of a shard must not share one");
+            findings_add(findings, CHECK_FORCED_TOGETHER, field, together_fix,
+                         "it draws the cluster's pods onto one node, but %s must not share one",
+                         mates_in_words(findings));
     } else if (selection.other && has_member_in(standing, selection.shard)) {
         certain = certain && singles_out(&term->selector, selection.other->workload);
-        findings_add(findings, CHECK_FORCED_TOGETHER, field, together_fix,
-                     "of the cluster's pods it selects only members of shard %d, and their shard-mates must "
-                     "not share a node with them",
-                     selection.shard);
+        findings_add(
+            findings, CHECK_FORCED_TOGETHER, field, together_fix, "%s must not share a node with them",
+            findings_wording(
+                findings,
+                arena_printf(
+                    findings->arena,
+                    "of the cluster's pods it selects only members of shard %d, and their shard-mates",
+                    selection.shard),
+                "it selects other pods of the cluster, and these"));
     }
     if (!certain)
         findings_soften(findings, first);
@@ -200,8 +210,8 @@ void validate_placement(const struct standing *standing, const struct traits *tr
     if (kept_apart && limit->field && (size_t)mates > limit->count)
         findings_add(findings, CHECK_FORCED_TOGETHER,
                      arena_printf(findings->arena, POD_SPEC "%s", limit->field), together_fix,
-                     "it allows only %zu node%s, but the members of a shard must not share one", limit->count,
-                     limit->count == 1 ? "" : "s");
+                     "it allows only %zu node%s, but %s must not share one", limit->count,
+                     limit->count == 1 ? "" : "s", mates_in_words(findings));
     for (size_t i = 0; i < scheduling->affinity.count && kept_apart && settings->replicas_per_shard; i++)
         check_affinity(standing, &scheduling->affinity.items[i], mates, findings);
     for (size_t i = 0; i < scheduling->anti_affinity.count; i++)

@@ -11,8 +11,30 @@ enum {
     LONGEST_COMPARED = 48
 };
 
-static const char *const written_by_us[] = {LABEL_ROLE, LABEL_RECORD, ANNOTATION_ZONE, ANNOTATION_LEAVE,
-                                            ANNOTATION_RELEASED};
+static const char *const written_by_us[] = {LABEL_ROLE,       LABEL_RECORD,        ANNOTATION_ZONE,
+                                            ANNOTATION_LEAVE, ANNOTATION_RELEASED, LABEL_POD_UID,
+                                            LABEL_IN_SYNC,    LABEL_SERVICE};
+
+/* The settings that only one mode reads. */
+static const struct {
+    const char *key;
+    enum mode mode;
+} modal_settings[] = {
+    {KEY_REPLICAS_PER_SHARD, MODE_CLUSTER},
+    {KEY_SHARDS, MODE_CLUSTER},
+    {KEY_LAYOUT, MODE_CLUSTER},
+    {LABEL_SHARD_INDEX, MODE_CLUSTER},
+    {KEY_PREFIX "failover-after", MODE_REPLICATION},
+    {KEY_PREFIX "failback", MODE_REPLICATION},
+};
+
+static bool has_effect(const char *key, enum mode mode)
+{
+    for (size_t i = 0; i < COUNT_OF(modal_settings); i++)
+        if (text_equal(key, modal_settings[i].key))
+            return mode == modal_settings[i].mode;
+    return true;
+}
 
 static const char *entry_field(struct arena *arena, const char *metadata, const char *map, const char *key)
 {
@@ -128,7 +150,7 @@ static void check_placement(const struct workload *workload, struct findings *fi
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
         struct settings changed = workload->settings;
-        if (!setting->live &&
+        if (!setting->live && has_effect(setting->key, workload->settings.mode) &&
             setting_apply(setting, pairs_get(&workload->meta.annotations, setting->key), &changed) &&
             !setting_agrees(setting, &changed, &workload->settings))
             findings_add(findings, CHECK_MISPLACED_KEY,
@@ -138,9 +160,44 @@ static void check_placement(const struct workload *workload, struct findings *fi
     }
 }
 
+/* A label from the template is never rewritten, and the rule by node selects shard 0. The label may also be
+ * in the selector, which cannot change, so one that says 0 is let be. */
+static void check_shard_label(const struct workload *workload, const char *label, struct findings *findings)
+{
+    if (!text_equal(label, "0") && setting_accepts(setting_find(LABEL_SHARD_INDEX), label))
+        findings_add(findings, CHECK_BAD_VALUE, setting_field(findings->arena, workload, LABEL_SHARD_INDEX),
+                     "remove it, or set it to 0",
+                     "in mode replication, pods with \"%s\" here would not be kept apart", label);
+}
+
+static void check_effects(const struct workload *workload, struct findings *findings)
+{
+    enum mode mode = workload->settings.mode;
+    for (size_t i = 0; i < COUNT_OF(modal_settings); i++) {
+        const char *key = modal_settings[i].key, *label = pairs_get(&workload->template_meta.labels, key);
+        if (has_effect(key, mode))
+            continue;
+        if (label && text_equal(key, LABEL_SHARD_INDEX))
+            check_shard_label(workload, label, findings);
+        else if (settings_written(&workload->template_meta, key) ||
+                 pairs_get(&workload->meta.annotations, key))
+            findings_add(findings, CHECK_NO_EFFECT, setting_field(findings->arena, workload, key),
+                         findings_wording(findings,
+                                          "remove it, or for one primary with replicas set " KEY_MODE
+                                          ": replication",
+                                          "remove it"),
+                         "it has no effect in mode %s", settings_mode_name(mode));
+    }
+    if (mode == MODE_REPLICATION && workload->settings.manage == MANAGE_HEAL)
+        findings_add(findings, CHECK_NO_EFFECT, setting_field(findings->arena, workload, KEY_MANAGE),
+                     "remove it, or for placement alone set it to observe",
+                     "in mode replication, heal does all that full does");
+}
+
 void validate_workload_settings(const struct workload *workload, struct findings *findings)
 {
     check_map(&workload->meta.annotations, "metadata", "annotations", findings);
     check_pod_metadata(&workload->template_meta, TEMPLATE_METADATA, findings);
     check_placement(workload, findings);
+    check_effects(workload, findings);
 }

@@ -51,6 +51,20 @@ static void check_domains(const struct standing *standing, const struct traits *
         (void)check_room(shards, &traits->zone_limit, "zone", findings);
 }
 
+/* Without elections, one more zone is all that it takes. */
+static void check_second_zone(const struct standing *standing, const struct traits *traits,
+                              struct findings *findings)
+{
+    const struct settings *settings = &standing->workload->settings;
+    if (settings->mode == MODE_REPLICATION && standing->count > 1 && standing->other_count == 0 &&
+        traits->zone_limit.field && traits->zone_limit.count == 1 && settings->zone_spread != SPREAD_OFF &&
+        text_equal(settings->zone_keys, LABEL_ZONE))
+        findings_add(findings, CHECK_CANNOT_SURVIVE,
+                     arena_printf(findings->arena, POD_SPEC "%s", traits->zone_limit.field),
+                     "allow 2 zones or more",
+                     "it allows only 1 zone, whose loss would take the primary and all its replicas");
+}
+
 static void check_resilience(const struct standing *standing, const struct traits *traits,
                              struct findings *findings)
 {
@@ -65,18 +79,22 @@ static void check_resilience(const struct standing *standing, const struct trait
         findings_add(findings, CHECK_NO_REPLICAS,
                      setting_field(findings->arena, workload, KEY_REPLICAS_PER_SHARD), "set it to 1 or more",
                      "without replicas, the loss or restart of any pod takes its shard down");
-    /* Under `observe`, one shard may be a plain primary with replicas, which has no elections. */
-    if (shards == 2 || (shards == 1 && workload->settings.manage != MANAGE_OBSERVE))
+    /* One shard may be a plain primary with replicas, which has no elections. */
+    bool may_be_plain = workload->settings.manage == MANAGE_OBSERVE || traits->server.sentinel ||
+                        traits->server.cluster_mode_off;
+    if (shards == 2 || (shards == 1 && !may_be_plain))
         findings_add(findings, CHECK_FEW_SHARDS, field, "use 3 shards or more",
                      "with %d shard%s Valkey has no majority to fail over by itself", shards,
                      shards == 1 ? "" : "s");
     check_domains(standing, traits, shards, findings);
+    check_second_zone(standing, traits, findings);
     if (!workload->has_claims)
         findings_add(findings, CHECK_NO_PERSISTENCE,
                      workload->kind == WORKLOAD_STATEFULSET ? "spec.volumeClaimTemplates"
                                                             : POD_SPEC "volumes",
-                     "add a persistent volume and turn appendonly on",
-                     "there is no persistence, so a shard whose pods all stop loses its data");
+                     "add a persistent volume and turn appendonly on", "there is no persistence, so %s",
+                     findings_wording(findings, "a shard whose pods all stop loses its data",
+                                      "the data is lost if all pods stop"));
 }
 
 void validate_template(const struct standing *standing, const struct traits *traits,
@@ -85,11 +103,7 @@ void validate_template(const struct standing *standing, const struct traits *tra
     const struct settings *settings = &standing->workload->settings;
     check_rollout(standing, traits, findings);
     validate_placement(standing, traits, findings);
-    if (traits->cluster_mode_off && settings->manage == MANAGE_FULL)
-        findings_add(findings, CHECK_CLUSTER_MODE_OFF, traits->cluster_mode_off,
-                     "add --cluster-enabled yes, or for a plain primary with replicas set " KEY_MANAGE
-                     ": observe",
-                     "cluster mode is off, so no cluster can be formed");
+    validate_mode(standing->workload, traits, findings);
     validate_own_spread(settings, &traits->scheduling, POD_SPEC, findings);
     check_resilience(standing, traits, findings);
 }
@@ -107,8 +121,7 @@ void validate_own_spread(const struct settings *settings, const struct schedulin
                 findings, CHECK_OWN_SPREAD,
                 arena_printf(findings->arena, "%stopologySpreadConstraints[%zu]", spec, own->index),
                 "make it ScheduleAnyway, or remove it",
-                "a pod can have only one DoNotSchedule constraint on %s, so each shard's spread is only "
-                "preferred",
-                keys[i]);
+                "a pod can have only one DoNotSchedule constraint on %s, so %s spread is only preferred",
+                keys[i], findings_wording(findings, "each shard's", "shardwarden's"));
     }
 }

@@ -1,12 +1,14 @@
 #include "policy/admission/validate/traits.h"
 
-#include "policy/admission/validate/commands.h"
 #include "policy/model/keys.h"
 
 static const struct json_shape probe_shape[] = {{"exec", NULL}, {0}};
 static const struct json_shape env_shape[] = {{"name", NULL}, {"value", NULL}, {0}};
 static const struct json_shape env_from_shape[] = {{"prefix", NULL}, {0}};
 const struct json_shape traits_container_shape[] = {
+    {"name", NULL},
+    {"image", NULL},
+    {"restartPolicy", NULL},
     {"command", NULL},
     {"args", NULL},
     {"env", env_shape},
@@ -31,7 +33,7 @@ struct traits *traits_decode(struct arena *arena, json_object *workload)
     traits->starts_in_order = !text_equal(json_text(workload, "spec.podManagementPolicy"), "Parallel");
     traits->surges = surges(json_at(workload, "spec.strategy"));
     traits->state_probe = commands_find_state_probe(arena, containers, &traits->state_probe_is_strict);
-    traits->cluster_mode_off = commands_find_cluster_mode_off(arena, containers);
+    traits->server = commands_read_server(arena, spec);
     traits->host_limit = scheduling_host_limit(arena, spec);
     traits->zone_limit = scheduling_label_limit(arena, spec, LABEL_ZONE);
     scheduling_decode_template(arena, spec, &traits->scheduling);

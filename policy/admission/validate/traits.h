@@ -1,14 +1,15 @@
 /* What validation reads of a workload beyond struct workload. It is never cached. */
 #pragma once
 
+#include "policy/admission/validate/commands.h"
 #include "policy/model/scheduling.h"
 
 struct traits {
-    bool starts_in_order;         /* as a StatefulSet */
-    bool surges;                  /* as a Deployment */
-    const char *state_probe;      /* the field of a probe that reads the cluster's state, or NULL */
-    bool state_probe_is_strict;   /* it cannot pass before the cluster is formed */
-    const char *cluster_mode_off; /* the field that shows it, or NULL */
+    bool starts_in_order;       /* as a StatefulSet */
+    bool surges;                /* as a Deployment */
+    const char *state_probe;    /* the field of a probe that reads the cluster's state, or NULL */
+    bool state_probe_is_strict; /* it cannot pass before the cluster is formed */
+    struct server_signs server;
     struct host_limit host_limit, zone_limit;
     struct scheduling scheduling;
 };

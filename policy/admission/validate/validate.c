@@ -32,12 +32,19 @@ static struct standing stand_among(struct arena *arena, const struct workload *w
     return standing;
 }
 
+/* Mode replication needs no first step of adoption. */
+static bool is_past_adoption(const struct workload *workload)
+{
+    return workload->template_opted_in || workload->settings.mode == MODE_REPLICATION;
+}
+
 /* In the first step of adoption nothing restarts and nothing is managed, so only a bad setting can do harm.
- */
+ * And in either mode, pods get no rule to conflict with until their template opts in. */
 static void soften_for_adoption(const struct workload *workload, struct findings *findings, size_t first)
 {
-    if (!workload->template_opted_in)
-        findings_soften(findings, first);
+    for (size_t i = first; i < findings->count && !workload->template_opted_in; i++)
+        if (!is_past_adoption(workload) || findings->items[i].check == CHECK_FORCED_TOGETHER)
+            findings->items[i].refuses = false;
 }
 
 static void check_state(const struct standing *standing, const struct traits *traits,
@@ -71,7 +78,7 @@ static void forgive_old_faults(struct findings *findings, const struct findings 
 static void check_scaled_template(const struct standing *after, const struct standing *before,
                                   const struct traits *traits, struct findings *findings)
 {
-    struct findings found = {.arena = findings->arena}, known = {.arena = findings->arena};
+    struct findings found = {.arena = findings->arena, .mode = findings->mode}, known = found;
     validate_template(after, traits, &found);
     validate_template(before, traits, &known);
     forgive_old_faults(&found, &known);
@@ -86,7 +93,7 @@ static void check_scaled_template(const struct standing *after, const struct sta
 static bool is_live(const struct proposal *proposal)
 {
     const struct record *record = proposal->old_record;
-    if (!proposal->old || !proposal->old->template_opted_in || !*proposal->old->settings.cluster)
+    if (!proposal->old || !is_past_adoption(proposal->old) || !*proposal->old->settings.cluster)
         return false;
     return record && text_is_empty(record->unreadable) ? position_is_settled(record)
                                                        : proposal->old->status_replicas > 0;
@@ -126,19 +133,32 @@ static bool check_regrouping(const struct standing *after, const struct standing
     return true;
 }
 
+static void refuse_renaming(const struct workload *workload, const struct workload *old,
+                            struct findings *findings)
+{
+    size_t first = findings->count;
+    findings_add(findings, CHECK_RESHUFFLE, setting_field(findings->arena, workload, LABEL_CLUSTER),
+                 "keep the name, or create a new cluster and move the data",
+                 "the live cluster \"%s\" would lose its record, and %s", old->settings.cluster,
+                 old->settings.mode == MODE_REPLICATION ? "its Services would no longer follow the primary"
+                                                        : "new pods would not avoid their old shard-mates");
+    if (old->settings.mode == MODE_CLUSTER)
+        soften_for_adoption(workload, findings, first);
+}
+
 static void check_change(const struct proposal *proposal, const struct standing *after,
                          const struct standing *before, struct findings *findings)
 {
     const struct workload *workload = proposal->workload, *old = proposal->old;
     bool live = is_live(proposal);
-    size_t first = findings->count;
     if (live && !before && *workload->settings.cluster)
-        findings_add(findings, CHECK_RESHUFFLE, setting_field(findings->arena, workload, LABEL_CLUSTER),
-                     "keep the name, or create a new cluster and move the data",
-                     "the live cluster \"%s\" would lose its record, and new pods would not avoid their old "
-                     "shard-mates",
-                     old->settings.cluster);
-    if (!live || !before || check_regrouping(after, before, findings))
+        refuse_renaming(workload, old, findings);
+    else if (!validate_mode_stays(proposal, before ? old : NULL, findings))
+        return;
+    size_t first = findings->count;
+    if (workload->settings.mode == MODE_REPLICATION)
+        validate_pod_count(after, before, findings);
+    else if (!live || !before || check_regrouping(after, before, findings))
         validate_counts(after, before, live, findings);
     soften_for_adoption(workload, findings, first);
 
@@ -146,16 +166,20 @@ static void check_change(const struct proposal *proposal, const struct standing 
         !after->record)
         findings_add(
             findings, CHECK_UNRECORDED_ADOPTION, setting_field(findings->arena, workload, LABEL_CLUSTER),
-            "to adopt a running cluster, first annotate only the workload",
-            "the shards of the running pods are not recorded yet, so the first of them goes without a "
-            "handover, and its successor may get the wrong rule");
+            "to adopt a running cluster, first annotate only the workload", "%s",
+            findings_wording(
+                findings,
+                "the shards of the running pods are not recorded yet, so the first of them goes without a "
+                "handover, and its successor may get the wrong rule",
+                "the running pods are not recorded yet, so the first of them goes without a handover, even "
+                "if it is the primary"));
 }
 
 /* A bad value has been replaced by its default, and what would follow from that default is noise. */
 static bool shape_is_unreadable(const struct findings *findings)
 {
     static const char *const shaping[] = {KEY_REPLICAS_PER_SHARD "]", KEY_SHARDS "]", KEY_LAYOUT "]",
-                                          LABEL_SHARD_INDEX "]"};
+                                          LABEL_SHARD_INDEX "]", KEY_MODE "]"};
     for (size_t i = 0; i < findings->count; i++)
         for (size_t j = 0; j < COUNT_OF(shaping); j++)
             if (findings->items[i].refuses && findings->items[i].check == CHECK_BAD_VALUE &&
@@ -183,6 +207,7 @@ static void check_bystander(const struct workload *workload, struct findings *fi
 void validate_workload(const struct proposal *proposal, struct findings *findings)
 {
     const struct workload *workload = proposal->workload, *old = proposal->old;
+    findings->mode = workload->settings.mode;
     if (!validate_is_opted_in(workload)) {
         check_bystander(workload, findings);
         return;
@@ -190,7 +215,7 @@ void validate_workload(const struct proposal *proposal, struct findings *finding
     struct standing after = stand_among(findings->arena, workload, proposal->cluster), before = {0};
     check_state(&after, proposal->traits, findings);
     if (old && validate_is_opted_in(old)) {
-        struct findings known = {.arena = findings->arena};
+        struct findings known = {.arena = findings->arena, .mode = old->settings.mode};
         before = stand_among(findings->arena, old, proposal->cluster);
         check_state(&before, proposal->old_traits, &known);
         forgive_old_faults(findings, &known);

@@ -29,4 +29,5 @@ void validate_placed_pod(const struct pod *pod, const struct scheduling *schedul
                          const struct record *record, struct findings *findings);
 
 /* An update by anyone but shardwarden. */
-void validate_pod_edit(const struct pod *pod, const struct pod *old, struct findings *findings);
+void validate_pod_edit(const struct pod *pod, const struct pod *old, const struct record *record,
+                       struct findings *findings);

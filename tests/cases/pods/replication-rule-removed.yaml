@@ -1,0 +1,9 @@
+# Another webhook took it away.
+review: pod-placed
+object:
+  metadata:
+    annotations: {shardwarden.io/mode: replication, shardwarden.io/replicas-per-shard: null}
+  spec: {affinity: null}
+expect:
+  allowed: false
+  refusals: [rule-removed]

@@ -1,0 +1,16 @@
+# Down to two.
+review: scale
+old:
+  spec: {replicas: 5}
+object:
+  spec: {replicas: 2}
+workload:
+  spec:
+    template:
+      metadata:
+        annotations: {shardwarden.io/mode: replication, shardwarden.io/replicas-per-shard: null}
+record:
+  mode: replication
+  shards:
+    - [cache-0, cache-1, cache-2]
+expect: {allowed: true}

@@ -1,0 +1,21 @@
+# Without it, it would merely be observed.
+review: statefulset-update
+both:
+  metadata:
+    annotations: {shardwarden.io/cluster: cache, shardwarden.io/mode: replication}
+  spec:
+    replicas: 3
+    template:
+      metadata:
+        annotations: {shardwarden.io/cluster: null, shardwarden.io/replicas-per-shard: null}
+object:
+  metadata:
+    annotations: {shardwarden.io/mode: null}
+record:
+  mode: replication
+  shards:
+    - [cache-0, cache-1, cache-2]
+expect:
+  allowed: false
+  refusals: [mode-change]
+  says: ['metadata.annotations[shardwarden.io/mode]']

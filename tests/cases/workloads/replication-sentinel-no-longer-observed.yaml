@@ -1,0 +1,22 @@
+# The Sentinel has to go first.
+review: statefulset-update
+both:
+  spec:
+    replicas: 3
+    template:
+      metadata:
+        annotations: {shardwarden.io/mode: replication, shardwarden.io/replicas-per-shard: null, shardwarden.io/manage: observe}
+      spec:
+        containers:
+          - name: valkey
+            image: lab.test/valkey:9
+            command: [valkey-server, /conf/server.conf]
+          - name: watch
+            image: lab.test/valkey:9
+            command: [valkey-sentinel, /data/sentinel.conf]
+object:
+  metadata:
+    annotations: {shardwarden.io/manage: full}
+expect:
+  allowed: false
+  refusals: [sentinel]

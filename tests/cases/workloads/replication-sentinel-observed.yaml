@@ -1,0 +1,17 @@
+# Under observe only the Sentinel decides.
+review: statefulset-create
+object:
+  spec:
+    replicas: 3
+    template:
+      metadata:
+        annotations: {shardwarden.io/mode: replication, shardwarden.io/replicas-per-shard: null, shardwarden.io/manage: observe}
+      spec:
+        containers:
+          - name: valkey
+            image: lab.test/valkey:9
+            command: [valkey-server, /conf/server.conf]
+          - name: watch
+            image: lab.test/valkey:9
+            command: [valkey-sentinel, /data/sentinel.conf]
+expect: {allowed: true}
