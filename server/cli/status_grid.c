@@ -19,7 +19,7 @@ struct grid {
     int *shards;                          /* ascending */
     size_t shard_count;
     size_t label_width, cell_width;
-    bool named;
+    bool sharded, named;
 };
 
 static int by_place(const void *left, const void *right)
@@ -67,6 +67,8 @@ static const char *node_of(const struct status_member *member)
 
 static const char *heading_of(const struct grid *grid, int shard)
 {
+    if (!grid->sharded)
+        return "";
     return shard == NO_INDEX ? "no shard" : arena_printf(grid->page->arena, "shard %d", shard);
 }
 
@@ -152,7 +154,8 @@ static void put_row(const struct grid *grid, const struct status_member *const *
 /* The shards from `first` up to `end`, and the nodes that have any of them. */
 static void put_band(const struct grid *grid, size_t first, size_t end)
 {
-    put_heading(grid, first, end);
+    if (grid->sharded)
+        put_heading(grid, first, end);
     const char *zone = NULL;
     size_t total = grid->status->member_count;
     for (size_t start = 0, count; start < total; start += count) {
@@ -203,12 +206,13 @@ static void lay_out(struct grid *grid)
         grid->cell_width = LETTER_WIDTH;
 }
 
-void status_render_grid(struct page *page, const struct status *status)
+void status_render_grid(struct page *page, const struct status *status, enum mode mode)
 {
     if (status->member_count == 0)
         return;
     struct grid grid = {.page = page,
                         .status = status,
+                        .sharded = mode == MODE_CLUSTER,
                         .members = ARENA_NEW(page->arena, const struct status_member *, status->member_count),
                         .shards = ARENA_NEW(page->arena, int, status->member_count)};
     lay_out(&grid);

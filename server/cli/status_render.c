@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/json_write.h"
+#include "policy/model/keys.h"
 
 enum {
     INDENT = 2,
@@ -51,7 +52,8 @@ static void fill_row(struct arena *arena, const struct view *view, const char **
     row[NAMESPACE] = view->record->namespace;
     row[NAME] = view->record->cluster;
     row[PHASE] = phase_of(arena, view);
-    row[SHARDS] = arena_printf(arena, "%zu", status->shard_count);
+    row[SHARDS] =
+        record_mode(view->record) == MODE_CLUSTER ? arena_printf(arena, "%zu", status->shard_count) : "-";
     row[UP] = arena_printf(arena, "%zu/%zu", up, status->member_count);
     row[SURVIVES] = survives[status->survives_node_loss][status->survives_zone_loss];
     row[NOTES] = arena_printf(arena, "%zu", status->note_count);
@@ -140,6 +142,58 @@ static void put_shards(struct page *page, const struct status *status)
     }
 }
 
+static bool has_note(const struct status *status, const char *id)
+{
+    for (size_t i = 0; i < status->note_count; i++)
+        if (text_equal(status->notes[i].id, id))
+            return true;
+    return false;
+}
+
+/* Those in this role, or with "" those that have none. */
+static const char *list_members(struct arena *arena, const struct status *status, const char *role)
+{
+    const char *list = "";
+    for (size_t i = 0; i < status->member_count; i++) {
+        struct status_member member = status->members[i];
+        if (!text_equal(member.role, role))
+            continue;
+        member.role = "";
+        list = arena_join(arena, list, ", ", describe_member(arena, &member));
+    }
+    return list;
+}
+
+static void put_roles(struct page *page, const struct status *status)
+{
+    const size_t column = INDENT + strlen("replicas") + GAP;
+    const char *primary = list_members(page->arena, status, "primary"),
+               *replicas = list_members(page->arena, status, "replica"),
+               *others = list_members(page->arena, status, "");
+    if (status->member_count == 0)
+        return;
+    put_title(page, "Members");
+    put_entry(page, INK_PLAIN, "primary", column, *primary ? primary : "none");
+    put_entry(page, INK_PLAIN, "replicas", column, *replicas ? replicas : "none");
+    if (*others)
+        put_entry(page, INK_PLAIN, "no role", column, others);
+}
+
+/* The record does not say which pods are behind them, only whether they could be written. */
+static void put_services(struct page *page, const struct record *record)
+{
+    const char *writes = arena_printf(page->arena, "%s" WRITE_SERVICE_SUFFIX, record->cluster),
+               *reads = arena_printf(page->arena, "%s" READ_SERVICE_SUFFIX, record->cluster);
+    const size_t column = INDENT + (strlen(writes) <= WIDEST_LABEL ? strlen(writes) : 0) + GAP;
+    if (text_equal(record->manage, settings_manage_name(MANAGE_OBSERVE)))
+        return;
+    put_title(page, "Services");
+    put_entry(page, INK_PLAIN, writes, column, "for the primary");
+    put_entry(page, INK_PLAIN, reads, column, "for the replicas that are in sync");
+    if (has_note(&record->status, "ServiceFailed"))
+        page_wrap(page, INK_WARNING, INDENT, "Do not rely on them now: see ServiceFailed below.");
+}
+
 static void put_losses(struct page *page, const struct status *status, const char *kind)
 {
     size_t count = 0, survived = 0, column = 0;
@@ -214,12 +268,21 @@ void status_render_cluster(struct page *page, const struct view *view)
     if (*record->unreadable)
         return;
     page_wrap(page, INK_PLAIN, 0, record->status.summary);
+    enum mode mode = record_mode(record);
+    const char *shape = mode == MODE_CLUSTER ? arena_printf(page->arena, "layout %s", record->layout)
+                                             : arena_printf(page->arena, "mode replication, term %lld",
+                                                            (long long)record->reign.term);
     page_wrap(page, INK_FAINT, 0,
-              arena_printf(page->arena, "layout %s, manage %s, controller %s", record->layout, record->manage,
+              arena_printf(page->arena, "%s, manage %s, controller %s", shape, record->manage,
                            *record->owner.controller ? record->owner.controller : "none"));
     page_end_line(page);
-    status_render_grid(page, &record->status);
-    put_shards(page, &record->status);
+    status_render_grid(page, &record->status, mode);
+    if (mode == MODE_CLUSTER) {
+        put_shards(page, &record->status);
+    } else {
+        put_roles(page, &record->status);
+        put_services(page, record);
+    }
     put_losses(page, &record->status, "node");
     put_losses(page, &record->status, "zone");
     put_notes(page, &record->status);
@@ -233,8 +296,14 @@ void status_render_json(struct buf *out, const struct view *view)
     json_put_bool(out, "healthy", view_is_healthy(view));
     json_put_text(out, "freshness", freshness_name(view->freshness));
     json_put_text(out, "doubt", view->doubt);
+    /* The record leaves `mode` out for cluster mode. Here it always stands, and only once. */
+    struct record rest = *view->record;
+    rest.mode = "";
+    json_put_text(out, "mode", *rest.unreadable ? NULL : settings_mode_name(record_mode(view->record)));
+    if (record_mode(view->record) == MODE_REPLICATION)
+        json_put_int(out, "term", rest.reign.term);
     struct buf record = BUF_INIT(out->max);
-    record_encode(&record, view->record);
+    record_encode(&record, &rest);
     out->overflowed |= record.overflowed;
     buf_printf(out, ",%s", buf_text(&record) + strlen("{"));
     buf_free(&record);

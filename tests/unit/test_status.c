@@ -92,6 +92,90 @@ static void three_shards_are_drawn_by_name(void **state)
                         "  Nothing needs doing.\n");
 }
 
+/* One primary, cache-0, with three replicas. */
+static struct record *make_replicated(struct arena *arena, const char *node_suffix)
+{
+    struct record *record = make_record(arena, 2, 4, node_suffix);
+    record->mode = "replication";
+    record->reign = (struct record_reign){.member = "cache-0", .run_id = "run", .term = 7};
+    record->status.shard_count = 1;
+    record->status.shards[0].slot_count = 0;
+    record->status.loss_count = 0;
+    record->status.members[2].role = "replica";
+    record->status.members[2].link = "syncing";
+    record->status.members[2].shard = record->status.members[3].shard = 0;
+    return record;
+}
+
+static void a_primary_is_drawn_with_its_replicas_and_services(void **state)
+{
+    struct record *record = make_replicated(*state, "");
+    record->status.members[3] =
+        (struct status_member){"cache-3", "", 0, 3, "", "missing", "", "", "", "", "", ""};
+    assert_string_equal(draw(*state, record, 80, false),
+                        "shop/cache: Healthy\n"
+                        "All is well.\n"
+                        "mode replication, term 7, manage full, controller default\n"
+                        "\n"
+                        "  zone a\n"
+                        "    node1      P cache-0\n"
+                        "  zone b\n"
+                        "    node2      r cache-1\n"
+                        "  zone c\n"
+                        "    node3      ~ cache-2\n"
+                        "  (no node)    x cache-3\n"
+                        "\n"
+                        "  P primary, r replica, ~ not in sync, x not up, ! its loss is not survived\n"
+                        "\n"
+                        "Members\n"
+                        "  primary   cache-0\n"
+                        "  replicas  cache-1, cache-2 (syncing)\n"
+                        "  no role   cache-3 (missing)\n"
+                        "\n"
+                        "Services\n"
+                        "  cache-rw  for the primary\n"
+                        "  cache-ro  for the replicas that are in sync\n"
+                        "\n"
+                        "What shardwarden is doing\n"
+                        "  Nothing needs doing.\n");
+}
+
+static void services_are_not_promised_where_they_are_not_kept(void **state)
+{
+    struct record *record = make_replicated(*state, "");
+    *ARENA_PUSH(*state, record->status.notes, record->status.note_count) =
+        (struct status_note){"warning", "ServiceFailed", "It is not ours."};
+    assert_contains(draw(*state, record, 80, false), "Do not rely on them now");
+    record->manage = "observe";
+    assert_null(strstr(draw(*state, record, 80, false), "cache-rw"));
+}
+
+static void a_narrow_page_without_names_has_no_shards_either(void **state)
+{
+    struct record *record = make_replicated(*state, "-10-120-33-201.compute.internal");
+    record->status.members[0].pod = "a-very-long-release-name-0";
+    const char *text = draw(*state, record, 40, false);
+    assert_contains(text, "  P\n");
+    assert_null(strstr(text, " shard "));
+    assert_null(strstr(text, "slot"));
+}
+
+static void the_list_and_json_show_the_mode(void **state)
+{
+    const struct view plain = {.record = make_replicated(*state, ""), .doubt = ""},
+                      sharded = {.record = make_record(*state, 3, 3, ""), .doubt = ""};
+    struct page page = {.arena = *state, .out = buf_new(*state, 1 << 20), .width = 80};
+    status_render_list(&page, &plain, 1, false);
+    assert_contains(buf_text(page.out), "cache   Healthy   -        4/4");
+    buf_clear(page.out);
+    status_render_json(page.out, &plain);
+    assert_contains(buf_text(page.out), "\"mode\":\"replication\",\"term\":7,");
+    assert_int_equal(occurrences(buf_text(page.out), "\"mode\""), 1);
+    buf_clear(page.out);
+    status_render_json(page.out, &sharded);
+    assert_contains(buf_text(page.out), "\"mode\":\"cluster\",\"format\"");
+}
+
 static void a_bad_placement_stands_out(void **state)
 {
     for (int shards = 3; shards <= 30; shards += 27) {
@@ -255,6 +339,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(three_shards_are_drawn_by_name),
+        ARENA_TEST(a_primary_is_drawn_with_its_replicas_and_services),
+        ARENA_TEST(services_are_not_promised_where_they_are_not_kept),
+        ARENA_TEST(a_narrow_page_without_names_has_no_shards_either),
+        ARENA_TEST(the_list_and_json_show_the_mode),
         ARENA_TEST(a_bad_placement_stands_out),
         ARENA_TEST(every_size_fits_the_terminal_and_shows_every_pod),
         ARENA_TEST(text_from_the_record_stays_text),
