@@ -124,8 +124,11 @@ static bool has_no_keys(struct arena *arena, const struct record *record, int sh
            record_operation_of(arena, record, shard).phase == PHASE_IDLE;
 }
 
-static bool may_have_slots(const struct record *record, const char *member)
+/* In mode replication a vote is on record before its promotion is sent, which may then have arrived. */
+static bool may_have_led(const struct record *record, const char *member)
 {
+    if (text_equal(record->vote.member, member) || text_equal(record->reign.member, member))
+        return true;
     for (size_t i = 0; i < record->identity_count; i++) {
         const struct record_identity *identity = &record->identities[i];
         if (text_equal(identity->member, member) && (identity->holds_slots || identity->may_lead))
@@ -137,6 +140,15 @@ static bool may_have_slots(const struct record *record, const char *member)
 static bool is_failing_over(enum phase phase)
 {
     return phase == PHASE_AWAITING_SUCCESSOR || phase == PHASE_ELECTING || phase == PHASE_TAKING_OVER;
+}
+
+/* Without cluster mode any server may call itself primary, as an empty one does after a restart. */
+static bool reigns(const struct record *record, const struct status_member *primary)
+{
+    if (record_mode(record) == MODE_CLUSTER)
+        return true;
+    const struct record_identity *identity = record_find_identity(record, record->reign.run_id);
+    return identity && identity->holds_slots && text_equal(identity->member, primary->member);
 }
 
 static bool find_copy(struct arena *arena, const struct replace_case *request,
@@ -158,22 +170,23 @@ static bool find_copy(struct arena *arena, const struct replace_case *request,
     }
     enum phase phase = record_operation_of(arena, record, self->shard).phase;
     if (primaries > 1 || phase == PHASE_REUNITING)
-        return error_set(refusal, "shard %d has two primaries just now. Wait until it has one", self->shard);
-    if (!is_up(self) && (primary == self || may_have_slots(record, self->member)))
+        return error_set(refusal, "%s has two primaries just now. Wait until it has one", plan->group);
+    if (!is_up(self) && (primary == self || may_have_led(record, self->member)))
         return error_set(refusal,
-                         "it does not answer, and may have keys of shard %d that no other member has. Wait "
+                         "it does not answer, and may have keys of %s that no other member has. Wait "
                          "for a failover; `shardwarden status %s` says what holds that up",
-                         self->shard, record->cluster);
-    if (!primary || !is_up(primary) || !stays(request, primary) || is_failing_over(phase))
+                         plan->group, record->cluster);
+    if (!primary || !is_up(primary) || !stays(request, primary) || is_failing_over(phase) ||
+        !reigns(record, primary))
         return error_set(refusal,
-                         "shard %d has no primary that serves, so it may have the last copy of the keys. "
-                         "`shardwarden status %s` says what the shard waits for",
-                         self->shard, record->cluster);
+                         "%s has no primary that serves, so this pod may have the last copy of the keys. "
+                         "`shardwarden status %s` says what it waits for",
+                         plan->group, record->cluster);
     if (primary == self && !has_successor)
         return error_set(refusal,
-                         "it is the primary of shard %d, and no replica is in sync to take over. Add a "
+                         "it is the primary of %s, and no replica is in sync to take over. Add a "
                          "replica, or mend or replace the one that it has, first",
-                         self->shard);
+                         plan->group);
     plan->source = primary->pod;
     plan->hands_over = primary == self;
     return true;
@@ -188,8 +201,10 @@ bool replacement_decide(struct arena *arena, const struct replace_case *request,
     if (!check_workload(request, refusal) || !choose_claims(arena, request, plan, refusal))
         return false;
     if (!describes(self, pod) || self->shard == NO_INDEX)
-        return error_set(refusal, "the record does not show this pod in a shard yet. Try again in a moment");
+        return error_set(refusal, "the record does not show this pod as a member yet. Try again in a moment");
     plan->shard = self->shard;
+    plan->group = record_mode(request->record) == MODE_CLUSTER ? arena_printf(arena, "shard %d", self->shard)
+                                                               : "the cluster";
     bool is_empty = has_no_keys(arena, request->record, self->shard);
     if (!is_empty && !find_copy(arena, request, self, plan, refusal))
         return false;
@@ -240,7 +255,8 @@ static struct rebuild follow_sync(struct arena *arena, const struct record *reco
         return (struct rebuild){REBUILD_WAIT, arena_printf(arena, "%s is starting on %s", name, host)};
     if (is_in_sync(row))
         return (struct rebuild){REBUILD_DONE, arena_printf(arena, "%s is in sync on %s", name, host)};
-    if (is_up(row) && (text_equal(row->role, "primary") || has_no_keys(arena, record, row->shard)))
+    if (is_up(row) &&
+        ((text_equal(row->role, "primary") && reigns(record, row)) || has_no_keys(arena, record, row->shard)))
         return (struct rebuild){REBUILD_DONE, arena_printf(arena, "%s is up on %s", name, host)};
     return (struct rebuild){REBUILD_WAIT, arena_printf(arena, "%s is not in sync yet", name)};
 }

@@ -18,6 +18,7 @@ struct replace_case {
 
 struct replacement {
     int shard;
+    const char *group;           /* for messages: "shard 2", or in mode replication "the cluster" */
     const char *source;          /* the primary that has the shard's keys, or "" if the shard has none */
     bool hands_over;             /* the member is that primary, so nothing may be deleted yet */
     bool needs_grant;            /* the reconciler must let it go, as it would for an eviction */

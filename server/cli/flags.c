@@ -19,7 +19,7 @@ static const struct command_row {
      "Exits with 0, with 1 if there is no such cluster or --wait runs out of time,\n"
      "and with 2 if the records cannot be read.\n"},
     {COMMAND_REPLACE, "replace", " POD", 1, "Delete a member's claims and pod, so that it is rebuilt",
-     "Only if its shard has a good copy without it. A primary hands over first.\n"
+     "Only if another member has a good copy of its keys. A primary hands over first.\n"
      "Exits with 0 once it is in sync again, with 1 if it would not be safe or time\n"
      "runs out, and with 2 if a call fails.\n"},
     {COMMAND_WAIT_FOR_ZONE, "wait-for-zone", " FILE", 1, "Wait for a pod's zone, as its init container",

@@ -182,13 +182,14 @@ static bool read_claim(struct session *session, struct arena *arena, const char 
 
 static const char *describe(struct session *session, struct arena *arena)
 {
+    bool sharded = session->member.workload->settings.mode == MODE_CLUSTER;
     struct dialogue *dialogue = &session->dialogue;
     const struct replacement *plan = &session->plan;
     const struct pod *pod = session->member.pod;
     const char *name = pod->meta.name, *kept = NULL;
     if (plan->hands_over)
         dialogue_plan(dialogue, "hand-over", name,
-                      arena_printf(arena, "Hand shard %d over to a replica.", plan->shard));
+                      arena_printf(arena, "Hand %s over to a replica.", plan->group));
     for (size_t i = 0; i < plan->claim_count; i++)
         if (*session->claims[i].uid)
             dialogue_plan(dialogue, "delete-claim", plan->claims[i],
@@ -205,7 +206,8 @@ static const char *describe(struct session *session, struct arena *arena)
     const char *copy = plan->hands_over ? "It is the primary, and a replica is in sync"
                        : *plan->source  ? arena_printf(arena, "Its primary %s has the keys", plan->source)
                                         : "The shard has no keys yet";
-    return arena_printf(arena, "Replace %s, in shard %d of %s/%s. %s.", name, plan->shard,
+    return arena_printf(arena, "Replace %s, in %s%s/%s. %s.", name,
+                        sharded ? arena_printf(arena, "%s of ", plan->group) : "",
                         session->member.query.namespace, session->member.query.cluster, copy);
 }
 
@@ -296,7 +298,7 @@ static bool try_to_delete(struct session *session, struct arena *arena, bool *de
     struct error refusal;
     if (!look(session, arena, &sight))
         return false;
-    /* In the middle of a handover a shard may show no primary, or two. */
+    /* In the middle of a handover there may seem to be no primary, or two. */
     if (!replacement_decide(arena, &sight.facts, &now, &refusal))
         return await_release(session, refusal.text);
     if (!has_same_claims(&now, &session->plan))
@@ -307,7 +309,7 @@ static bool try_to_delete(struct session *session, struct arena *arena, bool *de
     if (!delete_uninterrupted(session, now.by_force && session->plan.by_force))
         return false;
     if (session->plan.hands_over)
-        dialogue_say(dialogue, "%s has taken over shard %d.", now.source, now.shard);
+        dialogue_say(dialogue, "%s has taken over %s.", now.source, now.group);
     dialogue_say(dialogue, "Deleted %s%s.", sight.facts.pod->meta.name,
                  now.claim_count > 1 ? " and its claims"
                  : now.claim_count   ? " and its claim"

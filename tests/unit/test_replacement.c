@@ -265,6 +265,64 @@ static void it_is_done_when_a_fresh_record_shows_the_next_pod_in_sync(void **sta
     expect(stage, &now, REBUILD_WAIT, "no reconciler");
 }
 
+/* The same pods as one primary, cache-0, with three replicas. */
+static struct stage *set_replication_stage(struct arena *arena)
+{
+    struct stage *stage = set_stage(arena);
+    struct record *record = stage->record;
+    record->mode = "replication";
+    record->status.shard_count = 1;
+    record->status.shards[0].slot_count = 0;
+    record->holding_count = 0;
+    for (int i = 0; i < PODS; i++) {
+        stage->rows[i].shard = 0;
+        stage->rows[i].role = i ? "replica" : "primary";
+        stage->rows[i].link = i ? "up" : "";
+        record->identities[i].id = arena_printf(arena, "run-%d", i);
+        record->identities[i].holds_slots = i == 0;
+    }
+    record->vote = (struct record_vote){"cache-0", "run-0", 1};
+    record->reign = (struct record_reign){.member = "cache-0", .run_id = "run-0", .term = 1};
+    return stage;
+}
+
+static void without_cluster_mode_the_reigning_primary_is_the_good_copy(void **state)
+{
+    struct stage *stage = set_replication_stage(*state);
+    assert_contains(awaited(stage, 2), "is to let cache-2 go");
+    assert_string_equal(stage->plan.source, "cache-0");
+    assert_contains(awaited(stage, 0), "is to hand over");
+    stage->rows[1].link = stage->rows[2].link = stage->rows[3].link = "down";
+    assert_contains(decide(stage, 0), "it is the primary of the cluster, and no replica is in sync");
+
+    /* It has restarted, perhaps empty, and calls itself primary. */
+    stage->record->identities[0].id = "another run";
+    assert_contains(decide(stage, 1), "the cluster has no primary that serves");
+    stage->record->reign = (struct record_reign){.member = "", .run_id = ""};
+    assert_contains(decide(stage, 1), "the cluster has no primary that serves");
+}
+
+static void a_silent_member_that_was_voted_for_stays(void **state)
+{
+    struct stage *stage = set_replication_stage(*state);
+    stage->rows[1].state = "unknown";
+    assert_string_equal(decide(stage, 1), "");
+    stage->record->vote = (struct record_vote){"cache-1", "run-1", 2};
+    assert_contains(decide(stage, 1), "may have keys of the cluster that no other member has");
+}
+
+static void a_home_that_starts_as_an_empty_primary_is_not_rebuilt_yet(void **state)
+{
+    struct stage *stage = set_replication_stage(*state);
+    struct rebuild_case now = {stage->record, "earlier", .pod = stage->pods[1]};
+    stage->rows[1].role = "primary";
+    stage->rows[1].link = "";
+    expect(stage, &now, REBUILD_WAIT, "not in sync yet");
+    stage->record->reign.run_id = "run-1";
+    stage->record->identities[1].holds_slots = true;
+    expect(stage, &now, REBUILD_DONE, "cache-1 is up on node1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +336,9 @@ int main(void)
         ARENA_TEST(something_must_rebuild_it),
         ARENA_TEST(a_pod_that_came_too_soon_is_deleted_again_unless_it_has_run),
         ARENA_TEST(it_is_done_when_a_fresh_record_shows_the_next_pod_in_sync),
+        ARENA_TEST(without_cluster_mode_the_reigning_primary_is_the_good_copy),
+        ARENA_TEST(a_silent_member_that_was_voted_for_stays),
+        ARENA_TEST(a_home_that_starts_as_an_empty_primary_is_not_rebuilt_yet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
