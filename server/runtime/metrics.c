@@ -39,7 +39,10 @@ static const struct {
                 {"certificate"},
                 "When a certificate in use expires."},
     [BUILD] = {"build_info", "gauge", {"version"}, "Always 1."},
-    [HEALTHY] = {"cluster_healthy", "gauge", {"namespace", "cluster"}, "Whether the cluster is healthy."},
+    [HEALTHY] = {"cluster_healthy",
+                 "gauge",
+                 {"namespace", "cluster"},
+                 "Whether every primary serves, and every replica is up and in sync."},
     [HOLDS] = {"cluster_holds",
                "gauge",
                {"namespace", "cluster"},
@@ -47,11 +50,11 @@ static const struct {
     [SURVIVES_NODE] = {"cluster_survives_node_loss",
                        "gauge",
                        {"namespace", "cluster"},
-                       "Whether the cluster survives the loss of any one node."},
+                       "Whether every primary would be kept or replaced after the loss of any one node."},
     [SURVIVES_ZONE] = {"cluster_survives_zone_loss",
                        "gauge",
                        {"namespace", "cluster"},
-                       "Whether the cluster survives the loss of any one zone."},
+                       "Whether every primary would be kept or replaced after the loss of any one zone."},
 };
 
 static const double bounds[] = {0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5};

@@ -22,7 +22,7 @@ tests:
         alertname: ShardwardenNoLeader
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No reconciler is active, so no cluster heals and rollouts wait."}
+            exp_annotations: {summary: "No reconciler is active, so nothing heals, rollouts wait, and no primary in mode replication fails over."}
 
   - name: everything is wrong
     interval: 1m
@@ -38,7 +38,7 @@ tests:
         alertname: ShardwardenNoLeader
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No reconciler is active, so no cluster heals and rollouts wait."}
+            exp_annotations: {summary: "No reconciler is active, so nothing heals, rollouts wait, and no primary in mode replication fails over."}
       - eval_time: 15m
         alertname: ShardwardenCertificateExpiring
         exp_alerts:

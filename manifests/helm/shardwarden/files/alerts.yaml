@@ -6,7 +6,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: No reconciler is active, so no cluster heals and rollouts wait.
+          summary: No reconciler is active, so nothing heals, rollouts wait, and no primary in mode replication fails over.
       - alert: ShardwardenCertificateExpiring
         expr: min by (namespace, certificate) (shardwarden_certificate_expiry_timestamp_seconds) - time() < 3 * 86400
         for: 10m
