@@ -292,6 +292,7 @@ static const char *const phase_names[PHASE_COUNT] = {
     [PHASE_HANDING_OVER] = "handover/leaving",
     [PHASE_SPREADING] = "handover/spreading",
     [PHASE_RETURNING] = "handover/returning",
+    [PHASE_SWITCHING] = "handover/switching",
     [PHASE_SENDING] = "move/sending",
     [PHASE_IMPORTING] = "move/importing",
     [PHASE_REUNITING] = "move/reuniting",

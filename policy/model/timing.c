@@ -5,6 +5,7 @@ enum {
     DEFAULT_NODE_TIMEOUT_MS = 15000,
     DEFAULT_REPLICA_PING_MS = 10000,
     DEFAULT_REPLICATION_TIMEOUT_MS = 60000,
+    DEFAULT_MAX_LAG_MS = 10000,
 };
 
 /* Valkey checks its timers once a second, and INFO rounds to seconds. */
@@ -40,6 +41,19 @@ int64_t timing_dead_link_ms(const struct report *report)
 int64_t timing_half_open_link_ms(const struct report *report)
 {
     return or_default(report->replication_timeout_ms, DEFAULT_REPLICATION_TIMEOUT_MS) * 3 / 2;
+}
+
+int64_t timing_telling_silence_ms(int64_t ping_ms, int64_t max_lag_ms)
+{
+    /* Its last ping may have come that long before the last acknowledgement reached it. */
+    return ping_ms + max_lag_ms + ROUNDING_MS;
+}
+
+int64_t timing_telling_silence_of(const struct report *report)
+{
+    return timing_telling_silence_ms(or_default(report->replica_ping_ms, DEFAULT_REPLICA_PING_MS),
+                                     report->min_replicas ? or_default(report->max_lag_ms, DEFAULT_MAX_LAG_MS)
+                                                          : 0);
 }
 
 int timing_hours_after_failed_repairs(int failures)

@@ -92,6 +92,19 @@ enum {
     SOLE_PRIMARY_PING_MS = 1000, /* Valkey's own 10 s would make any shorter silence mean nothing */
     /* Once a successor is promoted, the pause must outlast any absence of ours. We end it ourselves. */
     LONGEST_PAUSE_MS = 24 * 3600 * 1000,
+    BUSY_FACTOR = 6,             /* of failover-after, for a server whose host still answers */
+    HOST_ANSWER_LASTS_MS = 2000, /* through the gaps between two connections */
+    AWAIT_CATCH_UP_MS = 2000,    /* writes are paused meanwhile */
+    SWITCH_AGAIN_MS = 10000,     /* after that was not enough */
+    FAILBACK_AGAIN_MS = 60000,   /* the same, where nobody waits for it */
+    LOOK_WHILE_PAUSED_MS = 5,
+    FENCE_AGAIN_MS = 100,
+    /* Nothing tells when each node's proxy has followed a Service. Most do at once, but may pace themselves
+     * to one change a second. */
+    SERVICE_MOSTLY_MOVES_MS = 200,
+    SERVICE_SURELY_MOVES_MS = 1500,
+    STEP_DOWN_TAKES_MS = 5000,      /* at the most, also if the Service cannot be moved */
+    STRAY_CLIENTS_LAST_MS = 300000, /* one may have connected to a demoted primary, and be slow to write */
 };
 
 /* A repair costs a full sync, so it waits out the drains of a node upgrade, and is slow to try again. */
@@ -126,3 +139,10 @@ int64_t timing_dead_link_ms(const struct report *report);
 
 /* For how long a replica can show a link as up whose other end lost power. */
 int64_t timing_half_open_link_ms(const struct report *report);
+
+/* The shortest silence that says anything of a primary. By then it has missed a ping; and, with a
+ * `max_lag_ms` for min-replicas-to-write, has stopped taking writes if it still runs. */
+int64_t timing_telling_silence_ms(int64_t ping_ms, int64_t max_lag_ms);
+
+/* The same from its report. */
+int64_t timing_telling_silence_of(const struct report *report);

@@ -24,6 +24,19 @@ enum action_kind {
     ACTION_SET_PRIMARY_AUTH, /* to the password that `other` takes from us */
     ACTION_RELEASE,          /* for `leave`; a grant in the record carries it out */
     ACTION_EVICT,            /* through the API server, as `leave` */
+
+    /* Without cluster mode. */
+    ACTION_ELECT,   /* to fill a vacancy; a vote in the record carries it out */
+    ACTION_PROMOTE, /* by that vote */
+    ACTION_PAUSE,   /* the primary's writes, so that `other` can catch up */
+    ACTION_SWITCH,  /* the promotion that follows */
+    ACTION_RESUME,
+    ACTION_FENCE,  /* it follows nobody from then on */
+    ACTION_FOLLOW, /* `other` */
+    ACTION_DISCONNECT,
+    ACTION_SET_PING_PERIOD,
+    ACTION_SET_TLS_REPLICATION,
+    ACTION_COPY_LOGIN, /* from `other` */
 };
 
 struct action {
@@ -49,6 +62,7 @@ struct plan;
 struct rule {
     const char *id;    /* the reason of its Event */
     enum manage needs; /* MANAGE_HEAL, or MANAGE_FULL for a rule that `heal` leaves to the chart */
+    unsigned modes;
     unsigned flags;
     void (*apply)(struct plan *plan);
     const char *sentence; /* its log line and its Event */

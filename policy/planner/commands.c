@@ -75,6 +75,19 @@ static void move_keys(struct commands *commands, const struct action *action)
     }
 }
 
+/* All in one write, so that no client gets between them: a paused write must end with its connection, and not
+ * with READONLY. A full sync that it had promised would go on, and wipe the replica. */
+static void demote(struct commands *commands, const struct action *action)
+{
+    add(commands, action->kind == ACTION_FENCE ? COMMAND_FOLLOW_NOBODY : COMMAND_FOLLOW, action);
+    if (action->node->report->replica)
+        return;
+    add(commands, COMMAND_DROP_REPLICAS, action);
+    add(commands, COMMAND_DROP_CLIENTS, action);
+    if (action->node->identity && action->node->identity->may_be_paused)
+        add(commands, COMMAND_RESUME_WRITES, action)->waits = true;
+}
+
 static const enum command_kind only_command[] = {
     [ACTION_MEET] = COMMAND_MEET,
     [ACTION_FORGET] = COMMAND_FORGET,
@@ -89,6 +102,14 @@ static const enum command_kind only_command[] = {
     [ACTION_STOP_REPLICA_MIGRATION] = COMMAND_STOP_REPLICA_MIGRATION,
     [ACTION_SET_ZONE] = COMMAND_SET_ZONE,
     [ACTION_SET_PRIMARY_AUTH] = COMMAND_SET_PRIMARY_AUTH,
+    [ACTION_PROMOTE] = COMMAND_LEAD,
+    [ACTION_SWITCH] = COMMAND_LEAD,
+    [ACTION_PAUSE] = COMMAND_PAUSE_WRITES,
+    [ACTION_RESUME] = COMMAND_RESUME_WRITES,
+    [ACTION_DISCONNECT] = COMMAND_DROP_CLIENTS,
+    [ACTION_SET_PING_PERIOD] = COMMAND_SET_PING_PERIOD,
+    [ACTION_SET_TLS_REPLICATION] = COMMAND_SET_TLS_REPLICATION,
+    [ACTION_COPY_LOGIN] = COMMAND_COPY_LOGIN,
 };
 
 struct commands commands_of(const struct action *action)
@@ -101,7 +122,9 @@ struct commands commands_of(const struct action *action)
         add_slots(&commands, action);
     else if (action->kind == ACTION_MOVE_KEYS || action->kind == ACTION_OPEN_SLOTS)
         move_keys(&commands, action);
-    else if (action->kind != ACTION_RELEASE && action->kind != ACTION_EVICT)
+    else if (action->kind == ACTION_FENCE || action->kind == ACTION_FOLLOW)
+        demote(&commands, action);
+    else if (action->kind != ACTION_RELEASE && action->kind != ACTION_EVICT && action->kind != ACTION_ELECT)
         add(&commands, only_command[action->kind], action)->waits = true;
     return commands;
 }

@@ -133,7 +133,7 @@ const char *handover_obstacles(struct plan *plan, const struct shard *shard)
             reasons = arena_join(plan->arena, reasons, ", ",
                                  arena_printf(plan->arena, "%s%s", obstacle, advice_on(plan, node)));
     }
-    return reasons ? reasons : "it has none";
+    return reasons ? reasons : shard->member_count > 1 ? "one gets another try in a moment" : "it has none";
 }
 
 bool handover_is_wanted(const struct plan *plan, const struct shard *shard)
@@ -202,7 +202,8 @@ static bool is_calm(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     EACH_SHARD (shard, topology)
-        if ((shard->operation.phase != PHASE_IDLE && shard->operation.phase != PHASE_SPREADING) ||
+        if ((shard->operation.phase != PHASE_IDLE && shard->operation.phase != PHASE_SPREADING &&
+             shard->operation.phase != PHASE_RETURNING) ||
             shard->rival || (shard->owner && !shard_is_serving(shard)))
             return false;
     EACH_NODE (node, topology)
@@ -236,14 +237,28 @@ static bool has_come_to_a_standstill(struct plan *plan)
            plan_has_lasted(plan, "standstill", "", AWAIT_DRAIN_MS);
 }
 
+static void note_save_failures(struct plan *plan)
+{
+    EACH_NODE (node, plan->topology)
+        if (node->report->save_failure)
+            history_stamp(plan->history, CANNOT_SAVE, node->pod->meta.uid);
+}
+
+bool handover_can_pass_at_leisure(struct plan *plan, const struct node *node, struct record_operation *next)
+{
+    note_save_failures(plan);
+    bool on_the_move = are_pods_on_the_move(plan);
+    return shard_is_serving(node->shard) && node != node->shard->head && is_calm(plan) &&
+           (!on_the_move || has_come_to_a_standstill(plan)) &&
+           is_spread_option(node, &(struct search){plan, NULL, false}) && passes_to(node, next);
+}
+
 /* Each step leads towards a choice that survives strictly more, and that has the fewest changes, so primaries
  * never go back and forth. */
 static const struct node *find_better_head(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    EACH_NODE (node, topology)
-        if (node->report->save_failure)
-            history_stamp(plan->history, CANNOT_SAVE, node->pod->meta.uid);
+    note_save_failures(plan);
     bool on_the_move = are_pods_on_the_move(plan);
     if (topology->owner_count < 3 || !is_calm(plan) || (on_the_move && !has_come_to_a_standstill(plan)))
         return NULL;

@@ -10,6 +10,10 @@ bool handover_is_wanted(const struct plan *plan, const struct shard *shard);
 /* Why no member can take over. */
 const char *handover_obstacles(struct plan *plan, const struct shard *shard);
 
+/* For a handover that nothing waits for: all is calm, no rollout or drain would undo it, and this member can
+ * take over. It then fills in the participants. */
+bool handover_can_pass_at_leisure(struct plan *plan, const struct node *node, struct record_operation *next);
+
 /* Conditions of operations.c. */
 bool handover_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool handover_relief_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next);

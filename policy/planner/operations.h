@@ -5,6 +5,7 @@
 #include "policy/planner/plan.h"
 
 struct transition {
+    unsigned modes;
     unsigned from; /* a bit for each phase */
     enum phase to;
     /* May fill in the participants of the operation that follows. */

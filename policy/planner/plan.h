@@ -32,7 +32,8 @@ struct plan {
     size_t lost_count;
     struct record_repair repair;
     struct record_vote vote;
-    bool unformed; /* all data is gone, so forming starts over */
+    const struct node *crowned; /* it is seen to lead by the vote, and its reign begins with this record */
+    bool unformed;              /* all data is gone, so forming starts over */
     bool healthy;
 
     /* For the rules. */

@@ -3,16 +3,19 @@
 #include "policy/planner/operations.h"
 #include "policy/planner/rules.h"
 #include "policy/planner/step.h"
+#include "policy/planner/vote.h"
 #include "policy/status/diagnose.h"
 #include "policy/status/exposure.h"
 #include "policy/status/losses.h"
 #include "policy/topology/build.h"
 
-static bool may_act(const struct topology *topology, enum manage needs, unsigned flags)
+static bool may_act(const struct topology *topology, unsigned modes, enum manage needs, unsigned flags)
 {
     enum manage manage = topology->settings->manage;
-    if (manage != MANAGE_HEAL)
-        return manage == MANAGE_FULL;
+    if (!topology_is_in(topology, modes) || manage == MANAGE_OBSERVE)
+        return false;
+    if (manage == MANAGE_FULL || topology_is_in(topology, IN_REPLICATION))
+        return true;
     /* One MEET before a chart's own `--cluster create` makes that fail. */
     return needs == MANAGE_HEAL && (topology->formed || flags & RULE_ANY_TIME);
 }
@@ -24,18 +27,22 @@ struct plan *planner_plan(struct arena *arena, const struct snapshot *snapshot, 
     *plan = (struct plan){.arena = arena, .history = history, .again_ms = LOOK_AT_REST_MS};
     plan->topology = topology_build(arena, snapshot, history);
 
-    losses_find(plan);
+    losses_recall(plan);
+    if (topology_is_in(plan->topology, IN_CLUSTER))
+        losses_find(plan);
     repair_resume(plan);
-    if (may_act(plan->topology, MANAGE_FULL, 0))
+    if (may_act(plan->topology, IN_CLUSTER, MANAGE_FULL, 0))
         step_plan_moves(plan);
-    if (may_act(plan->topology, MANAGE_HEAL, 0))
+    if (may_act(plan->topology, IN_BOTH, MANAGE_HEAL, 0))
         operations_advance(plan);
     else
         operations_drop(plan);
     for (plan->rule = rules; plan->rule != rules + rule_count; plan->rule++)
-        if (may_act(plan->topology, plan->rule->needs, plan->rule->flags))
+        if (may_act(plan->topology, plan->rule->modes, plan->rule->needs, plan->rule->flags))
             plan->rule->apply(plan);
     plan->rule = NULL;
+    if (topology_is_in(plan->topology, IN_REPLICATION))
+        vote_conclude(plan);
     diagnose(plan);
     struct prognosis prognosis = repair_consider(plan);
     exposure_tell(plan, &prognosis);

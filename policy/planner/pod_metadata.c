@@ -46,6 +46,17 @@ static void prompt_controller(struct arena *arena, struct pod_metadata *changes,
              arena_strdup(arena, timestamp_format(now_ms, 3).text));
 }
 
+/* A Service of the user's own may select the role, so the old primary loses it before the new one gets it. */
+static bool is_role_taken(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (other != node && other->workload && !other->workload->meta.deleting && !other->pod->finished &&
+            !pairs_get(&other->workload->template_meta.labels, LABEL_ROLE) &&
+            text_equal(pairs_get(&other->pod->meta.labels, LABEL_ROLE), "primary"))
+            return true;
+    return false;
+}
+
 struct pod_metadata pod_metadata_changes(struct arena *arena, const struct plan *plan,
                                          const struct record *next, const struct node *node)
 {
@@ -53,6 +64,11 @@ struct pod_metadata pod_metadata_changes(struct arena *arena, const struct plan 
     if (!node->workload || node->workload->meta.deleting || node->pod->finished)
         return changes;
     const char *role = status_role(plan->topology, node);
+    if (topology_is_in(plan->topology, IN_REPLICATION)) {
+        role = text_equal(role, "primary") && is_role_taken(plan->topology, node) ? "" : role;
+        want_label(arena, &changes, node, LABEL_POD_UID, node->pod->meta.uid);
+        want_label(arena, &changes, node, LABEL_IN_SYNC, node->serves_reads ? "true" : NULL);
+    }
     want_label(arena, &changes, node, LABEL_ROLE, *role ? role : NULL);
     if (node->pod->meta.deleting)
         return changes;

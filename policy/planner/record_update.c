@@ -5,46 +5,9 @@
 
 #include "policy/model/orphans.h"
 #include "policy/planner/election.h"
+#include "policy/planner/record_identity.h"
+#include "policy/planner/record_reign.h"
 #include "policy/status/losses.h"
-
-/* With no node up that knows the owners, what was recorded is all that there is. */
-static bool holds_slots(const struct topology *topology, const char *id, bool did)
-{
-    const struct missing_node *missing = topology_missing(topology, id);
-    return topology_owner(topology, id) ||
-           (did && (topology->unowned.count > 0 || (missing && missing->outranks_head)));
-}
-
-/* The node that it copied by mistake has since become its shard's primary, so the copy is right after all. */
-static bool has_stream_of_its_shard(const struct node *node)
-{
-    const struct node *head = node->shard && node->shard->owner ? node->shard->head : NULL;
-    return head && text_equal(head->report->replication_id, node->report->replication_id);
-}
-
-static struct record_identity identity_of(const struct topology *topology, const struct node *node)
-{
-    const struct container *container = node_container(node);
-    const struct report *report = node->report;
-    return (struct record_identity){
-        .id = node->id,
-        .member = node->pod->member,
-        .shard = node->shard ? node->shard->index : NO_INDEX,
-        .pod_uid = node->pod->meta.uid,
-        .container_id = container && container->running ? container->id : "",
-        .host = node->pod->spec.node_name,
-        .run_id = node->report->run_id,
-        .epoch = node->slots.count ? node->report->self->epoch : 0,
-        .elected_ms = election_last_won(topology, node),
-        .voted_out_ms = election_last_lost(topology, node->identity),
-        .has_volume = pod_has_lasting_volume(node->pod),
-        .holds_slots = holds_slots(topology, node->id, false),
-        .restarted = node->restarted,
-        .may_lead = node->shard && text_equal(node->shard->operation.to, node->id),
-        .keeps_nothing = report->config_readable && !report->aof && !report->saves_snapshots,
-        .wrong_data = node->wrong_data && !has_stream_of_its_shard(node),
-    };
-}
 
 /* A node that is silent now may still list a ghost, or have a slot open to it. */
 static bool is_worth_remembering(const struct topology *topology, const struct missing_node *missing,
@@ -52,7 +15,7 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
 {
     const struct record_member *member = record_find_member(next, missing->identity->member);
     if (missing->listed || missing->holder || (member && text_equal(member->node_id, missing->id)) ||
-        holds_slots(topology, missing->id, missing->identity->holds_slots))
+        record_holds_slots(topology, missing->id, missing->identity->holds_slots))
         return true;
     const struct shard *shard = topology_shard(topology, missing->identity->shard);
     if (shard && !shard_is_serving(shard) && !missing->proof && !missing->given_up)
@@ -81,11 +44,11 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
         const struct node *node = topology_node(topology, identity.id);
         const struct missing_node *missing = topology_missing(topology, identity.id);
         if (node) {
-            identity = identity_of(topology, node);
+            identity = record_identity_of(topology, node);
         } else if (!plan->unformed && is_worth_remembering(topology, missing, next)) {
             identity.gone = missing->gone;
             identity.voted_out_ms = election_last_lost(topology, &identity);
-            identity.holds_slots = holds_slots(topology, identity.id, identity.holds_slots);
+            identity.holds_slots = record_holds_slots(topology, identity.id, identity.holds_slots);
             if (missing->has_moved)
                 follow_volume(&identity, missing->holder);
         } else {
@@ -95,7 +58,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
     }
     EACH_NODE (node, topology)
         if (node->up && !node->identity)
-            *ARENA_PUSH(arena, next->identities, next->identity_count) = identity_of(topology, node);
+            *ARENA_PUSH(arena, next->identities, next->identity_count) = record_identity_of(topology, node);
 }
 
 /* The rule must stay preferred on both: a required one on either keeps the other off the node. */
@@ -141,7 +104,7 @@ static struct record_member member_of(const struct topology *topology, const str
         .shard = keeps_place ? place->shard : node->shard->index,
         .node_index = keeps_place ? place->node_index : node->node_index,
         .node_id = id,
-        .holds_slots = holds_slots(topology, id, before && before->holds_slots),
+        .holds_slots = record_holds_slots(topology, id, before && before->holds_slots),
         .node_rule_preferred = is_tied_to_shard_mate(topology, node, before && before->node_rule_preferred),
     };
 }
@@ -178,7 +141,7 @@ static void record_members(struct arena *arena, const struct topology *topology,
                 *ARENA_PUSH(arena, next->members, next->member_count) = member_of(topology, node);
     for (size_t i = 0; i < topology->record->member_count; i++) {
         struct record_member member = topology->record->members[i];
-        member.holds_slots = holds_slots(topology, member.node_id, member.holds_slots);
+        member.holds_slots = record_holds_slots(topology, member.node_id, member.holds_slots);
         if (!record_find_member(next, member.name) && keeps_its_place(topology, &member))
             *ARENA_PUSH(arena, next->members, next->member_count) = member;
     }
@@ -271,7 +234,8 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
     };
     if (next->formed) {
         record_moves(arena, plan, next);
-        record_holdings(arena, topology, next);
+        if (topology_is_in(topology, IN_CLUSTER))
+            record_holdings(arena, topology, next);
     }
     for (size_t i = 0; i < objects->workload_count; i++)
         if (!objects->workloads[i]->meta.deleting)
@@ -281,6 +245,6 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
     /* Until there is data, positions follow the layout, so that a mistake in it can still be mended. */
     if (topology->owner_count || topology->formed || topology->record->member_count)
         record_members(arena, topology, next);
-    record_identities(arena, plan, next);
+    (topology_is_in(topology, IN_CLUSTER) ? record_identities : record_reign)(arena, plan, next);
     return next;
 }

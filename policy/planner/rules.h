@@ -36,3 +36,19 @@ void rule_spread(struct plan *plan);
 
 void rule_release(struct plan *plan);
 void rule_repair(struct plan *plan);
+
+/* Without cluster mode, in rules/replication. */
+void rule_promote(struct plan *plan);
+void rule_fence(struct plan *plan);
+
+void rule_set_ping_period(struct plan *plan);
+void rule_set_tls_replication(struct plan *plan);
+void rule_copy_login(struct plan *plan);
+
+void rule_switch_over(struct plan *plan);
+void rule_fail_back(struct plan *plan);
+void rule_resume(struct plan *plan);
+
+void rule_step_down(struct plan *plan);
+void rule_follow(struct plan *plan);
+void rule_disconnect(struct plan *plan);

@@ -1,6 +1,7 @@
 /* The problems that no rule can mend. */
 #include "policy/status/diagnose.h"
 
+#include "base/memory.h"
 #include "policy/access/fault.h"
 #include "policy/status/health.h"
 #include "policy/status/losses.h"
@@ -35,12 +36,17 @@ static void diagnose_silence(struct plan *plan, const struct node *node)
                 "The node that answers at %s, the address of %s, %s. It is left alone and never joined; if "
                 "it is that pod and its keys are not needed, delete the pod and its volume",
                 pod->ip, node->name, node->foreign);
+    } else if (node->report->reach == REACH_UP && node->report->cluster_enabled) {
+        plan_problem(plan, PROBLEM_CLUSTER_MODE_ON, node,
+                     "%s runs with cluster mode, and is left alone. Set cluster-enabled no, or "
+                     "shardwarden.io/mode: cluster",
+                     node->name);
     } else if (node->report->reach == REACH_UP) {
         if (plan->topology->settings->manage != MANAGE_OBSERVE || !plan->topology->standalone)
-            plan_problem(
-                plan, PROBLEM_CLUSTER_MODE_OFF, node,
-                "%s runs without cluster mode. Set cluster-enabled yes, or shardwarden.io/manage: observe",
-                node->name);
+            plan_problem(plan, PROBLEM_CLUSTER_MODE_OFF, node,
+                         "%s runs without cluster mode. Set cluster-enabled yes; or shardwarden.io/mode: "
+                         "replication for one primary with its replicas, or shardwarden.io/manage: observe",
+                         node->name);
     } else if (*pod->ip && node->report->reach != REACH_LOADING) {
         if (history_lasting(plan->history, "silent pod", pod->meta.uid) < SILENCE_IS_NEWS_MS)
             plan_look_again(plan, LOOK_CLOSELY_MS);
@@ -84,7 +90,7 @@ static bool is_meant_to_have_aof(const struct report *report)
 static void diagnose_settings(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    bool lacks_aof = false, lacks_config = false;
+    bool is_cluster = topology_is_in(topology, IN_CLUSTER), lacks_aof = false, lacks_config = false;
     EACH_NODE (node, topology) {
         /* Any replica may be the next primary, and a warning that followed the role would repeat. */
         lacks_aof |= node->up && !is_meant_to_have_aof(node->report);
@@ -97,17 +103,18 @@ static void diagnose_settings(struct plan *plan)
             "replicas. Send each member CONFIG SET appendonly yes, and then add that to its configuration: "
             "a server that merely restarts with it ignores its snapshot");
     if (lacks_config && topology->settings->manage != MANAGE_OBSERVE)
-        plan_problem(
-            plan, PROBLEM_CONFIG_DISABLED, NULL,
-            "CONFIG is not available, so set cluster-allow-replica-migration no, and primaryauth if there "
-            "is a password, in Valkey's own configuration");
+        plan_problem(plan, PROBLEM_CONFIG_DISABLED, NULL,
+                     "CONFIG is not available, so set %s, and primaryauth if there is a password, in "
+                     "Valkey's own configuration",
+                     is_cluster ? "cluster-allow-replica-migration no" : "tls-replication if there is TLS");
     if (*topology->snapshot->denial)
         plan_problem(plan, PROBLEM_COMMAND_DENIED, NULL,
                      "%s. Allow it in the ACL, or set shardwarden.io/auth-user", topology->snapshot->denial);
     if (*topology->snapshot->desired->disagreement)
-        plan_problem(plan, PROBLEM_WORKLOADS_DISAGREE, NULL, "No slots move while the workloads disagree: %s",
+        plan_problem(plan, PROBLEM_WORKLOADS_DISAGREE, NULL, "%s: %s",
+                     is_cluster ? "No slots move while the workloads disagree" : "The workloads disagree",
                      topology->snapshot->desired->disagreement);
-    if (topology->settings->manage == MANAGE_HEAL && !topology->formed && !topology->standalone)
+    if (is_cluster && topology->settings->manage == MANAGE_HEAL && !topology->formed && !topology->standalone)
         plan_problem(plan, PROBLEM_AWAITING_MEMBERS, NULL,
                      "The cluster is not formed yet: under manage: heal that is left to the chart");
 }
@@ -125,6 +132,26 @@ static void diagnose_workloads(struct plan *plan)
                          objects->workloads[i]->meta.name, objects->name);
 }
 
+static const struct {
+    unsigned modes;
+    void (*take)(struct plan *plan);
+} steps[] = {
+    {IN_REPLICATION, symptoms_of_reign},
+    {IN_BOTH, symptoms_of_writes},
+    {IN_BOTH, symptoms_of_replication},
+    {IN_CLUSTER, symptoms_of_copies},
+    {IN_CLUSTER, symptoms_of_bus},
+    {IN_BOTH, symptoms_of_users},
+    {IN_CLUSTER, symptoms_of_disabled_failover},
+    {IN_CLUSTER, symptoms_under_observe},
+    {IN_BOTH, diagnose_workloads},
+    {IN_CLUSTER, diagnose_strangers},
+    {IN_BOTH, placing_tell},
+    {IN_BOTH, losses_tell},
+    {IN_BOTH, diagnose_settings},
+    {IN_BOTH, health_judge},
+};
+
 void diagnose(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -134,19 +161,9 @@ void diagnose(struct plan *plan)
         if (!symptoms_of_process(plan, node) && !node->up && !node->pod->meta.deleting)
             diagnose_silence(plan, node);
     }
-    symptoms_of_writes(plan);
-    symptoms_of_replication(plan);
-    symptoms_of_copies(plan);
-    symptoms_of_bus(plan);
-    symptoms_of_users(plan);
-    symptoms_of_disabled_failover(plan);
-    symptoms_under_observe(plan);
-    diagnose_workloads(plan);
-    diagnose_strangers(plan);
-    placing_tell(plan);
-    losses_tell(plan);
-    diagnose_settings(plan);
-    health_judge(plan);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (topology_is_in(topology, steps[i].modes))
+            steps[i].take(plan);
     if (!plan->healthy)
         plan_look_again(plan, LOOK_WHILE_UNWELL_MS);
     if (!plan->healthy && any_answers)

@@ -27,6 +27,22 @@ static const char *cause_of(struct arena *arena, const struct status *survival)
                         count > MOST_NAMES ? ", among others" : "", first->outcome);
 }
 
+static const char *why_replication_is_exposed(const struct topology *topology,
+                                              const struct prognosis *prognosis)
+{
+    const struct settings *settings = topology->settings;
+    if (settings->manage == MANAGE_OBSERVE)
+        return "Set " KEY_PREFIX "manage to full";
+    if (settings->failover_after_ms == TAKEOVER_NEVER)
+        return "Set " KEY_PREFIX "failover-after to a duration, such as 5s";
+    if (settings->zone_spread == SPREAD_OFF && prognosis->survival.survives_node_loss)
+        return "Pods are spread over zones only if " KEY_PREFIX "zone-spread is preferred or required";
+    return prognosis->survival.survives_node_loss
+               ? "These nodes allow nothing better, given where each pod and its volumes can run. Add nodes "
+                 "in other zones"
+               : "These nodes allow nothing better, given where each pod and its volumes can run. Add nodes";
+}
+
 static const char *why_nothing_is_better(struct plan *plan, const struct prognosis *prognosis)
 {
     const struct topology *topology = plan->topology;
@@ -57,6 +73,9 @@ static const char *cure_of(struct plan *plan, const struct prognosis *prognosis)
 {
     struct arena *arena = plan->arena;
     const struct node *mover = prognosis->mover;
+    if (topology_is_in(plan->topology, IN_REPLICATION) &&
+        (prognosis->cure == CURE_NONE || prognosis->cure == CURE_HANDOVER))
+        return why_replication_is_exposed(plan->topology, prognosis);
     switch (prognosis->cure) {
     case CURE_WHOLENESS:
         return "No pod is moved until every member is up and in sync";

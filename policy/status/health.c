@@ -99,6 +99,30 @@ static const char *flaw_of_cluster(const struct plan *plan)
     return plan->move_count ? "Slots are still to move" : NULL;
 }
 
+static const char *flaw_of_reign(const struct plan *plan)
+{
+    const struct snapshot *snapshot = plan->topology->snapshot;
+    const struct shard *shard = plan->topology->shards;
+    if (shard->podless_count)
+        return "A member has no pod";
+    if (!shard->head)
+        return "There is no primary";
+    if (shard->operation.phase != PHASE_IDLE)
+        return "The primary is changing";
+    if (shard->member_count < 2)
+        return "The primary has no replica";
+    EACH_NODE (node, plan->topology) {
+        if (node->up && node->identity && node->identity->may_be_paused)
+            return "A member's writes may still be paused";
+        if (node->linked && !node_follows(node, shard->head->id))
+            return "A replica follows another than the primary";
+    }
+    bool is_routed = text_equal(snapshot->routed_pod_uid, shard->head->pod->meta.uid);
+    return is_routed || !text_is_empty(snapshot->service_failure)
+               ? NULL
+               : "The Service has yet to lead to the primary";
+}
+
 /* A server that is away is the cause of what its shard-mates lack, so those come first. */
 static const char *first_flaw(const struct plan *plan)
 {
@@ -107,6 +131,8 @@ static const char *first_flaw(const struct plan *plan)
     EACH_NODE (node, topology)
         if ((flaw = flaw_of_server(node)) != NULL)
             return arena_printf(plan->arena, "%s %s", node->name, flaw);
+    if (topology_is_in(topology, IN_REPLICATION) && (flaw = flaw_of_reign(plan)) != NULL)
+        return flaw;
     EACH_SHARD (shard, topology)
         if ((flaw = flaw_of_shard(topology, shard)) != NULL)
             return arena_printf(plan->arena, "Shard %d %s", shard->index, flaw);
@@ -123,7 +149,7 @@ static bool is_beside_the_point(const struct status_note *note)
         PROBLEM_RULE_MISSING,     PROBLEM_SHARED_NODE,     PROBLEM_TIED_TO_NODE,       PROBLEM_NO_AOF,
         PROBLEM_CONFIG_DISABLED,  PROBLEM_DATA_LOST,       PROBLEM_WORKLOADS_DISAGREE, PROBLEM_HELD,
         PROBLEM_NO_SPARE_REPLICA, PROBLEM_MANUAL_FAILOVER, PROBLEM_WORKLOAD_MISSING,   PROBLEM_EXPOSED,
-        PROBLEM_USERS_MISSING,
+        PROBLEM_USERS_MISSING,    PROBLEM_SERVICE_FAILED,
     };
     for (size_t i = 0; i < COUNT_OF(standing); i++)
         if (text_equal(note->id, problems[standing[i]].id))

@@ -15,16 +15,21 @@ bool losses_is_keeper(const struct owner *owner)
 }
 
 /* The time makes it differ from an earlier loss of the same slots, so that it is an Event of its own. */
-static void report(struct plan *plan, int shard, struct slots slots, const char *amount, const char *cause)
+void losses_add(struct plan *plan, const char *what)
 {
     int64_t now_ms = plan->topology->snapshot->wall_ms;
     time_t seconds = now_ms / 1000;
     struct tm utc;
     gmtime_r(&seconds, &utc);
     *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = (struct record_loss){
-        arena_printf(plan->arena, "At %02d:%02d:%02d UTC, shard %d %s, in slots %s: %s", utc.tm_hour,
-                     utc.tm_min, utc.tm_sec, shard, amount, slots_format(plan->arena, slots), cause),
+        arena_printf(plan->arena, "At %02d:%02d:%02d UTC, %s", utc.tm_hour, utc.tm_min, utc.tm_sec, what),
         now_ms};
+}
+
+static void report(struct plan *plan, int shard, struct slots slots, const char *amount, const char *cause)
+{
+    losses_add(plan, arena_printf(plan->arena, "shard %d %s, in slots %s: %s", shard, amount,
+                                  slots_format(plan->arena, slots), cause));
 }
 
 static const struct node *node_with_run(const struct topology *topology, const char *run_id)
@@ -246,7 +251,7 @@ static void watch_deposed(struct plan *plan, const struct node *node)
                      node->shard->index, node->name, slots_format(plan->arena, overridden));
 }
 
-void losses_find(struct plan *plan)
+void losses_recall(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     const struct record *record = topology->record;
@@ -254,6 +259,12 @@ void losses_find(struct plan *plan)
         if (topology->snapshot->wall_ms - record->lost[i].seen_ms < LOSS_STAYS_NEWS_MS &&
             record->lost_count - i <= MAX_LOSSES)
             *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = record->lost[i];
+}
+
+void losses_find(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct record *record = topology->record;
     for (size_t i = 0; record->formed && i < record->holding_count; i++)
         compare_holding(plan, &record->holdings[i]);
     EACH_SHARD (shard, topology) {

@@ -3,6 +3,19 @@
 
 #include "policy/planner/plan.h"
 
+/* Takes up the losses on record that are still news. Comes first. */
+void losses_recall(struct plan *plan);
+
+/* `what` follows the time of day in a sentence. */
+void losses_add(struct plan *plan, const char *what);
+
+/* Without cluster mode, after the rules: what a new reign lacks, and the writes that other members took
+ * meanwhile. */
+void losses_find_in_replication(struct plan *plan);
+
+/* Whether this member has such writes. It loses them once it follows. */
+bool losses_has_own_writes(const struct plan *plan, const struct node *node);
+
 /* Compares the record's holdings with who serves the slots now. Comes before the operations advance. */
 void losses_find(struct plan *plan);
 

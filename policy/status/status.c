@@ -105,7 +105,8 @@ static void add_zone(struct arena *arena, struct status_shard *shard, const char
 static struct status_shard describe_shard(struct arena *arena, const struct topology *topology,
                                           const struct shard *shard)
 {
-    struct slots slots = shard->owner ? shard->owner->slots : (struct slots){0};
+    struct slots slots =
+        shard->owner && topology_is_in(topology, IN_CLUSTER) ? shard->owner->slots : (struct slots){0};
     struct status_shard shown = {shard->index, slots_size(slots), slots_format(arena, slots), "", NULL, 0};
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
@@ -140,8 +141,10 @@ static bool is_down(const struct topology *topology, const struct owner *owner)
 {
     const struct missing_node *missing = owner->missing;
     const struct shard *shard = topology_shard(topology, owner->shard);
-    if (!missing || (shard && shard->busy))
+    if (shard && shard->busy)
         return false;
+    if (!missing)
+        return topology_is_in(topology, IN_REPLICATION) && shard && !shard->head;
     return missing->proof ||
            (!missing->seems_alive && !(missing->holder && missing->holder->report->unasked));
 }
@@ -192,6 +195,16 @@ static const char *summarize(struct arena *arena, const struct status *status)
     return summary;
 }
 
+static const char *summarize_replication(struct arena *arena, const struct status *status)
+{
+    const char *primary = status->shards->primary;
+    size_t replicas = status->member_count - (*primary != '\0'), in_sync = 0;
+    for (size_t i = 0; i < status->member_count; i++)
+        in_sync += text_equal(status->members[i].link, "up");
+    return arena_printf(arena, "%s%s, %zu of %zu replica%s in sync", *primary ? "Primary " : "No primary",
+                        primary, in_sync, replicas, replicas == 1 ? "" : "s");
+}
+
 struct status status_describe(struct arena *arena, const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -205,6 +218,7 @@ struct status status_describe(struct arena *arena, const struct plan *plan)
     for (size_t i = 0; i < plan->note_count; i++)
         *ARENA_PUSH(arena, status.notes, status.note_count) = plan->notes[i].shown;
     survival_assess(arena, topology, &status);
-    status.summary = summarize(arena, &status);
+    status.summary =
+        (topology_is_in(topology, IN_CLUSTER) ? summarize : summarize_replication)(arena, &status);
     return status;
 }

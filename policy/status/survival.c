@@ -78,6 +78,32 @@ static struct status_loss assess(struct arena *arena, const struct topology *top
     return loss;
 }
 
+/* A power cut leaves no proof, and cuts off every member there at once. */
+static struct status_loss assess_replication(const struct topology *topology, const struct domain *domain,
+                                             const char *name)
+{
+    const struct node *head = topology->shards->head;
+    int64_t spared = 0, lost = 0, needed = topology->record->reign.min_replicas;
+    EACH_NODE (node, topology)
+        *(text_equal(domain->name_of(node), name) ? &lost : &spared) += node->linked;
+    struct status_loss loss = {domain->kind, name, false, NULL};
+    if (head && !text_equal(domain->name_of(head), name))
+        return (struct status_loss){domain->kind, name, true, "The primary is not lost, and keeps serving."};
+    if (!spared)
+        loss.outcome = "No replica that is in sync is left.";
+    else if (topology->settings->manage == MANAGE_OBSERVE)
+        loss.outcome = "A replica keeps the data, but under manage: observe it is not promoted.";
+    else if (topology->settings->failover_after_ms == TAKEOVER_NEVER)
+        loss.outcome =
+            "A replica keeps the data, but with failover-after: never it is promoted only with proof.";
+    else if (needed && lost >= needed)
+        loss.outcome = "A replica keeps the data, but is not promoted while the lost ones could keep the "
+                       "primary writable.";
+    else
+        return (struct status_loss){domain->kind, name, true, "A replica would be promoted."};
+    return loss;
+}
+
 /* The least name after `after`, or NULL. */
 static const char *next_name(const struct topology *topology, const struct domain *domain, const char *after)
 {
@@ -98,7 +124,9 @@ static bool assess_each(struct arena *arena, const struct topology *topology, co
     EACH_NODE (node, topology)
         survives &= !*host_of(node) || *domain->name_of(node);
     for (const char *name = ""; (name = next_name(topology, domain, name));) {
-        struct status_loss loss = assess(arena, topology, domain, name);
+        struct status_loss loss = topology_is_in(topology, IN_CLUSTER)
+                                      ? assess(arena, topology, domain, name)
+                                      : assess_replication(topology, domain, name);
         *ARENA_PUSH(arena, status->losses, status->loss_count) = loss;
         survives &= loss.survives;
     }

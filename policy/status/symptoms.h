@@ -25,6 +25,9 @@ void symptoms_of_users(struct plan *plan);
 /* Shards whose replicas all have cluster-replica-no-failover set. */
 void symptoms_of_disabled_failover(struct plan *plan);
 
+/* Without cluster mode: why there is no primary where no rule says, and Services that cannot be kept. */
+void symptoms_of_reign(struct plan *plan);
+
 /* What the rules would say, were they not off under `observe`. */
 void symptoms_under_observe(struct plan *plan);
 

@@ -98,6 +98,31 @@ static bool is_settled(const struct topology *topology)
     return true;
 }
 
+static void build_cluster(struct arena *arena, struct topology *topology, struct history *history)
+{
+    topology->standalone = is_standalone(topology);
+    membership_decide(arena, topology, history);
+    claims_resolve(arena, topology);
+    evidence_weigh(topology, history);
+    positions_assign(arena, topology);
+    shards_lead(arena, topology);
+    restarts_weigh(topology);
+    vacancies_find(topology, history);
+    topology->formed = is_formed(topology, history);
+    topology->settled = is_settled(topology);
+}
+
+static void build_replication(struct arena *arena, struct topology *topology, struct history *history)
+{
+    members_identify(arena, topology, history);
+    evidence_weigh(topology, history);
+    positions_assign_to_one_shard(arena, topology);
+    lineage_trace(arena, topology, history);
+    reign_find(arena, topology, history);
+    topology->formed = topology->owner_count > 0;
+    topology->settled = true;
+}
+
 struct topology *topology_build(struct arena *arena, const struct snapshot *snapshot, struct history *history)
 {
     static const struct record no_record;
@@ -112,16 +137,6 @@ struct topology *topology_build(struct arena *arena, const struct snapshot *snap
         describe_node(arena, topology, i);
     for (size_t i = 0; i < objects->workload_count; i++)
         topology->stopped |= is_stopping(objects->workloads[i]) || objects->workloads[i]->stand_in;
-    topology->standalone = is_standalone(topology);
-
-    membership_decide(arena, topology, history);
-    claims_resolve(arena, topology);
-    evidence_weigh(topology, history);
-    positions_assign(arena, topology);
-    shards_lead(arena, topology);
-    restarts_weigh(topology);
-    vacancies_find(topology, history);
-    topology->formed = is_formed(topology, history);
-    topology->settled = is_settled(topology);
+    (topology_is_in(topology, IN_CLUSTER) ? build_cluster : build_replication)(arena, topology, history);
     return topology;
 }

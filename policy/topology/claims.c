@@ -2,7 +2,7 @@
  */
 #include "policy/topology/steps.h"
 
-static struct missing_node *note_missing(struct arena *arena, struct topology *topology, const char *id)
+struct missing_node *claims_note_missing(struct arena *arena, struct topology *topology, const char *id)
 {
     struct missing_node *missing = topology_missing(topology, id);
     if (missing)
@@ -39,7 +39,7 @@ static void read_view(struct arena *arena, struct topology *topology, struct nod
             viewer->sees[node - topology->nodes] = peer;
             continue;
         }
-        struct missing_node *missing = note_missing(arena, topology, peer->id);
+        struct missing_node *missing = claims_note_missing(arena, topology, peer->id);
         bool has_new_ip = !text_equal(missing->ip, peer->ip);
         missing->lines[viewer - topology->nodes] = peer;
         missing->listed = true;
@@ -110,6 +110,6 @@ void claims_resolve(struct arena *arena, struct topology *topology)
             read_view(arena, topology, node);
     for (size_t i = 0; i < topology->record->identity_count; i++)
         if (!topology_node(topology, topology->record->identities[i].id))
-            note_missing(arena, topology, topology->record->identities[i].id);
+            claims_note_missing(arena, topology, topology->record->identities[i].id);
     find_owners(arena, topology);
 }

@@ -21,7 +21,8 @@ static const char *proof_in_pod(const struct record_identity *identity, const st
     const struct container *container = node_container(node);
     bool refuses = report->reach == REACH_REFUSED;
     if (node->up)
-        return "its pod answers with a new id";
+        return report->cluster_enabled ? "its pod answers with a new id"
+                                       : "its pod answers with a new run id";
     if (report->reach == REACH_UP)
         return NULL;
     if (report->reach == REACH_LOADING)

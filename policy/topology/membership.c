@@ -192,8 +192,7 @@ static const char *objection_to_newcomer(const struct census *census, const stru
     return NULL;
 }
 
-/* The id that a silent pod may have: the one last seen in it, or else the one on its member's volume. */
-static void guess_identity(const struct topology *topology, struct node *node)
+void membership_guess_identity(const struct topology *topology, struct node *node)
 {
     for (size_t i = 0; i < topology->record->identity_count; i++) {
         const struct record_identity *known = &topology->record->identities[i];
@@ -246,5 +245,5 @@ void membership_decide(struct arena *arena, struct topology *topology, struct hi
     }
     EACH_NODE (node, topology)
         if (!node->up)
-            guess_identity(topology, node);
+            membership_guess_identity(topology, node);
 }

@@ -243,3 +243,23 @@ void positions_assign(struct arena *arena, struct topology *topology)
     EACH_SHARD (shard, topology)
         number_members(topology, shard, homes);
 }
+
+void positions_assign_to_one_shard(struct arena *arena, struct topology *topology)
+{
+    const struct desired_members *desired = topology->snapshot->desired;
+    struct shard *shard = topology->shards = ARENA_NEW(arena, struct shard, 1);
+    struct position *homes = ARENA_NEW(arena, struct position, topology->node_count);
+    topology->shard_count = 1;
+    EACH_NODE (node, topology) {
+        const struct record_member *member = record_find_member(topology->record, node->pod->member);
+        homes[node - topology->nodes].node_index = member          ? member->node_index
+                                                   : node->desired ? node->desired->node_index
+                                                                   : node->pod->node_index;
+        node->shard = shard;
+        *ARENA_PUSH(arena, shard->members, shard->member_count) = node;
+    }
+    shard->desired_count = desired->count;
+    for (size_t i = 0; i < desired->count; i++)
+        shard->podless_count += !topology_pod_of(topology, &desired->members[i]);
+    number_members(topology, shard, homes);
+}

@@ -10,6 +10,12 @@
 /* Sets `up` or `foreign` on every node that answered. */
 void membership_decide(struct arena *arena, struct topology *topology, struct history *history);
 
+/* For a node that is not up: the id last seen in its pod, or else the one on its member's volume. */
+void membership_guess_identity(const struct topology *topology, struct node *node);
+
+/* The entry for an id that no pod answers with, which is added if need be. */
+struct missing_node *claims_note_missing(struct arena *arena, struct topology *topology, const char *id);
+
 /* Fills in the views, the missing nodes, the owners and `unowned`. */
 void claims_resolve(struct arena *arena, struct topology *topology);
 
@@ -19,6 +25,9 @@ void evidence_weigh(struct topology *topology, struct history *history);
 /* Builds the shards, and gives each node its position. */
 void positions_assign(struct arena *arena, struct topology *topology);
 
+/* The same where every node is in shard 0. */
+void positions_assign_to_one_shard(struct arena *arena, struct topology *topology);
+
 /* Gives each shard its owner, its head and its operation. */
 void shards_lead(struct arena *arena, struct topology *topology);
 
@@ -27,3 +36,26 @@ void restarts_weigh(struct topology *topology);
 
 /* Finds the primaries that must be replaced, and the replicas that are shown to be current. */
 void vacancies_find(struct topology *topology, struct history *history);
+
+/* Without cluster mode, in policy/topology/replication. The result reads as a cluster of one shard whose
+ * primary has every slot and whose views all agree, so that whatever is the same in both modes need not ask
+ * which it is. */
+
+/* Sets `up` or `foreign`, finds whom each replica follows, and lists the missing nodes. */
+void members_identify(struct arena *arena, struct topology *topology, struct history *history);
+
+/* Fills in the streams, and what the keys of each member are worth, also of those that are away. */
+void lineage_trace(struct arena *arena, struct topology *topology, struct history *history);
+
+/* Gives the shard its owner, and its head or its vacancy. */
+void reign_find(struct arena *arena, struct topology *topology, struct history *history);
+
+/* The primary to start the first reign with, or NULL. Marks the nodes that are contested. */
+struct node *adoption_find_primary(struct topology *topology);
+
+/* Whether there is no such primary because a replica has to become it. */
+bool adoption_needs_election(const struct topology *topology);
+
+/* Whether the process of the reign, which does not answer as a primary, is to be taken for gone. */
+struct vacancy silence_judge(struct topology *topology, struct missing_node *primary,
+                             struct history *history);

@@ -245,6 +245,12 @@ bool node_is_close_behind(const struct node *node, const struct node *primary)
     return node->linked && primary->report->offset - node->report->offset < MAX_LAG_BYTES;
 }
 
+bool node_is_in_sync(const struct node *node)
+{
+    const struct node *head = node->shard ? node->shard->head : NULL;
+    return head && node_follows(node, head->id) && node_is_close_behind(node, head) && !node->stalled;
+}
+
 bool node_is_ahead_of(const struct node *node, const struct node *other)
 {
     const struct report *a = node->report, *b = other->report;
@@ -314,4 +320,18 @@ int report_port_for(const struct report *primary, const struct report *replica)
 {
     int port = replica->tls_replication ? primary->tls_port : primary->plain_port;
     return port ? port : primary->port;
+}
+
+bool stream_has_writes(int64_t from_offset, int64_t to_offset)
+{
+    enum {
+        PING_BYTES = 14
+    };
+    return to_offset > from_offset && (to_offset - from_offset) % PING_BYTES != 0;
+}
+
+bool report_has_all_writes_of(const struct report *successor, const struct report *old)
+{
+    return text_equal(successor->previous_replication_id, old->replication_id) &&
+           !stream_has_writes(successor->previous_offset, old->offset);
 }

@@ -7,6 +7,19 @@
 #include "policy/model/snapshot.h"
 #include "policy/topology/index.h"
 
+#define NO_POSITION (-1)
+
+/* Without cluster mode: what the keys of a member that is up are worth. */
+struct data_copy {
+    const char *stream; /* the one of the topology's `streams` that they came from, or "" */
+    int recency;        /* of that stream: higher is later, and 0 is for none */
+    int64_t position;   /* how much of it they have; NO_POSITION after a start from an append-only file */
+    bool is_live;       /* from that stream itself, and not from a disk */
+    bool is_primarys; /* the last primary's member is back with its append-only file, or others have copied it
+                       */
+    bool is_behind;   /* shown to lack more than the last second of the vacant primary's writes */
+};
+
 /* A pod, and the Valkey process in it. */
 struct node {
     const char *name;
@@ -17,7 +30,7 @@ struct node {
     const struct desired_member *desired; /* NULL if no workload asks for it just now */
     const char *zone;
 
-    bool up;             /* it answered in cluster mode, and is one of ours */
+    bool up;             /* it answered in the cluster's mode, and is one of ours */
     const char *foreign; /* why what answered at its address is not taken for one of ours, or NULL */
     const char *id;      /* when it is not up: the id that it may have, or "" */
     const struct record_identity *identity;
@@ -37,6 +50,14 @@ struct node {
     bool current; /* a replica that is shown to have all but the last second of its vacant primary's writes */
     bool wrong_data, restarted; /* see record_identity */
     bool obsolete;              /* a replica in a shard whose slots have all moved on, with their keys */
+
+    /* Without cluster mode. */
+    const struct record_identity *before; /* `identity`, or else that of its member's last process; or NULL */
+    struct data_copy copy;
+    bool is_parked;    /* it follows nobody: it takes no writes, serves no sync, and keeps its keys */
+    bool is_contested; /* it has keys of its own that no record can weigh, so it is left alone */
+    bool starts_as_primary;
+    bool serves_reads;
 
     bool wanted;  /* false once a scale-in has removed its member */
     bool astray;  /* a replica in a shard that is short, whose pod was made for another that is short too */
@@ -65,6 +86,8 @@ struct missing_node {
     bool data_lost; /* and no volume can bring its data back */
     bool keys_lost; /* if it comes back, it is without keys; or it cannot come back by itself */
     bool lost_its_address; /* to another member, which its replicas now dial */
+    bool may_return;       /* without cluster mode: its member may yet come back with its keys */
+    int recency;           /* of those; see struct data_copy */
     bool given_up;         /* no proof, but silent for longer than takeover-after */
 };
 
@@ -86,6 +109,11 @@ struct vacancy {
     const char *proof;                  /* that it takes no more writes, or NULL */
     bool keys_lost;                     /* waiting cannot bring back its copy */
     bool wipes_replicas;                /* what answers at its address does so within seconds */
+
+    /* Without cluster mode. */
+    bool by_silence;         /* `proof` is only that nobody has heard from it for long enough */
+    int64_t silence_left_ms; /* until that is so, or INT64_MAX */
+    bool is_overdue;         /* for longer than takeover-after, so no absent member is waited for */
 };
 
 struct shard {
@@ -120,9 +148,15 @@ struct topology {
     size_t shard_count;
     struct index node_ids, missing_ids, owner_ids;
 
+    /* Without cluster mode. */
+    const struct record_identity *reigning; /* of the record's reign, or NULL */
+    const char **streams;                   /* as in the reign, and up to date */
+    size_t stream_count;
+    struct node *home; /* the one member that starts as a primary, or NULL */
+
     struct slots unowned;
     bool formed;
-    bool standalone; /* the pods run without cluster mode */
+    bool standalone; /* the pods run without cluster mode, though the mode is `cluster` */
     bool stopped;    /* a workload is at 0 replicas, being deleted, missing, or only a stand-in */
     bool settled;    /* all nodes that are up agree on each other */
 };
@@ -133,6 +167,18 @@ struct topology {
 #define EACH_SHARD(name, topology)                                                              \
     for (struct shard *name = (topology)->shards, *name##_end = name + (topology)->shard_count; \
          name != name##_end; name++)
+
+/* For the tables of rules, transitions and checks: the modes that a row is for. */
+enum {
+    IN_CLUSTER = 1 << MODE_CLUSTER,
+    IN_REPLICATION = 1 << MODE_REPLICATION,
+    IN_BOTH = IN_CLUSTER | IN_REPLICATION,
+};
+
+static inline bool topology_is_in(const struct topology *topology, unsigned modes)
+{
+    return modes >> topology->settings->mode & 1;
+}
 
 /* Each is NULL if there is none. topology_node finds only nodes that are up. */
 struct node *topology_node(const struct topology *topology, const char *id);
@@ -210,6 +256,9 @@ bool node_follows(const struct node *node, const char *id);
 /* A linked replica that lacks no more of its primary's writes than it can apply in a moment. */
 bool node_is_close_behind(const struct node *node, const struct node *primary);
 
+/* Such a replica of its shard's head, which has not stalled either. */
+bool node_is_in_sync(const struct node *node);
+
 /* Of two replicas that are up, whether the first has the better copy. */
 bool node_is_ahead_of(const struct node *node, const struct node *other);
 
@@ -231,6 +280,12 @@ bool shard_has_lost_its_data(const struct topology *topology, const struct shard
 
 const struct container *node_container(const struct node *node);
 const struct peer *report_find_peer(const struct report *report, const char *id);
+/* Whether a promoted replica has gone on from all that its old primary has written, but for pings. */
+bool report_has_all_writes_of(const struct report *successor, const struct report *old);
+
+/* Whether a replication stream has more than pings between two offsets. */
+bool stream_has_writes(int64_t from_offset, int64_t to_offset);
+
 /* The port of a primary that this replica has to dial. */
 int report_port_for(const struct report *primary, const struct report *replica);
 bool peer_seems_alive(const struct peer *peer);

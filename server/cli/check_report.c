@@ -123,7 +123,7 @@ static void print_cluster(struct buf *out, struct arena *arena, const struct clu
         print_line(out, arena_printf(arena, "  %-*.253s  %s", width, member->member,
                                      describe_position(arena, member, sharded)));
     }
-    if (!sharded && desired->settings.manage != MANAGE_OBSERVE)
+    if (!sharded)
         print_line(out, arena_printf(arena,
                                      "  Services: %s" WRITE_SERVICE_SUFFIX
                                      " for the primary, %s" READ_SERVICE_SUFFIX " for the replicas in sync",

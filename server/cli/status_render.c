@@ -185,8 +185,6 @@ static void put_services(struct page *page, const struct record *record)
     const char *writes = arena_printf(page->arena, "%s" WRITE_SERVICE_SUFFIX, record->cluster),
                *reads = arena_printf(page->arena, "%s" READ_SERVICE_SUFFIX, record->cluster);
     const size_t column = INDENT + (strlen(writes) <= WIDEST_LABEL ? strlen(writes) : 0) + GAP;
-    if (text_equal(record->manage, settings_manage_name(MANAGE_OBSERVE)))
-        return;
     put_title(page, "Services");
     put_entry(page, INK_PLAIN, writes, column, "for the primary");
     put_entry(page, INK_PLAIN, reads, column, "for the replicas that are in sync");

@@ -6,6 +6,7 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "policy/model/keys.h"
+#include "server/kube/owners.h"
 
 enum {
     TIMEOUT_MS = 3000,
@@ -182,23 +183,6 @@ void record_store_follow(struct record_store *store, const struct record *cached
     errand_start(&store->errand, send_request, request);
 }
 
-static void put_owners(struct buf *out, const struct cluster_objects *objects)
-{
-    json_open_array(out, "ownerReferences");
-    for (size_t i = 0; i < objects->workload_count; i++) {
-        const struct workload *workload = objects->workloads[i];
-        if (workload->meta.deleting || workload->stand_in)
-            continue;
-        json_open_object(out, NULL);
-        json_put_text(out, "apiVersion", "apps/v1");
-        json_put_text(out, "kind", workload_kind_name(workload->kind));
-        json_put_text(out, "name", workload->meta.name);
-        json_put_text(out, "uid", workload->meta.uid);
-        json_close_object(out);
-    }
-    json_close_array(out);
-}
-
 /* Without `owners`, the ConfigMap keeps those that it has. */
 static const char *config_map(struct record_store *store, const struct cluster_objects *owners,
                               const char *name, const char *text)
@@ -215,7 +199,7 @@ static const char *config_map(struct record_store *store, const struct cluster_o
     json_put_text(out, LABEL_RECORD, store->cluster);
     json_close_object(out);
     if (owners)
-        put_owners(out, owners);
+        json_put_raw(out, "ownerReferences", owners_text(&store->errand.arena, owners));
     json_close_object(out);
     json_open_object(out, "data");
     json_put_text(out, RECORD_DATA_KEY, text);

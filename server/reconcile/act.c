@@ -77,7 +77,7 @@ static void add_write(struct cluster_worker *worker, struct batch *batch, struct
     progress->first_call = batch->count;
     for (; progress->sent < progress->commands.count; progress->sent++) {
         const struct command *command = &progress->commands.items[progress->sent];
-        if (is_errand(command->kind) || command->kind == COMMAND_COPY_FUNCTIONS ||
+        if (is_errand(command->kind) || command_is_copy(command->kind) ||
             (command->waits && progress->sent > progress->checked))
             break;
         batch_add(batch, worker->pool, command);
@@ -87,10 +87,16 @@ static void add_write(struct cluster_worker *worker, struct batch *batch, struct
 
 static void check_write(struct cluster_worker *worker, const struct batch *batch, struct progress *progress)
 {
-    for (size_t call = progress->first_call; progress->checked < progress->sent; progress->checked++)
+    for (size_t call = progress->first_call; progress->checked < progress->sent; progress->checked++) {
+        const struct command *command = &progress->commands.items[progress->checked];
         for (; call < progress->ends[progress->checked]; call++)
-            note_failure(worker, progress, &progress->commands.items[progress->checked],
-                         batch_failure(batch, call));
+            note_failure(worker, progress, command, batch_failure(batch, call));
+        if (command->kind == COMMAND_PAUSE_WRITES || command->kind == COMMAND_RESUME_WRITES) {
+            text_copy(worker->pause_run_id, sizeof worker->pause_run_id,
+                      span_of(progress->failure ? "" : command->node->id));
+            worker->is_paused = !progress->failure && command->kind == COMMAND_PAUSE_WRITES;
+        }
+    }
 }
 
 static bool may_send(const struct cluster_worker *worker, const struct execution *execution)
@@ -150,13 +156,12 @@ static bool collect_keys(struct cluster_worker *worker, struct execution *execut
     return true;
 }
 
-static void copy_functions(struct cluster_worker *worker, struct execution *execution,
-                           struct progress *progress)
+static void copy(struct cluster_worker *worker, struct execution *execution, struct progress *progress)
 {
     struct command command = progress->commands.items[progress->sent];
     const struct node *culprit;
     const char *failure =
-        command_copy_functions(worker->pool, execution->arena, &command, COMMAND_TIMEOUT_MS, &culprit);
+        command_copy(worker->pool, execution->arena, &command, COMMAND_TIMEOUT_MS, &culprit);
     command.node = culprit;
     note_failure(worker, progress, &command, failure);
     progress->checked = ++progress->sent;
@@ -186,8 +191,8 @@ static bool send_the_rest(struct cluster_worker *worker, struct execution *execu
             progress->sending_keys = true;
             cluster_renew_patience(worker);
             cluster_await_or_return(worker, key_mover_start(worker->mover, command));
-        } else if (command->kind == COMMAND_COPY_FUNCTIONS) {
-            copy_functions(worker, execution, progress);
+        } else if (command_is_copy(command->kind)) {
+            copy(worker, execution, progress);
         } else {
             struct batch batch = {.arena = execution->arena};
             add_write(worker, &batch, progress);

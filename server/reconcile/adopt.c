@@ -130,7 +130,11 @@ bool cluster_adopt_pods(struct cluster_worker *worker, const struct cluster_obje
 bool cluster_disown_pods(struct cluster_worker *worker, struct arena *arena,
                          const struct cluster_objects *objects)
 {
-    struct pair labels[] = {{LABEL_CLUSTER, NULL}, {LABEL_CONTROLLER, NULL}, {LABEL_ROLE, NULL}};
+    struct pair labels[] = {{LABEL_CLUSTER, NULL},
+                            {LABEL_CONTROLLER, NULL},
+                            {LABEL_ROLE, NULL},
+                            {LABEL_POD_UID, NULL},
+                            {LABEL_IN_SYNC, NULL}};
     struct kube *kube = worker->services->kube;
     bool complete = true;
     for (size_t i = 0; i < objects->pod_count && cluster_is_led(worker); i++) {

@@ -21,6 +21,9 @@ int64_t cluster_owned_until_ms(const struct cluster_worker *worker)
 
 bool cluster_may_fail_over(const struct cluster_worker *worker, const struct record *record)
 {
+    /* Where the record is the vote, a cached one will not do: it may be from before the last. */
+    if (record_mode(record) == MODE_REPLICATION && record != record_store_get(worker->store))
+        return false;
     return clock_steady_ms() >= worker->fenced_until_ms && ownership_is_recorded(record, &worker->self) &&
            cluster_is_led(worker);
 }

@@ -28,11 +28,14 @@ struct cluster_worker {
     struct history history; /* of the steps around the planner */
     struct setback move_failure, big_key, job_refusal, eviction_failure, denial;
     bool big_key_lacks_room;
+    char pause_run_id[41]; /* see struct pause_receipt */
+    bool is_paused;
     int64_t fenced_until_ms; /* after seizing the record from another installation */
     bool was_healthy;
 
     struct errand nodes, volumes, adoption, labels, eviction;
     struct surveyor *surveyor; /* NULL while no survey is wanted */
+    struct router *router;     /* NULL until a plan wants Services */
     struct key_mover *mover;
     int64_t patient_until_ms;
     struct pass *unfinished; /* it waits for the record or for keys; until then, passes only fail over */

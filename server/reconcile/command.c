@@ -1,5 +1,6 @@
 #include "server/reconcile/command.h"
 
+#include "base/memory.h"
 #include "policy/model/timing.h"
 
 void batch_word(struct batch *batch, struct span word)
@@ -167,14 +168,14 @@ const char *batch_failure(const struct batch *batch, size_t index)
     if (call->reply.kind != REPLY_ERROR && call->reply.kind != REPLY_NONE)
         return NULL;
     bool has_subcommand = span_is(call->words[0], "CLUSTER") || span_is(call->words[0], "CONFIG") ||
-                          span_is(call->words[0], "FUNCTION");
+                          span_is(call->words[0], "FUNCTION") || span_is(call->words[0], "CLIENT");
     struct span subcommand = has_subcommand ? call->words[1] : span_of("");
     return arena_printf(batch->arena, "%.*s%s%.*s: %.*s", SPAN_ARGS(call->words[0]),
                         has_subcommand ? " " : "", SPAN_ARGS(subcommand), SPAN_ARGS(call->reply.text));
 }
 
-const char *command_copy_functions(struct pool *pool, struct arena *arena, const struct command *command,
-                                   int timeout_ms, const struct node **culprit)
+static const char *copy_functions(struct pool *pool, struct arena *arena, const struct command *command,
+                                  int timeout_ms, const struct node **culprit)
 {
     struct batch dump = {.arena = arena}, restore = {.arena = arena};
     *culprit = command->other;
@@ -189,4 +190,37 @@ const char *command_copy_functions(struct pool *pool, struct arena *arena, const
     batch_word(&restore, span_of("FLUSH"));
     pool_call(pool, arena, restore.calls, restore.count, timeout_ms);
     return batch_failure(&restore, 0);
+}
+
+/* The password passes through this call alone, and is in no report. */
+static const char *copy_login(struct pool *pool, struct arena *arena, const struct command *command,
+                              int timeout_ms, const struct node **culprit)
+{
+    static const char *const names[] = {"masteruser", "masterauth"};
+    struct batch get = {.arena = arena}, set = {.arena = arena};
+    *culprit = command->other;
+    batch_command(&get, command->other, "CONFIG GET %s %s", names[0], names[1]);
+    pool_call(pool, arena, get.calls, get.count, timeout_ms);
+    if (batch_failure(&get, 0))
+        return batch_failure(&get, 0);
+    *culprit = command->node;
+    batch_command(&set, command->node, "CONFIG SET");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        batch_word(&set, span_of(names[i]));
+        batch_word(&set, span_of(reply_field(&get.calls[0].reply, names[i])));
+    }
+    pool_call(pool, arena, set.calls, set.count, timeout_ms);
+    return batch_failure(&set, 0);
+}
+
+bool command_is_copy(enum command_kind kind)
+{
+    return kind == COMMAND_COPY_FUNCTIONS || kind == COMMAND_COPY_LOGIN;
+}
+
+const char *command_copy(struct pool *pool, struct arena *arena, const struct command *command,
+                         int timeout_ms, const struct node **culprit)
+{
+    return (command->kind == COMMAND_COPY_LOGIN ? copy_login : copy_functions)(pool, arena, command,
+                                                                               timeout_ms, culprit);
 }

@@ -24,6 +24,9 @@ void batch_add(struct batch *batch, struct pool *pool, const struct command *com
 /* Why a call failed, naming its command but no argument, as one may be a password. NULL if it did not. */
 const char *batch_failure(const struct batch *batch, size_t index);
 
-/* Carries out COMMAND_COPY_FUNCTIONS. Returns NULL, or a failure and in `culprit` whose it is. */
-const char *command_copy_functions(struct pool *pool, struct arena *arena, const struct command *command,
-                                   int timeout_ms, const struct node **culprit);
+/* It reads something from `other`, and gives that to `node`. */
+bool command_is_copy(enum command_kind kind);
+
+/* Carries such a command out. Returns NULL, or a failure and in `culprit` whose it is. */
+const char *command_copy(struct pool *pool, struct arena *arena, const struct command *command,
+                         int timeout_ms, const struct node **culprit);

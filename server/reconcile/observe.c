@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "server/reconcile/lookups.h"
+#include "server/reconcile/router.h"
 #include "server/reconcile/surveyor.h"
 
 static const struct settings *settings_of(const struct cluster_objects *objects, const struct pod *pod)
@@ -49,6 +50,8 @@ struct snapshot *cluster_observe(struct cluster_worker *worker, struct arena *ar
     snapshot->big_key_lacks_room = worker->big_key_lacks_room;
     snapshot->job_refusal = current(arena, &worker->job_refusal, snapshot->steady_ms);
     snapshot->eviction_failure = current(arena, &worker->eviction_failure, snapshot->steady_ms);
+    snapshot->pause = (struct pause_receipt){arena_strdup(arena, worker->pause_run_id), worker->is_paused};
+    router_fill(worker, arena, snapshot);
     snapshot->denial = current(arena, &worker->denial, snapshot->steady_ms);
     return snapshot;
 }

@@ -17,6 +17,7 @@
 #include "server/reconcile/labels.h"
 #include "server/reconcile/move_keys.h"
 #include "server/reconcile/observe.h"
+#include "server/reconcile/router.h"
 #include "server/reconcile/surveyor.h"
 #include "server/runtime/metrics.h"
 
@@ -131,6 +132,8 @@ static bool carry_on(struct cluster_worker *worker, struct pass *pass)
     pass->is_recorded = true;
     worker->record_failing_ms = 0;
     cluster_tell_status(worker, pass->plan, pass->next);
+    /* Even an overtaken plan names the primary that is on record. */
+    router_send(worker, pass->plan);
     bool finished = cluster_act(worker, &pass->execution);
     if (!pass->execution.overtaken) {
         evict_send(worker, pass->plan);
@@ -151,7 +154,8 @@ static int record_and_act(struct cluster_worker *worker, struct pass *pass, bool
     if (!start_saving(worker, pass->next, &pass->objects))
         return AFTER_FAILURE_MS;
     if (!errand->running && clock_steady_ms() + ACTING_TAKES_MS > cluster_owned_until_ms(worker) &&
-        (has_other_actions || labels_are_due(worker, &pass->arena, plan, pass->next)))
+        (has_other_actions || router_is_due(worker, plan) ||
+         labels_are_due(worker, &pass->arena, plan, pass->next)))
         record_store_refresh(worker->store);
     cluster_renew_patience(worker);
     cluster_await_or_return(worker, errand);
@@ -168,10 +172,12 @@ static int pace_failovers(const struct snapshot *snapshot, int again_ms)
     return all_up ? WHILE_ALL_ARE_UP_MS : again_ms < AFTER_FAILURE_MS ? again_ms : AFTER_FAILURE_MS;
 }
 
-/* Unless `complete` stays true, it only fails over. */
-static int reconcile(struct cluster_worker *worker, struct pass *pass, bool complete)
+/* Unless it `may_write` the record and its lookups are in, it only fails over. Without cluster mode a
+ * failover needs the record, so that is written whatever the lookups do. */
+static int reconcile(struct cluster_worker *worker, struct pass *pass, bool may_write)
 {
     struct arena *arena = &pass->arena;
+    bool complete = may_write;
     const struct record *record = pass->objects.record;
     if (clock_steady_ms() < worker->fenced_until_ms)
         return AFTER_FAILURE_MS;
@@ -183,8 +189,11 @@ static int reconcile(struct cluster_worker *worker, struct pass *pass, bool comp
     struct snapshot *snapshot = cluster_observe(worker, arena, &pass->objects, &complete);
     if (!complete && !ownership_is_recorded(record, &worker->self))
         return AFTER_FAILURE_MS;
+    bool votes = may_write && record_mode(record) == MODE_REPLICATION;
+    complete |= votes && record->operation_count;
     snapshot->only_fails_over = !complete;
     pass->plan = planner_plan(arena, snapshot, &worker->planner_history);
+    complete |= votes && pass->plan->vote.term != record->vote.term;
     metrics_count_pass();
     worker->was_healthy = pass->plan->healthy;
     struct execution failovers = {.arena = arena, .plan = pass->plan, .urgent = true};
@@ -273,6 +282,7 @@ void cluster_end_passes(struct cluster_worker *worker)
     errand_cancel(&worker->labels);
     errand_cancel(&worker->eviction);
     surveyor_end(worker);
+    router_end(worker);
     if (worker->mover)
         key_mover_free(worker->mover);
     if (worker->unfinished)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "policy/model/timing.h"
 #include "server/valkey/parse.h"
 
 /* A replica is promoted at once only if at most a second of its primary's life went unseen. Where a disk may
@@ -15,6 +16,8 @@ enum {
 int64_t glance_due_ms(const struct link *link)
 {
     const struct glance *glance = &link->glance;
+    if (link->state == LINK_IDLE && glance->pending && glance->is_watched)
+        return glance->asked_ms + LINK_PATIENCE_MS;
     if (link->state != LINK_IDLE || glance->pending || !*link->run_id ||
         !text_equal(glance->run_id, link->run_id))
         return INT64_MAX;
@@ -24,6 +27,11 @@ int64_t glance_due_ms(const struct link *link)
 
 void glance_send(struct link *link)
 {
+    if (link->glance.pending) {
+        link->glance.is_watched = false;
+        link->news = true;
+        return;
+    }
     const struct span words[] = {span_of("INFO"), span_of("replication"), span_of("keyspace")};
     command_encode(&link->wire.out, words, COUNT_OF(words));
     wire_expect(&link->wire, 1, GLANCE_MAX_BYTES);
@@ -52,6 +60,7 @@ void glance_receive(struct link *link)
     struct report answer = report_blank();
     if (reply->kind == REPLY_TEXT && parse_position(&arena, reply->text, &answer))
         take_answer(link, &answer, link->glance.asked_ms);
+    link->news |= link->glance.is_watched && answer.replica;
     arena_free(&arena);
 }
 
@@ -75,7 +84,10 @@ void glance_on_report(struct link *link, const struct report *report, int64_t as
         return;
     take_answer(link, report, asked_ms);
     bool may_persist = report->aof || report->saves_snapshots || !report->config_readable;
-    link->glance.interval_ms = may_persist ? WITH_DISK_MS : WITHOUT_DISK_MS;
+    link->glance.is_watched = !report->cluster_enabled;
+    link->glance.interval_ms = link->glance.is_watched ? SOLE_PRIMARY_GLANCE_MS
+                               : may_persist           ? WITH_DISK_MS
+                                                       : WITHOUT_DISK_MS;
     link->glance.asked_ms = asked_ms;
 }
 

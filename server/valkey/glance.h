@@ -4,7 +4,7 @@
 
 #include "server/valkey/link_state.h"
 
-/* When the next glance is due, or INT64_MAX. */
+/* When the next glance is due, or INT64_MAX. If the last is still unanswered then, that is news instead. */
 int64_t glance_due_ms(const struct link *link);
 void glance_send(struct link *link);
 

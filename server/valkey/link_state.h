@@ -37,6 +37,7 @@ struct glance {
     int interval_ms;
     int64_t asked_ms; /* by a glance or a probe */
     int64_t hung_ms;  /* when it was asked what its kernel took and it has not answered, or 0 */
+    bool is_watched;  /* no cluster replaces it, so its silence or its demotion is news, once */
     bool pending;     /* the first reply on the wire is to a glance */
 };
 

@@ -21,7 +21,8 @@ struct report report_blank(void)
                            .primary_ip = "",
                            .replication_id = "",
                            .previous_replication_id = "",
-                           .availability_zone = ""};
+                           .availability_zone = "",
+                           .primary_user = ""};
 }
 
 static const char *copy(struct arena *arena, struct span text)
@@ -185,6 +186,8 @@ enum info_field {
     BUFFER_OVERFLOWS,
     GOOD_REPLICAS,
     REDIRECTS,
+    READ_ONLY_REFUSALS,
+    CHANGES,
     LIBRARIES,
     FIELD_COUNT
 };
@@ -223,6 +226,8 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [BUFFER_OVERFLOWS] = "client_output_buffer_limit_disconnections",
     [GOOD_REPLICAS] = "min_slaves_good_slaves", /* shown only while min-replicas-to-write is in force */
     [REDIRECTS] = "errorstat_MOVED",
+    [READ_ONLY_REFUSALS] = "errorstat_READONLY",
+    [CHANGES] = "rdb_changes_since_last_save",
     [LIBRARIES] = "number_of_libraries",
 };
 
@@ -308,13 +313,19 @@ static void read_limits(const struct span *fields, struct report *report)
     report->good_replicas = count_of(fields[GOOD_REPLICAS]);
 }
 
+/* "count=N" */
+static int64_t count_errors(struct span text)
+{
+    int64_t count = span_skip(&text, "count=") ? number_or(span_cut(&text, ','), 0) : 0;
+    return count > 0 ? count : 0;
+}
+
 /* INFO counts the link to its primary as a client, but not those to its replicas. */
 static void read_clients(const struct span *fields, struct report *report)
 {
-    struct span redirects = fields[REDIRECTS];
     int64_t others = count_of(fields[CLIENTS]) - 1 - span_is(fields[LINK], "up");
     report->other_clients = others > 0 ? others : 0;
-    report->redirects = span_skip(&redirects, "count=") ? number_or(span_cut(&redirects, ','), 0) : 0;
+    report->redirects = count_errors(fields[report->cluster_enabled ? REDIRECTS : READ_ONLY_REFUSALS]);
 }
 
 bool parse_info(struct arena *arena, struct span text, struct report *report, struct error *error)
@@ -335,6 +346,7 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     report->max_memory = number_or(fields[MAX_MEMORY], 0);
     report->version = read_version(fields);
     report->function_libraries = count_of(fields[LIBRARIES]);
+    report->changes = number_or(fields[CHANGES], 0);
     read_limits(fields, report);
     read_clients(fields, report);
 

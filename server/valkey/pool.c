@@ -282,6 +282,8 @@ static void complete(const struct link *link, struct arena *arena, struct report
         report->problem = link->problem;
         bool silent =
             link->late && !*link->problem && link->state != LINK_DOWN && link->state != LINK_CLEARING;
+        report->host_answers =
+            link->state > LINK_DIALLING && !link->wire.out.length && wire_is_acknowledged(&link->wire);
         report->unasked = link->unvouched && !silent && !*link->problem;
         report->reason = silent || !link->reason ? "it does not answer" : arena_strdup(arena, link->reason);
     }

@@ -11,6 +11,7 @@ enum step {
     STATE,
     CONFIG,
     MORE_CONFIG,
+    REPLICATION_CONFIG,
     USERS,
     INFO,
     STEP_COUNT
@@ -38,6 +39,7 @@ static const struct {
     [MORE_CONFIG] = {{"CONFIG", "GET", "stop-writes-on-bgsave-error", "min-replicas-to-write", "masteruser",
                       "port", "tls-port", "tls-cluster", "cluster-port", "cluster-announce-ip"},
                      NULL},
+    [REPLICATION_CONFIG] = {{"CONFIG", "GET", "min-replicas-max-lag", "tls-replication"}, NULL},
     [USERS] = {{"ACL", "USERS"}, NULL},
     [INFO] = {{"INFO", "server", "clients", "memory", "persistence", "stats", "replication", "cluster",
                "errorstats", "keyspace"},
@@ -145,6 +147,10 @@ static void read_config(struct arena *arena, const struct reply *const *replies,
     report->replication_timeout_ms = config_number(reply, "repl-timeout", 1000);
     report->primary_auth =
         primary_auth_of(reply_field(more, "masteruser"), reply_field(reply, "masterauth"), login);
+    report->primary_user = arena_strdup(arena, span_of(reply_field(more, "masteruser")).at);
+    report->has_primary_password = !text_is_empty(reply_field(reply, "masterauth"));
+    report->max_lag_ms = config_number(replies[REPLICATION_CONFIG], "min-replicas-max-lag", 1000);
+    report->tls_replication = text_equal(reply_field(replies[REPLICATION_CONFIG], "tls-replication"), "yes");
     read_ports(more, report);
 }
 

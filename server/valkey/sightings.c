@@ -4,13 +4,19 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "policy/model/timing.h"
 
 #define NOT_STOPPED INT64_MAX
+
+struct mark {
+    int64_t offset, asked_ms;
+};
 
 struct sighted {
     char run_id[41], replication_id[41];
     int64_t offset, keys;
     int64_t asked_ms, stopped_ms;
+    struct mark older, newer; /* answers that are about half of EARLIER_ANSWER_MS apart */
 };
 
 void sightings_free(struct sightings *sightings)
@@ -43,9 +49,19 @@ void sightings_note(struct sightings *sightings, const char *run_id, const struc
                     int64_t asked_ms)
 {
     struct sighted *item = find(sightings, run_id);
+    struct mark now = {answer->offset, asked_ms}, older = now, newer = now;
+    if (item && text_equal(item->replication_id, answer->replication_id)) {
+        bool moves_on = asked_ms - item->newer.asked_ms >= EARLIER_ANSWER_MS / 2;
+        older = moves_on ? item->newer : item->older;
+        newer = moves_on ? now : item->newer;
+    }
     item = item ? item : new_or_oldest(sightings);
-    *item = (struct sighted){
-        .offset = answer->offset, .keys = answer->keys, .asked_ms = asked_ms, .stopped_ms = NOT_STOPPED};
+    *item = (struct sighted){.offset = answer->offset,
+                             .keys = answer->keys,
+                             .asked_ms = asked_ms,
+                             .stopped_ms = NOT_STOPPED,
+                             .older = asked_ms - older.asked_ms <= EARLIER_ANSWER_MS ? older : newer,
+                             .newer = newer};
     text_copy(item->run_id, sizeof item->run_id, span_of(run_id));
     text_copy(item->replication_id, sizeof item->replication_id, span_of(answer->replication_id));
 }
@@ -78,6 +94,7 @@ size_t sightings_list(struct sightings *sightings, struct arena *arena, int64_t 
             .replication_id = arena_strdup(arena, item.replication_id),
             .offset = item.offset,
             .keys = item.keys,
+            .earlier_offset = item.older.offset,
             .unseen_ms = (item.stopped_ms < now_ms ? item.stopped_ms : now_ms) - item.asked_ms,
         };
         sightings->items[kept++] = item;

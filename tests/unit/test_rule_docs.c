@@ -6,11 +6,17 @@
 
 static void the_docs_list_the_rules_in_their_order(void **state)
 {
-    const char *rows = "|---|---|---|\n";
-    for (size_t i = 0; i < rule_count; i++)
-        rows = arena_printf(*state, "%s| `%s` | %s | %s |\n", rows, rules[i].id, rules[i].sentence,
-                            rules[i].needs == MANAGE_FULL ? "full" : "full, heal");
+    const char *rows = "|---|---|---|\n", *replication = "|---|---|\n";
+    for (size_t i = 0; i < rule_count; i++) {
+        if (rules[i].modes & IN_CLUSTER)
+            rows = arena_printf(*state, "%s| `%s` | %s | %s |\n", rows, rules[i].id, rules[i].sentence,
+                                rules[i].needs == MANAGE_FULL ? "full" : "full, heal");
+        if (rules[i].modes & IN_REPLICATION)
+            replication =
+                arena_printf(*state, "%s| `%s` | %s |\n", replication, rules[i].id, rules[i].sentence);
+    }
     assert_contains(unit_read(*state, "docs/failures.md"), arena_printf(*state, "%s\n", rows));
+    assert_contains(unit_read(*state, "docs/replication.md"), arena_printf(*state, "%s\n", replication));
 }
 
 static void the_docs_list_the_problems(void **state)
@@ -24,10 +30,12 @@ static void the_docs_list_the_problems(void **state)
     assert_contains(unit_read(*state, "docs/failures.md"), arena_printf(*state, "%s\n", rows));
 }
 
-static void the_docs_list_the_transitions_in_their_order(void **state)
+static void assert_transitions_listed(void **state, unsigned mode)
 {
     const char *rows = "|---|---|---|\n";
     for (const struct transition *row = transitions; row != transitions + transition_count; row++) {
+        if (!(row->modes & mode))
+            continue;
         const char *from = "";
         for (enum phase phase = PHASE_IDLE; phase < PHASE_COUNT; phase++)
             if (row->from >> phase & 1)
@@ -37,6 +45,12 @@ static void the_docs_list_the_transitions_in_their_order(void **state)
                             row->sentence);
     }
     assert_contains(unit_read(*state, "docs/architecture.md"), arena_printf(*state, "%s\n", rows));
+}
+
+static void the_docs_list_the_transitions_in_their_order(void **state)
+{
+    assert_transitions_listed(state, IN_CLUSTER);
+    assert_transitions_listed(state, IN_REPLICATION);
 }
 
 int main(void)

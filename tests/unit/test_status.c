@@ -140,14 +140,14 @@ static void a_primary_is_drawn_with_its_replicas_and_services(void **state)
                         "  Nothing needs doing.\n");
 }
 
-static void services_are_not_promised_where_they_are_not_kept(void **state)
+static void services_are_named_under_observe_too_and_doubted_when_they_fail(void **state)
 {
     struct record *record = make_replicated(*state, "");
     *ARENA_PUSH(*state, record->status.notes, record->status.note_count) =
         (struct status_note){"warning", "ServiceFailed", "It is not ours."};
     assert_contains(draw(*state, record, 80, false), "Do not rely on them now");
     record->manage = "observe";
-    assert_null(strstr(draw(*state, record, 80, false), "cache-rw"));
+    assert_contains(draw(*state, record, 80, false), "cache-rw");
 }
 
 static void a_narrow_page_without_names_has_no_shards_either(void **state)
@@ -340,7 +340,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(three_shards_are_drawn_by_name),
         ARENA_TEST(a_primary_is_drawn_with_its_replicas_and_services),
-        ARENA_TEST(services_are_not_promised_where_they_are_not_kept),
+        ARENA_TEST(services_are_named_under_observe_too_and_doubted_when_they_fail),
         ARENA_TEST(a_narrow_page_without_names_has_no_shards_either),
         ARENA_TEST(the_list_and_json_show_the_mode),
         ARENA_TEST(a_bad_placement_stands_out),

@@ -156,7 +156,7 @@ static struct report probe(struct arena *arena, struct probe_memory *memory, str
 {
     struct report report;
     memory->skipped = 0;
-    const struct reply replies[] = {others, nodes, TEXT("cluster_state:ok\r\n"), others, others,
+    const struct reply replies[] = {others, nodes, TEXT("cluster_state:ok\r\n"), others, others, others,
                                     others, info};
     probe_read(arena, replies, (struct probe_login){"warden", "secret"}, memory, &report);
     return report;
@@ -197,6 +197,7 @@ static void a_promoted_replica_tells_how_much_it_had_and_its_timing(void **state
                                     TEXT(""),
                                     config,
                                     config,
+                                    config,
                                     ERROR("NOPERM"),
                                     TEXT("master_replid2:0000000000000000000000000000000000000000\r\nsecond_"
                                          "repl_offset:-1\r\n" PRIMARY_INFO)};
@@ -228,13 +229,9 @@ static struct report probe_with(struct arena *arena, const char *config, const c
 {
     struct report report;
     struct reply settings = config ? *decode(arena, config) : ERROR("NOPERM");
-    const struct reply replies[] = {ERROR("ERR"),
-                                    TEXT(MYSELF),
-                                    TEXT(""),
-                                    settings,
-                                    settings,
-                                    ERROR("NOPERM"),
-                                    TEXT(arena_printf(arena, "%s" PRIMARY_INFO, info))};
+    const struct reply replies[] = {
+        ERROR("ERR"), TEXT(MYSELF), TEXT(""),        settings,
+        settings,     settings,     ERROR("NOPERM"), TEXT(arena_printf(arena, "%s" PRIMARY_INFO, info))};
     probe_read(arena, replies, (struct probe_login){"", ""}, &(struct probe_memory){0}, &report);
     assert_int_equal(report.reach, REACH_UP);
     return report;

@@ -9,7 +9,11 @@ typedef const char *invariant_check(struct plan *plan, const struct action *acti
 invariant_check check_our_own, check_ghost;
 
 /* promotion.c */
-invariant_check check_proof, check_current_copy, check_link_and_votes, check_inherited_claim;
+invariant_check check_proof, check_current_copy, check_link, check_votes, check_inherited_claim;
+
+/* replication.c */
+invariant_check check_primary_has_stopped, check_newest_copy, check_caught_up, check_vote_on_record,
+    check_may_demote;
 
 /* slots.c */
 invariant_check check_own_claim, check_successor_comes_first, check_slots_are_lost, check_target_has_replica;

@@ -157,7 +157,8 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
     const struct node *node = action->node;
     enum leave_kind kind = action->leave;
     const struct shard *shard = node->shard;
-    if (node->report->reach == REACH_UP && !node->report->cluster_enabled)
+    if (node->report->reach == REACH_UP && !node->report->cluster_enabled &&
+        topology_is_in(plan->topology, IN_CLUSTER))
         return NULL;
     if (shard && shard->operation.incoming.count && (node == shard->head || (node->linked && !node->stalled)))
         return node->hold ? node->hold : "its shard is taking over slots, and needs it for their keys";
@@ -171,7 +172,9 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
     if (kind != LEAVE_SCALE_IN && (alone_by_design || never_listens(plan, node)))
         return NULL;
     if (node->up && !node->report->replica)
-        return node->hold ? node->hold : "it is a primary with slots or keys";
+        return node->hold                      ? node->hold
+               : node->report->cluster_enabled ? "it is a primary with slots or keys"
+                                               : "it is a primary";
 
     return node->foreign ? why_silent(plan, node) : obstacle_for_replica(plan, node);
 }

@@ -132,11 +132,17 @@ static bool is_known_to_voters(const struct topology *topology, const struct nod
            topology_view_is_current(topology, replica->shard->head, replica);
 }
 
-const char *check_link_and_votes(struct plan *plan, const struct action *action)
+const char *check_link(struct plan *plan, const struct action *action)
 {
     const struct node *node = action->node;
     if (!node_is_close_behind(node, node->shard->head) || node->stalled)
         return arena_printf(plan->arena, "%s is not in sync yet", node->name);
+    return NULL;
+}
+
+const char *check_votes(struct plan *plan, const struct action *action)
+{
+    const struct node *node = action->node;
     if (!is_known_to_voters(plan->topology, node))
         return arena_printf(plan->arena, "%s is not known to a majority of primaries", node->name);
     return NULL;

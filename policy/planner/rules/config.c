@@ -36,6 +36,36 @@ static bool has_wrong_zone(struct plan *plan, struct action *action)
            !text_equal(node->report->availability_zone, node->zone);
 }
 
+static bool pings_seldom(struct plan *plan, struct action *action)
+{
+    (void)plan;
+    return action->node->report->replica_ping_ms > SOLE_PRIMARY_PING_MS;
+}
+
+/* Charts set up replication only on the members that start as replicas. */
+static bool lacks_tls_replication(struct plan *plan, struct action *action)
+{
+    const struct report *report = action->node->report;
+    bool is_needed = report->tls_port && !report->plain_port;
+    EACH_NODE (node, plan->topology)
+        is_needed |= report->tls_port && node->up && node->report->tls_replication;
+    return is_needed && !report->tls_replication;
+}
+
+static bool lacks_login(struct plan *plan, struct action *action)
+{
+    const struct report *own = action->node->report;
+    EACH_NODE (node, plan->topology) {
+        const struct report *theirs = node->report;
+        if (topology_is_in(plan->topology, IN_REPLICATION) && node->up && theirs->has_primary_password &&
+            text_is_empty(own->primary_user) &&
+            (!own->has_primary_password || !text_is_empty(theirs->primary_user)) && !own->link_up &&
+            (!action->other || !text_is_empty(theirs->primary_user)))
+            action->other = node;
+    }
+    return action->other != NULL;
+}
+
 /* While a rollout rotates the password, a restarted replica has the new one and its primary the old. The
  * replica borrows its primary's until it has synced, and then gets its own back. */
 static bool must_borrow_password(struct plan *plan, const struct node *node, const struct node *parent,
@@ -56,7 +86,7 @@ static bool lacks_primary_auth(struct plan *plan, struct action *action)
 {
     const struct node *node = action->node, *parent = topology_node(plan->topology, node->parent_id);
     const struct report *report = node->report;
-    if (report->primary_auth == PRIMARY_AUTH_OTHER_USER)
+    if (report->primary_auth == PRIMARY_AUTH_OTHER_USER || lacks_login(plan, action))
         return false;
     bool is_stuck = parent && !report->link_up && !node->admitted &&
                     plan_has_lasted(plan, "cannot log in", node->id, AWAIT_OWN_LOGIN_MS);
@@ -85,4 +115,19 @@ void rule_set_zone(struct plan *plan)
 void rule_set_primary_auth(struct plan *plan)
 {
     configure(plan, ACTION_SET_PRIMARY_AUTH, lacks_primary_auth);
+}
+
+void rule_set_ping_period(struct plan *plan)
+{
+    configure(plan, ACTION_SET_PING_PERIOD, pings_seldom);
+}
+
+void rule_set_tls_replication(struct plan *plan)
+{
+    configure(plan, ACTION_SET_TLS_REPLICATION, lacks_tls_replication);
+}
+
+void rule_copy_login(struct plan *plan)
+{
+    configure(plan, ACTION_COPY_LOGIN, lacks_login);
 }

@@ -78,7 +78,8 @@ static void consider_request(struct plan *plan, struct node *node)
     if (!obstacle)
         obstacle = taken ? arena_printf(plan->arena, "%s of the same shard is leaving first", taken->pod)
                    : node->shard && node->shard->busy && !node_is_empty(node)
-                       ? "its shard is changing roles or slots"
+                       ? topology_is_in(plan->topology, IN_CLUSTER) ? "its shard is changing roles or slots"
+                                                                    : "the primary is changing"
                        : NULL;
     node->hold = obstacle;
     if (obstacle)

@@ -1,0 +1,123 @@
+#include "policy/planner/record_reign.h"
+
+#include "policy/planner/record_identity.h"
+#include "policy/status/losses.h"
+
+static struct record_reign reign_of(struct arena *arena, const struct plan *plan, const struct node *primary)
+{
+    const struct topology *topology = plan->topology;
+    const struct report *report = primary->report;
+    struct record_reign reign = {.member = primary->pod->member,
+                                 .run_id = primary->id,
+                                 .term = plan->crowned || !topology->reigning ||
+                                                 text_equal(plan->vote.run_id, primary->id)
+                                             ? plan->vote.term
+                                             : topology->record->reign.term,
+                                 .telling_silence_ms = timing_telling_silence_of(report),
+                                 .min_replicas = report->min_replicas};
+    *ARENA_PUSH(arena, reign.streams, reign.stream_count) = report->replication_id;
+    for (size_t i = 0; i < topology->stream_count; i++)
+        if (!text_equal(topology->streams[i], report->replication_id))
+            *ARENA_PUSH(arena, reign.streams, reign.stream_count) = topology->streams[i];
+    return reign;
+}
+
+/* As the primary last showed it. One that is away cannot, but a replica that has restarted since is not. */
+static bool is_in_sync(const struct node *node, const struct node *primary)
+{
+    const struct shard *shard = node->shard;
+    if (node == primary || node == shard->head || node_is_in_sync(node))
+        return true;
+    bool was = node->identity && node->identity->in_sync;
+    if (shard->head)
+        return was && shard->operation.phase == PHASE_SWITCHING;
+    return !node->copy.is_behind && (was || node->report->link_up);
+}
+
+static bool may_be_paused(const struct topology *topology, const struct node *node)
+{
+    const struct pause_receipt *pause = &topology->snapshot->pause;
+    if (node == node->shard->head && node->shard->operation.phase == PHASE_SWITCHING)
+        return true;
+    return node->identity && node->identity->may_be_paused &&
+           (pause->paused || !text_equal(pause->run_id, node->id));
+}
+
+static struct record_identity identity_of(const struct plan *plan, const struct node *node,
+                                          const struct node *primary)
+{
+    const struct topology *topology = plan->topology;
+    const struct report *report = node->report;
+    struct record_identity identity = record_identity_of(topology, node);
+    bool has_primarys = primary && text_equal(report->replication_id, primary->report->replication_id);
+    identity.stream = has_primarys ? report->replication_id : node->copy.stream;
+    identity.replication_id = report->replication_id;
+    identity.in_sync = is_in_sync(node, primary);
+    identity.has_log = report->aof || report->wants_aof;
+    identity.keeps_nothing &= !identity.has_log;
+    identity.starts_as_primary = node->starts_as_primary;
+    identity.may_be_paused = may_be_paused(topology, node);
+    identity.loss_told = node != primary && (losses_has_own_writes(plan, node) ||
+                                             (node->identity && node->identity->loss_told && !node->linked));
+    identity.voted_out_ms = node->before ? node->before->voted_out_ms : 0;
+    identity.elected_ms = 0;
+    return identity;
+}
+
+/* A member's last process tells what its disk has, and that it is no stranger. */
+static bool is_worth_remembering(const struct topology *topology, const struct missing_node *missing,
+                                 const struct record *next)
+{
+    const struct record_identity *identity = missing->identity;
+    if (text_equal(identity->id, next->reign.run_id))
+        return true;
+    EACH_NODE (node, topology)
+        if (node->before && node->before != identity && text_equal(node->pod->member, identity->member))
+            return false;
+    EACH_NODE (node, topology)
+        if (node->up && text_equal(node->pod->member, identity->member))
+            return false;
+    return record_find_member(next, identity->member) || missing->may_return;
+}
+
+static void record_identities(struct arena *arena, const struct plan *plan, const struct node *primary,
+                              struct record *next)
+{
+    const struct topology *topology = plan->topology;
+    for (const struct missing_node *missing = topology->missing;
+         missing != topology->missing + topology->missing_count; missing++) {
+        if (!is_worth_remembering(topology, missing, next))
+            continue;
+        struct record_identity *identity = ARENA_PUSH(arena, next->identities, next->identity_count);
+        *identity = *missing->identity;
+        identity->gone = missing->gone;
+    }
+    EACH_NODE (node, topology)
+        if (node->up && !node->is_contested)
+            *ARENA_PUSH(arena, next->identities, next->identity_count) = identity_of(plan, node, primary);
+}
+
+void record_reign(struct arena *arena, const struct plan *plan, struct record *next)
+{
+    const struct topology *topology = plan->topology;
+    const struct node *primary = plan->crowned ? plan->crowned : topology->shards->head;
+    next->vote = plan->vote;
+    if (!primary && !topology->reigning)
+        return;
+    next->reign = primary ? reign_of(arena, plan, primary) : topology->record->reign;
+    if (!primary) {
+        next->reign.streams = topology->streams;
+        next->reign.stream_count = topology->stream_count;
+    }
+    next->formed = true;
+    record_identities(arena, plan, primary, next);
+    for (struct record_identity *one = next->identities; one != next->identities + next->identity_count;
+         one++) {
+        one->holds_slots = text_equal(one->id, next->reign.run_id);
+        if (plan->crowned && topology->reigning && text_equal(one->member, topology->reigning->member) &&
+            !one->holds_slots)
+            one->voted_out_ms = topology->snapshot->wall_ms;
+    }
+    for (size_t i = 0; i < next->member_count; i++)
+        next->members[i].holds_slots = text_equal(next->members[i].name, next->reign.member);
+}

@@ -1,0 +1,71 @@
+#include "policy/planner/switchover.h"
+
+#include "policy/planner/gate.h"
+#include "policy/planner/handover.h"
+
+#define CALLED_OFF "called off"
+
+bool switchover_is_stepping_down(const struct plan *plan, const struct node *node)
+{
+    const struct record_identity *identity = node->identity;
+    return node->up && !node->report->replica && node->shard->head && node != node->shard->head && identity &&
+           identity->may_be_paused &&
+           plan->topology->snapshot->wall_ms - identity->voted_out_ms < STEP_DOWN_TAKES_MS;
+}
+
+/* One at a time, and not again at once: each stalls the clients. */
+static bool may_begin(const struct plan *plan, const struct shard *shard, int64_t rest_ms)
+{
+    EACH_NODE (node, plan->topology)
+        if (node->up && node != shard->head && !node->report->replica && !node->is_contested)
+            return false;
+    return plan->topology->reigning && shard->head &&
+           history_age(plan->history, CALLED_OFF, shard->head->id) >= rest_ms;
+}
+
+bool switchover_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return may_begin(plan, shard, SWITCH_AGAIN_MS) &&
+           (handover_relief_is_due(plan, shard, next) || handover_is_due(plan, shard, next));
+}
+
+/* The time counts from the pause, so that a slow API server alone calls nothing off. */
+static bool has_taken_too_long(struct plan *plan, const struct shard *shard, const struct node *successor)
+{
+    const struct pause_receipt *pause = &plan->topology->snapshot->pause;
+    if (!pause->paused || !text_equal(pause->run_id, shard->head->id))
+        return plan_has_lasted(plan, "unpaused", successor->id, STEP_DOWN_TAKES_MS);
+    bool is_refused = gate_refusal(plan, &(struct action){.kind = ACTION_SWITCH, .node = successor}) != NULL;
+    return plan_has_lasted(plan, "paused for", successor->id, AWAIT_CATCH_UP_MS) &&
+           (is_refused || (successor->report->replica &&
+                           plan_has_lasted(plan, "unpromoted", successor->id, AWAIT_CATCH_UP_MS)));
+}
+
+bool switchover_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    if (!shard->head || !text_equal(shard->head->id, next->from))
+        return true;
+    const struct node *successor = topology_node(plan->topology, next->to);
+    if (successor && !successor->pod->meta.deleting && !has_taken_too_long(plan, shard, successor))
+        return false;
+    history_stamp(plan->history, CALLED_OFF, shard->head->id);
+    return true;
+}
+
+bool switchover_return_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    const struct node *home = plan->topology->home;
+    return plan->topology->settings->failback && home && handover_can_pass_at_leisure(plan, home, next) &&
+           may_begin(plan, shard, FAILBACK_AGAIN_MS);
+}
+
+bool switchover_return_is_off(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    return !switchover_return_is_due(plan, shard, next) || !text_equal(next->to, shard->operation.to);
+}
+
+bool switchover_return_can_begin(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    (void)shard;
+    return plan_has_lasted(plan, "calm", next->to, CALM_IS_REAL_MS);
+}

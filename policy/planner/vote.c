@@ -1,0 +1,117 @@
+#include "policy/planner/vote.h"
+
+#include "policy/planner/choice.h"
+#include "policy/planner/gate.h"
+#include "policy/status/losses.h"
+
+bool vote_has_better_copy(const struct node *node, const struct node *other)
+{
+    const struct data_copy *a = &node->copy, *b = &other->copy;
+    if (a->is_primarys != b->is_primarys)
+        return a->is_primarys;
+    if (a->recency != b->recency)
+        return a->recency > b->recency;
+    if (a->position != NO_POSITION && b->position != NO_POSITION)
+        return a->position > b->position;
+    if (node->current != other->current)
+        return node->current;
+    bool is_one_stream = text_equal(node->report->replication_id, other->report->replication_id);
+    return is_one_stream && node->report->replica && other->report->replica
+               ? node->report->offset > other->report->offset
+               : node->report->keys > other->report->keys;
+}
+
+/* Between equal copies: the fewest commands, the fewest changes of mind, and the fewest handovers to come. */
+static int merit_of(const struct plan *plan, const struct node *node)
+{
+    const struct topology *topology = plan->topology;
+    return 16 * !node->report->replica + 8 * text_equal(topology->record->vote.run_id, node->id) +
+           4 * node->copy.is_live + 2 * choice_is_eligible(plan, node) + (node == topology->home);
+}
+
+/* The pods of a workload that stops do not all turn terminating at one instant. */
+static bool is_about_to_end(const struct node *node)
+{
+    return node->pod->meta.deleting || (node->workload && node->workload->replicas == 0);
+}
+
+const struct node *vote_favourite(const struct plan *plan, const struct shard *shard)
+{
+    const struct node *best = NULL;
+    for (size_t i = 0; i < shard->member_count; i++) {
+        const struct node *node = shard->members[i];
+        if (node->heir && !is_about_to_end(node) &&
+            (!best || vote_has_better_copy(node, best) ||
+             (!vote_has_better_copy(best, node) && merit_of(plan, node) > merit_of(plan, best))))
+            best = node;
+    }
+    return best;
+}
+
+bool vote_must_park(const struct node *node, const struct node *successor)
+{
+    if (!node->heir || node->is_parked)
+        return false;
+    bool leads_already = successor && !successor->report->replica;
+    return !leads_already || (node != successor && !node_follows(node, successor->id));
+}
+
+static const struct node *allowed_successor(struct plan *plan, const struct shard *shard)
+{
+    const struct node *best = vote_favourite(plan, shard);
+    return best && !gate_refusal(plan, &(struct action){.kind = ACTION_ELECT, .node = best}) ? best : NULL;
+}
+
+bool vote_must_wait(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    next->from = shard->vacancy.id;
+    next->to = "";
+    return shard->vacancy.id && !allowed_successor(plan, shard);
+}
+
+bool vote_can_be_cast(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    const struct node *successor = shard->vacancy.id ? allowed_successor(plan, shard) : NULL;
+    next->from = shard->vacancy.id;
+    next->to = successor ? successor->id : "";
+    return successor != NULL;
+}
+
+static struct record_vote next_vote(const struct topology *topology)
+{
+    const struct shard *shard = topology->shards;
+    const struct record_vote *last = &topology->record->vote;
+    bool is_changing = shard->operation.phase == PHASE_ELECTING || shard->operation.phase == PHASE_SWITCHING;
+    const struct node *node = is_changing ? topology_node(topology, shard->operation.to) : shard->head;
+    if (!node || text_equal(last->run_id, node->id))
+        return *last;
+    return (struct record_vote){node->pod->member, node->id, last->term + 1};
+}
+
+/* Each change of a Service can cost a second, so it goes straight from the old primary to the new where that
+ * is soon. Otherwise it must lead nowhere: whatever starts in the old one's pod may call itself a primary. */
+static const char *writer_pod_uid(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct shard *shard = topology->shards;
+    const struct node *primary = plan->crowned ? plan->crowned : shard->head;
+    const char *routed = topology->snapshot->routed_pod_uid;
+    if (primary)
+        return primary->pod->meta.uid;
+    if (!topology->reigning || (routed && !*routed))
+        return "";
+    bool has_ended = shard->vacancy.proof && !shard->vacancy.by_silence;
+    return has_ended && plan_has_lasted(plan, "no successor", shard->vacancy.id, SERVICE_MOSTLY_MOVES_MS) &&
+                   shard->operation.phase != PHASE_ELECTING
+               ? ""
+               : topology->reigning->pod_uid;
+}
+
+void vote_conclude(struct plan *plan)
+{
+    plan->vote = next_vote(plan->topology);
+    plan->writer_pod_uid = writer_pod_uid(plan);
+    if (plan->crowned || plan->vote.term != plan->topology->record->vote.term)
+        plan_look_again(plan, 0);
+    losses_find_in_replication(plan);
+}

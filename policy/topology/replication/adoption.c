@@ -1,0 +1,82 @@
+/* The first primary, where no record names one. Nothing can then tell which of two sets of keys is the newer.
+ */
+#include "policy/topology/steps.h"
+
+static bool is_primary_with_keys(const struct node *node)
+{
+    return node->up && !node->report->replica && node->report->keys > 0;
+}
+
+static bool is_copy_of(const struct node *node, const struct node *primary)
+{
+    const struct report *own = node->report, *theirs = primary->report;
+    return own->replica &&
+           (node_follows(node, primary->id) || text_equal(own->replication_id, theirs->replication_id) ||
+            text_equal(own->replication_id, theirs->previous_replication_id));
+}
+
+static size_t count_linked(const struct topology *topology, const struct node *primary)
+{
+    size_t count = 0;
+    EACH_NODE (node, topology)
+        count += node->linked && node_follows(node, primary->id);
+    return count;
+}
+
+/* It may be the real primary. */
+static bool is_any_out_of_sight(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (!node->up && *node->pod->ip && !node->pod->finished && node->report->reach != REACH_REFUSED)
+            return true;
+    return false;
+}
+
+/* It has keys that its primary is about to wipe, or has no primary among the members. */
+static bool has_keys_at_risk(const struct node *node)
+{
+    return node->up && node->report->replica && node->report->keys > 0 && !node->linked;
+}
+
+static struct node *sole_primary_with_keys(struct topology *topology, struct node *primary)
+{
+    EACH_NODE (node, topology)
+        if (node != primary && node->up && node->report->keys > 0 && !is_copy_of(node, primary))
+            node->is_contested = primary->is_contested = true;
+    return primary->is_contested ? NULL : primary;
+}
+
+static struct node *best_empty_primary(const struct topology *topology)
+{
+    struct node *best = NULL;
+    EACH_NODE (node, topology) {
+        if (has_keys_at_risk(node))
+            return NULL;
+        if (node->up && !node->report->replica &&
+            (!best || count_linked(topology, node) > count_linked(topology, best)))
+            best = node;
+    }
+    return best;
+}
+
+struct node *adoption_find_primary(struct topology *topology)
+{
+    struct node *with_keys = NULL;
+    EACH_NODE (node, topology)
+        with_keys = !with_keys && is_primary_with_keys(node) ? node : with_keys;
+    struct node *primary =
+        with_keys ? sole_primary_with_keys(topology, with_keys) : best_empty_primary(topology);
+    return primary && (count_linked(topology, primary) || !is_any_out_of_sight(topology)) ? primary : NULL;
+}
+
+bool adoption_needs_election(const struct topology *topology)
+{
+    EACH_NODE (node, topology) {
+        /* One that follows an outsider may be in the middle of a migration. */
+        bool follows_outsider = node->up && node->report->replica && !node->is_parked &&
+                                !topology_node(topology, node->parent_id);
+        if (!node->up || is_primary_with_keys(node) || follows_outsider)
+            return false;
+    }
+    return topology->node_count > 0;
+}

@@ -1,0 +1,145 @@
+/* Which processes are ours, and whom each follows. A server without cluster mode has no node id, and loses
+ * its role when it restarts, so the run id stands in: a restarted member is a new node. */
+#include "policy/model/timing.h"
+#include "policy/topology/steps.h"
+
+/* The parent of a replica that follows no process that is up. */
+#define ELSEWHERE "elsewhere"
+
+static bool answers(const struct node *node)
+{
+    return node->report->reach == REACH_UP && !node->report->cluster_enabled;
+}
+
+/* Later entries are newer. */
+static const struct record_identity *last_identity_of(const struct record *record, const char *member)
+{
+    for (size_t i = record->identity_count; i-- > 0;)
+        if (text_equal(record->identities[i].member, member))
+            return &record->identities[i];
+    return NULL;
+}
+
+/* After a reboot a pod's old address can pass to a neighbour, or to a stranger, before the API shows it. */
+static const char *objection_to(const struct topology *topology, const struct node *node,
+                                struct history *history)
+{
+    const struct report *report = node->report;
+    const struct record_identity *known = record_find_identity(topology->record, report->run_id);
+    if (known)
+        return text_equal(known->pod_uid, node->pod->meta.uid) ? NULL : "has the run id of another pod";
+    EACH_NODE (other, topology)
+        if (other != node && answers(other) && text_equal(other->report->run_id, report->run_id))
+            return "has the run id of another pod";
+    const struct record_identity *last = last_identity_of(topology->record, node->pod->member);
+    const struct container *container = node_container(node);
+    /* In the end it is believed: a shell in the container may start the server again. */
+    if (last && container && *last->container_id && text_equal(last->container_id, container->id) &&
+        !text_equal(report->ended_run_id, last->run_id) &&
+        ((node->host->presence == HOST_PRESENT && !node->host->ready) ||
+         history_lasting(history, "swapped", report->run_id) < SWAP_IS_REAL_MS))
+        return "has a new run id, though Kubernetes reports no new container";
+    return NULL;
+}
+
+/* The line that it would have for itself in a cluster. */
+static void give_line(struct arena *arena, struct node *node)
+{
+    struct report *report = ARENA_NEW(arena, struct report, 1);
+    struct peer *self = ARENA_NEW(arena, struct peer, 1);
+    *report = *node->report;
+    *self = (struct peer){.id = report->run_id,
+                          .ip = node->pod->ip,
+                          .flags = report->replica ? PEER_REPLICA : PEER_PRIMARY,
+                          .primary_id = "",
+                          .connected = true};
+    report->self = self;
+    report->state_ok = true;
+    node->report = report;
+}
+
+/* Charts name the primary as <pod>.<service>..., and we by its IP. */
+static bool is_dialled_by(const struct node *node, const struct report *replica)
+{
+    struct span host = span_of(replica->primary_ip);
+    if (text_equal(replica->primary_ip, node->pod->ip))
+        return !node->pod->spec.host_network ||
+               replica->primary_port == report_port_for(node->report, replica);
+    return span_is(span_cut(&host, '.'), node->name);
+}
+
+static const char *parent_of(const struct topology *topology, const struct node *replica)
+{
+    const struct report *report = replica->report;
+    EACH_NODE (node, topology)
+        if (node->up && node != replica && is_dialled_by(node, report))
+            return node->id;
+    /* Through a Service, say. */
+    EACH_NODE (node, topology)
+        if (node->up && report->link_up && !node->report->replica &&
+            text_equal(node->report->replication_id, report->replication_id))
+            return node->id;
+    return ELSEWHERE;
+}
+
+/* A process that we have fenced, or that a person has promoted, no longer shows how it started. */
+static bool starts_as_primary(const struct node *node)
+{
+    if (node->before && (!node->up || node->identity || node->is_parked))
+        return node->before->starts_as_primary;
+    return node->up && !node->report->replica;
+}
+
+static void describe_role(struct arena *arena, struct topology *topology, struct node *node)
+{
+    const struct report *report = node->report;
+    node->parent_id = report->replica ? parent_of(topology, node) : "";
+    node->is_parked =
+        report->replica && text_equal(report->primary_ip, NOBODY_HOST) && report->primary_port == NOBODY_PORT;
+    node->sees = ARENA_NEW(arena, const struct peer *, topology->node_count);
+    EACH_NODE (other, topology)
+        node->sees[other - topology->nodes] = other->up ? other->report->self : NULL;
+}
+
+/* Where every member starts as a primary, none has a better claim. */
+static struct node *find_home(const struct topology *topology)
+{
+    struct node *home = NULL;
+    EACH_NODE (node, topology) {
+        if (node->starts_as_primary && home)
+            return NULL;
+        home = node->starts_as_primary ? node : home;
+    }
+    return home;
+}
+
+void members_identify(struct arena *arena, struct topology *topology, struct history *history)
+{
+    const struct record *record = topology->record;
+    EACH_NODE (node, topology) {
+        if (!answers(node))
+            continue;
+        give_line(arena, node);
+        node->foreign = objection_to(topology, node, history);
+        if (node->foreign)
+            continue;
+        node->up = true;
+        node->id = node->report->run_id;
+        node->identity = record_find_identity(record, node->id);
+        index_add(arena, &topology->node_ids, node->id, (size_t)(node - topology->nodes));
+    }
+    EACH_NODE (node, topology) {
+        if (node->up)
+            describe_role(arena, topology, node);
+        else
+            membership_guess_identity(topology, node);
+        node->before = node->identity ? node->identity : last_identity_of(record, node->pod->member);
+        node->starts_as_primary = starts_as_primary(node);
+    }
+    for (size_t i = 0; i < record->identity_count; i++)
+        if (!topology_node(topology, record->identities[i].id))
+            claims_note_missing(arena, topology, record->identities[i].id);
+    topology->reigning =
+        text_is_empty(record->reign.run_id) ? NULL : record_find_identity(record, record->reign.run_id);
+    topology->home = find_home(topology);
+}

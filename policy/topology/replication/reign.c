@@ -1,0 +1,81 @@
+/* Who leads. The primary is the process that the record names, and not whichever calls itself one. */
+#include "policy/model/keys.h"
+#include "policy/model/timing.h"
+#include "policy/topology/steps.h"
+
+static const struct owner *add_owner(struct arena *arena, struct topology *topology, const char *id)
+{
+    struct owner *owner = ARENA_PUSH(arena, topology->owners, topology->owner_count);
+    *owner = (struct owner){
+        .id = id, .node = topology_node(topology, id), .missing = topology_missing(topology, id)};
+    slots_add(arena, &owner->slots, 0, topology->snapshot->slot_count - 1);
+    index_add(arena, &topology->owner_ids, id, 0);
+    return owner;
+}
+
+/* Under `observe` someone else decides, and the record follows. */
+static struct node *find_head(struct topology *topology)
+{
+    struct node *reigning = topology->reigning ? topology_node(topology, topology->reigning->id) : NULL;
+    if (reigning && !reigning->report->replica)
+        return reigning;
+    return !topology->reigning || topology->settings->manage == MANAGE_OBSERVE
+               ? adoption_find_primary(topology)
+               : NULL;
+}
+
+static struct vacancy vacancy_of(struct topology *topology, struct history *history)
+{
+    if (!topology->reigning)
+        return adoption_needs_election(topology)
+                   ? (struct vacancy){.id = "", .proof = "no primary has any key"}
+                   : (struct vacancy){0};
+    const char *id = topology->reigning->id;
+    struct missing_node *missing = topology_missing(topology, id);
+    struct vacancy vacancy = missing ? silence_judge(topology, missing, history)
+                                     : (struct vacancy){.id = id, .proof = "it has become a replica"};
+    int64_t patience_ms = topology->settings->takeover_after_ms;
+    vacancy.is_overdue =
+        patience_ms != TAKEOVER_NEVER && history_lasting(history, "vacant", id) >= patience_ms;
+    return vacancy;
+}
+
+/* Its member has never been on record, so its keys are not known to be an older copy. */
+static bool is_stranger(const struct topology *topology, const struct node *node)
+{
+    return topology->reigning && node->up && !node->report->replica && node->report->keys > 0 &&
+           !node->before && !node->copy.recency;
+}
+
+/* Without a primary no replica is linked, and those that were in sync still have the best there is to read.
+ */
+static bool serves_reads(const struct node *node, struct history *history)
+{
+    const struct node *head = node->shard->head;
+    bool did = pairs_get(&node->pod->meta.labels, LABEL_IN_SYNC) != NULL;
+    if (node->report->reach == REACH_UNKNOWN && !node->pod->meta.deleting)
+        return did && (!head ||
+                       history_lasting(history, "unheard reader", node->pod->meta.uid) < SHORTAGE_IS_REAL_MS);
+    if (!node->up || !node->report->replica || node->leaving)
+        return false;
+    return head ? node_is_in_sync(node) : did && node->copy.is_live;
+}
+
+void reign_find(struct arena *arena, struct topology *topology, struct history *history)
+{
+    struct shard *shard = topology->shards;
+    struct node *head = shard->head = find_head(topology);
+    shard->operation = record_operation_of(arena, topology->record, 0);
+    if (head || topology->reigning)
+        shard->owner = add_owner(arena, topology, head ? head->id : topology->reigning->id);
+    if (head)
+        head->slots = ((struct peer *)head->report->self)->slots = shard->owner->slots;
+    else
+        shard->vacancy = vacancy_of(topology, history);
+    shard->vacancy.owner = head ? NULL : shard->owner;
+    EACH_NODE (node, topology) {
+        node->is_contested |= node != head && is_stranger(topology, node);
+        node->heir = shard->vacancy.id && node->up && !node->is_contested;
+        node->serves_reads = serves_reads(node, history);
+    }
+}
