@@ -115,6 +115,9 @@ static void *serve(void *argument)
                 open = converse(peer, &commands, &answered);
         }
         arena_free(&commands.arena);
+        /* With a question unread, a close alone would be a reset, which may pass for a lost connection. */
+        if (peer->kick)
+            (void)shutdown(peer->client, SHUT_WR);
         close(peer->client);
         peer->kick = false;
     }
