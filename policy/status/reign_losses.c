@@ -54,10 +54,13 @@ bool losses_has_own_writes(const struct plan *plan, const struct node *node)
         return !report_has_all_writes_of(primary->report, report);
     if (text_equal(report->replication_id, node->copy.stream))
         return !report->replica;
+    /* A key that expires moves the offset too, but is no change. */
     if (!text_is_empty(report->previous_replication_id))
-        return stream_has_writes(report->previous_offset, report->offset);
-    /* With no stream to count in, the offset counts the writes to an append-only file. */
-    return report->aof ? report->offset > 0 : report->changes > 0;
+        return stream_has_writes(report->previous_offset, report->offset) &&
+               (report->changes || !report->expired_keys);
+    /* Loading an append-only file counts as changes. With no stream, the offset counts the commands added
+     * since. */
+    return report->aof ? report->offset > report->expired_keys : report->changes > 0;
 }
 
 void losses_find_in_replication(struct plan *plan)

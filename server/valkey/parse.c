@@ -188,6 +188,7 @@ enum info_field {
     REDIRECTS,
     READ_ONLY_REFUSALS,
     CHANGES,
+    EXPIRED_KEYS,
     LIBRARIES,
     FIELD_COUNT
 };
@@ -228,6 +229,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [REDIRECTS] = "errorstat_MOVED",
     [READ_ONLY_REFUSALS] = "errorstat_READONLY",
     [CHANGES] = "rdb_changes_since_last_save",
+    [EXPIRED_KEYS] = "expired_keys",
     [LIBRARIES] = "number_of_libraries",
 };
 
@@ -347,6 +349,7 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     report->version = read_version(fields);
     report->function_libraries = count_of(fields[LIBRARIES]);
     report->changes = number_or(fields[CHANGES], 0);
+    report->expired_keys = number_or(fields[EXPIRED_KEYS], 0);
     read_limits(fields, report);
     read_clients(fields, report);
 
