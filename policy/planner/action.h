@@ -60,8 +60,10 @@ struct action {
 struct plan;
 
 struct rule {
-    const char *id;    /* the reason of its Event */
-    enum manage needs; /* MANAGE_HEAL, or MANAGE_FULL for a rule that `heal` leaves to the chart */
+    const char *id; /* the reason of its Event */
+    /* MANAGE_HEAL; MANAGE_FULL for a rule that `heal` leaves to the chart; or MANAGE_OBSERVE for one that
+     * only ends a pause of ours, which must not outlast a change of the setting. */
+    enum manage needs;
     unsigned modes;
     unsigned flags;
     void (*apply)(struct plan *plan);

@@ -12,8 +12,10 @@
 static bool may_act(const struct topology *topology, unsigned modes, enum manage needs, unsigned flags)
 {
     enum manage manage = topology->settings->manage;
-    if (!topology_is_in(topology, modes) || manage == MANAGE_OBSERVE)
+    if (!topology_is_in(topology, modes))
         return false;
+    if (manage == MANAGE_OBSERVE)
+        return needs == MANAGE_OBSERVE;
     if (manage == MANAGE_FULL || topology_is_in(topology, IN_REPLICATION))
         return true;
     /* One MEET before a chart's own `--cluster create` makes that fail. */

@@ -66,7 +66,11 @@ struct node *adoption_find_primary(struct topology *topology)
         with_keys = !with_keys && is_primary_with_keys(node) ? node : with_keys;
     struct node *primary =
         with_keys ? sole_primary_with_keys(topology, with_keys) : best_empty_primary(topology);
-    return primary && (count_linked(topology, primary) || !is_any_out_of_sight(topology)) ? primary : NULL;
+    /* Under `observe`, one that was in sync has been promoted by whoever decides. */
+    return primary && (count_linked(topology, primary) || primary->copy.is_live ||
+                       !is_any_out_of_sight(topology))
+               ? primary
+               : NULL;
 }
 
 bool adoption_needs_election(const struct topology *topology)
