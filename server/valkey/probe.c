@@ -184,6 +184,8 @@ static bool was_refused(struct arena *arena, const struct reply *const *replies,
                         struct report *report)
 {
     const char *denied = "";
+    /* An ACL is checked before a server says that it has no cluster mode. */
+    bool is_plain = replies[INFO]->kind == REPLY_TEXT && strstr(replies[INFO]->text.at, "cluster_enabled:0");
     for (enum step step = 0; step < STEP_COUNT; step++) {
         if (reply_is_error(replies[step], "NOAUTH")) {
             fail(report, FAULT_NO_PASSWORD, "it asks for a password");
@@ -193,7 +195,7 @@ static bool was_refused(struct arena *arena, const struct reply *const *replies,
             read_busy(replies[step], report);
             return true;
         }
-        if (STEPS[step].acl && reply_is_error(replies[step], "NOPERM"))
+        if (STEPS[step].acl && !is_plain && reply_is_error(replies[step], "NOPERM"))
             denied = arena_printf(arena, "%s +%s", denied, STEPS[step].acl);
     }
     if (*denied)

@@ -174,6 +174,11 @@ static void refusals_say_what_kind_they_are(void **state)
     report = probe(*state, &memory, denied, denied, denied);
     assert_string_equal(report.problem, FAULT_COMMAND_DENIED);
     assert_contains(report.reason, "grant it +cluster|nodes +info,");
+    report = probe(*state, &memory, denied, denied, TEXT(PRIMARY_INFO));
+    assert_string_equal(report.problem, FAULT_COMMAND_DENIED);
+    report = probe(*state, &memory, denied, denied,
+                   TEXT("run_id:" B "\r\nrole:master\r\ncluster_enabled:0\r\n# Keyspace\r\n"));
+    assert_true(report.reach == REACH_UP && !*report.problem);
 
     report = probe(*state, &memory, ERROR("ERR unknown command"), TEXT(MYSELF), TEXT(PRIMARY_INFO));
     assert_true(report.reach == REACH_UP && report.state_ok && !report.config_readable &&
