@@ -72,6 +72,8 @@ const struct check check_table[CHECK_COUNT] = {
                           "The template's own spread constraint takes the place of the one for each shard."},
     [CHECK_UNRECORDED_ADOPTION] = {"unrecorded-adoption", false, IN_BOTH,
                                    "The template of running pods opts in before their shards are recorded."},
+    [CHECK_PROBE_NEEDS_HOME] = {"probe-needs-home", false, IN_REPLICATION,
+                                "A replica's probe fails while the chart's own primary is down."},
     [CHECK_NO_EFFECT] = {"no-effect", false, IN_BOTH, "A setting is for the other mode."},
     [CHECK_NOT_OPTED_IN] = {"not-opted-in", false, IN_BOTH, "A workload has settings, but no `cluster`."},
 };

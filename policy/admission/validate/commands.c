@@ -65,6 +65,21 @@ const char *commands_find_state_probe(struct arena *arena, json_object *containe
     return field;
 }
 
+const char *commands_find_home_probe(struct arena *arena, json_object *containers)
+{
+    static const char *const probes[] = {"livenessProbe", "readinessProbe"};
+    struct buf *line = buf_new(arena, LONGEST_LINE);
+    for (size_t i = 0; i < json_count(containers); i++) {
+        for (size_t j = 0; j < COUNT_OF(probes); j++) {
+            buf_clear(line);
+            add_words(line, json_at(json_member(json_item(containers, i), probes[j]), "exec.command"));
+            if (strstr(buf_text(line), "_local_and_primary") || strstr(buf_text(line), "_local_and_master"))
+                return container_field(arena, i, probes[j]);
+        }
+    }
+    return NULL;
+}
+
 /* What a container says of cluster mode, as a set. */
 enum {
     SAYS_NO = 1,

@@ -76,6 +76,12 @@ void validate_mode(const struct workload *workload, const struct traits *traits,
     if (workload->settings.mode == MODE_REPLICATION) {
         check_is_no_cluster(workload, traits, findings);
         check_service_name(workload, findings);
+        if (traits->home_probe && workload->settings.manage != MANAGE_OBSERVE)
+            findings_add(findings, CHECK_PROBE_NEEDS_HOME, traits->home_probe,
+                         "probe the pod's own server alone, with the chart's ping_liveness_local.sh and "
+                         "ping_readiness_local.sh",
+                         "it fails while the chart's own primary is down, and so takes out the replica that "
+                         "is promoted");
     } else if (expects_a_cluster(workload)) {
         check_is_a_cluster(workload, traits, findings);
     }

@@ -15,6 +15,7 @@ const struct json_shape traits_container_shape[] = {
     {"envFrom", env_from_shape},
     {"readinessProbe", probe_shape},
     {"startupProbe", probe_shape},
+    {"livenessProbe", probe_shape},
     {0},
 };
 
@@ -33,6 +34,7 @@ struct traits *traits_decode(struct arena *arena, json_object *workload)
     traits->starts_in_order = !text_equal(json_text(workload, "spec.podManagementPolicy"), "Parallel");
     traits->surges = surges(json_at(workload, "spec.strategy"));
     traits->state_probe = commands_find_state_probe(arena, containers, &traits->state_probe_is_strict);
+    traits->home_probe = commands_find_home_probe(arena, containers);
     traits->server = commands_read_server(arena, spec);
     traits->host_limit = scheduling_host_limit(arena, spec);
     traits->zone_limit = scheduling_label_limit(arena, spec, LABEL_ZONE);

@@ -9,6 +9,7 @@ struct traits {
     bool surges;                /* as a Deployment */
     const char *state_probe;    /* the field of a probe that reads the cluster's state, or NULL */
     bool state_probe_is_strict; /* it cannot pass before the cluster is formed */
+    const char *home_probe;     /* the field of a probe that needs the chart's own primary, or NULL */
     struct server_signs server;
     struct host_limit host_limit, zone_limit;
     struct scheduling scheduling;
