@@ -134,6 +134,7 @@ struct report {
     const char *primary_ip; /* as INFO has it: a host name outside cluster mode */
     int primary_port;
     bool link_up, syncing;
+    bool has_followed; /* this process has been sent data by some primary, whatever its role now */
     /* A replica whose link has not been up since it started, was demoted, or was given this primary. It may
      * hold keys all the same. INFO shows the first two. The last takes an earlier probe, so it is missed just
      * after shardwarden starts; `replication_id` then still tells whose data the replica has. */

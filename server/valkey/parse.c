@@ -189,6 +189,7 @@ enum info_field {
     READ_ONLY_REFUSALS,
     CHANGES,
     EXPIRED_KEYS,
+    REPLICATED_BYTES,
     LIBRARIES,
     FIELD_COUNT
 };
@@ -230,6 +231,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [READ_ONLY_REFUSALS] = "errorstat_READONLY",
     [CHANGES] = "rdb_changes_since_last_save",
     [EXPIRED_KEYS] = "expired_keys",
+    [REPLICATED_BYTES] = "total_net_repl_input_bytes",
     [LIBRARIES] = "number_of_libraries",
 };
 
@@ -350,6 +352,7 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     report->function_libraries = count_of(fields[LIBRARIES]);
     report->changes = number_or(fields[CHANGES], 0);
     report->expired_keys = number_or(fields[EXPIRED_KEYS], 0);
+    report->has_followed = number_or(fields[REPLICATED_BYTES], 0) > 0;
     read_limits(fields, report);
     read_clients(fields, report);
 

@@ -87,7 +87,7 @@ static bool starts_as_primary(const struct node *node)
 {
     if (node->before && (!node->up || node->identity || node->is_parked))
         return node->before->starts_as_primary;
-    return node->up && !node->report->replica;
+    return node->up && !node->report->replica && !node->report->has_followed;
 }
 
 static void describe_role(struct arena *arena, struct topology *topology, struct node *node)
