@@ -117,6 +117,9 @@ struct commands commands_of(const struct action *action)
     struct commands commands = {.count = 0};
     if (action->kind == ACTION_MOVE_KEYS || action->kind == ACTION_MIGRATE_SLOTS)
         prepare_move(&commands, action);
+    /* This does nothing but show that we may end a pause, before we begin one. */
+    if (action->kind == ACTION_PAUSE)
+        add(&commands, COMMAND_RESUME_WRITES, action)->node = action->other;
     if (action->kind == ACTION_ADD_SLOTS || action->kind == ACTION_SEIZE_SLOTS ||
         action->kind == ACTION_FAILOVER_TAKEOVER)
         add_slots(&commands, action);

@@ -19,7 +19,7 @@ static bool may_begin(const struct plan *plan, const struct shard *shard, int64_
     EACH_NODE (node, plan->topology)
         if (node->up && node != shard->head && !node->report->replica && !node->is_contested)
             return false;
-    return plan->topology->reigning && shard->head &&
+    return plan->topology->reigning && shard->head && text_is_empty(plan->topology->snapshot->denial) &&
            history_age(plan->history, CALLED_OFF, shard->head->id) >= rest_ms;
 }
 

@@ -1,6 +1,8 @@
 /* The problems that no rule can mend. */
 #include "policy/status/diagnose.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "policy/access/fault.h"
 #include "policy/status/health.h"
@@ -108,8 +110,10 @@ static void diagnose_settings(struct plan *plan)
                      "Valkey's own configuration",
                      is_cluster ? "cluster-allow-replica-migration no" : "tls-replication if there is TLS");
     if (*topology->snapshot->denial)
-        plan_problem(plan, PROBLEM_COMMAND_DENIED, NULL,
-                     "%s. Allow it in the ACL, or set shardwarden.io/auth-user", topology->snapshot->denial);
+        plan_problem(plan, PROBLEM_COMMAND_DENIED, NULL, "%s. %s", topology->snapshot->denial,
+                     strstr(topology->snapshot->denial, "NOPERM")
+                         ? "Allow it in the ACL, or set shardwarden.io/auth-user"
+                         : "Remove its rename-command from Valkey's configuration");
     if (*topology->snapshot->desired->disagreement)
         plan_problem(plan, PROBLEM_WORKLOADS_DISAGREE, NULL, "%s: %s",
                      is_cluster ? "No slots move while the workloads disagree" : "The workloads disagree",

@@ -62,7 +62,7 @@ static void note_failure(struct cluster_worker *worker, struct progress *progres
     if (!failure || progress->failure || is_done_already(command->kind, failure))
         return;
     progress->failure = failure;
-    if (strstr(failure, "NOPERM"))
+    if (strstr(failure, "NOPERM") || strstr(failure, "unknown command"))
         note_setback(&worker->denial, command->node, failure, SETBACK_LASTS_MS);
     if (command->kind == COMMAND_MIGRATE_SLOTS && step_is_refusal(failure))
         note_setback(&worker->job_refusal, command->node, failure, JOB_AGAIN_MS);

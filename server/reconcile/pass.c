@@ -169,7 +169,9 @@ static int pace_failovers(const struct snapshot *snapshot, int again_ms)
     bool all_up = snapshot->abandoned_host_count == 0;
     for (size_t i = 0; i < snapshot->objects->pod_count; i++)
         all_up &= snapshot->reports[i].reach == REACH_UP;
-    return all_up ? WHILE_ALL_ARE_UP_MS : again_ms < AFTER_FAILURE_MS ? again_ms : AFTER_FAILURE_MS;
+    if (all_up)
+        return WHILE_ALL_ARE_UP_MS;
+    return again_ms < SOON_MS ? SOON_MS : again_ms < AFTER_FAILURE_MS ? again_ms : AFTER_FAILURE_MS;
 }
 
 /* Unless it `may_write` the record and its lookups are in, it only fails over. Without cluster mode a
@@ -243,6 +245,7 @@ static int stand_by(struct cluster_worker *worker, struct pass *pass)
     overtake_unfinished(worker);
     history_free(&worker->planner_history);
     worker->planner_history = (struct history){0};
+    worker->pause_run_id[0] = '\0'; /* a person may end the pause meanwhile */
     metrics_set_cluster(worker->namespace, worker->cluster, NULL);
     if (ownership_is_recorded(record_store_get(worker->store), &worker->self))
         (void)cluster_probe(worker, &pass->arena, &pass->objects);
