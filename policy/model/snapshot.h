@@ -41,6 +41,7 @@ struct snapshot {
     const char
         *routed_pod_uid; /* that the Service for writes was last found or made to select; may be NULL */
     const char *service_failure; /* why a Service cannot be kept; may be NULL */
+    bool cannot_route;           /* that for writes is not ours to move, so nothing waits for it */
 
     const char *move_failure;   /* why slots lately failed to move, or "" */
     const char *big_key;        /* the key that has stopped them, with its size and its pod; may be NULL */

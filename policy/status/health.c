@@ -118,9 +118,7 @@ static const char *flaw_of_reign(const struct plan *plan)
             return "A replica follows another than the primary";
     }
     bool is_routed = text_equal(snapshot->routed_pod_uid, shard->head->pod->meta.uid);
-    return is_routed || !text_is_empty(snapshot->service_failure)
-               ? NULL
-               : "The Service has yet to lead to the primary";
+    return is_routed || snapshot->cannot_route ? NULL : "The Service has yet to lead to the primary";
 }
 
 /* A server that is away is the cause of what its shard-mates lack, so those come first. */

@@ -1,8 +1,12 @@
 #include "server/kube/service.h"
 
+#include <string.h>
+
 #include "base/json.h"
 #include "base/json_write.h"
 #include "policy/model/keys.h"
+
+#define PORT_NAME "tcp-valkey"
 
 enum {
     TIMEOUT_MS = 2000,
@@ -35,6 +39,42 @@ static bool leads_right(json_object *service, const struct kept_service *wanted)
            (!wanted->ignores_readiness || json_is_true(service, "spec.publishNotReadyAddresses"));
 }
 
+/* A merge patch replaces the whole list. The port that clients dial stays, and so do any that the user added.
+ */
+static void put_ports(struct buf *out, int target, json_object *present)
+{
+    json_object *ports = json_at(present, "spec.ports");
+    int64_t port = target;
+    json_open_array(out, "ports");
+    for (size_t i = 0; i < json_count(ports); i++) {
+        if (text_equal(json_text(json_item(ports, i), "name"), PORT_NAME))
+            port = json_int(json_item(ports, i), "port", target);
+        else
+            json_put_raw(out, NULL,
+                         json_object_to_json_string_ext(json_item(ports, i), JSON_C_TO_STRING_PLAIN));
+    }
+    json_open_object(out, NULL);
+    json_put_text(out, "name", PORT_NAME);
+    json_put_int(out, "port", port);
+    json_put_int(out, "targetPort", target);
+    json_close_object(out);
+    json_close_array(out);
+}
+
+/* A workload may have been created later, or again. */
+static bool has_owners(struct arena *arena, json_object *service, const char *wanted)
+{
+    struct error error;
+    json_object *owners = json_parse(arena, span_of(wanted), NULL, &error);
+    json_object *present = json_at(service, "metadata.ownerReferences");
+    size_t found = 0;
+    for (size_t i = 0; i < json_count(owners); i++)
+        for (size_t j = 0; j < json_count(present); j++)
+            found +=
+                text_equal(json_text(json_item(owners, i), "uid"), json_text(json_item(present, j), "uid"));
+    return found == json_count(owners);
+}
+
 static void put_spec(struct buf *out, const struct kept_service *wanted, json_object *present)
 {
     json_open_object(out, "spec");
@@ -44,15 +84,8 @@ static void put_spec(struct buf *out, const struct kept_service *wanted, json_ob
     json_close_object(out);
     if (wanted->ignores_readiness)
         json_put_bool(out, "publishNotReadyAddresses", true);
-    if (!has_port(present, wanted->port)) {
-        json_open_array(out, "ports");
-        json_open_object(out, NULL);
-        json_put_text(out, "name", "tcp-valkey");
-        json_put_int(out, "port", wanted->port);
-        json_put_int(out, "targetPort", wanted->port);
-        json_close_object(out);
-        json_close_array(out);
-    }
+    if (!has_port(present, wanted->port))
+        put_ports(out, wanted->port, present);
     json_close_object(out);
 }
 
@@ -83,9 +116,10 @@ static const char *body_of(struct arena *arena, const struct kept_service *wante
 static enum service_outcome failure_of(const struct kept_service *wanted, const struct kube_answer *answer,
                                        struct error *error)
 {
-    if (answer->status != FORBIDDEN) {
+    /* A quota, or another's webhook, forbids in other words. */
+    if (answer->status != FORBIDDEN || !strstr(answer->error.text, " cannot ")) {
         error_set(error, "Service %s cannot be kept: %s", wanted->name, answer->error.text);
-        return SERVICE_FAILED;
+        return answer->status == FORBIDDEN ? SERVICE_REFUSED : SERVICE_FAILED;
     }
     error_set(error,
               "Service %s cannot be kept. Set the chart's rbac.services to true, or select " LABEL_ROLE
@@ -115,9 +149,8 @@ enum service_outcome service_keep(struct kube *kube, struct arena *arena, const 
                   wanted->name);
         return SERVICE_REFUSED;
     }
-    /* A workload that was deleted with --cascade=orphan leaves it without owners. */
     bool is_right = present && leads_right(present, wanted);
-    if (is_right && json_count(json_at(present, "metadata.ownerReferences")))
+    if (is_right && has_owners(arena, present, wanted->owners))
         return SERVICE_KEPT;
     if (!may_write(context)) {
         error_set(error, "Service %s cannot be kept: the API server is too slow", wanted->name);

@@ -19,15 +19,14 @@ struct routing {
     int64_t owned_until_ms;
     struct kept_service services[2]; /* for writes, and for reads */
     const char *pod_uid;
-    bool is_routed;
-    enum service_outcome outcome; /* the worst */
-    struct error failure;
+    enum service_outcome outcomes[2];
+    struct error failures[2];
 };
 
 struct router {
     struct errand errand;
     char tried_uid[64], routed_uid[64];
-    bool is_known; /* `routed_uid` */
+    enum service_outcome outcome; /* of the Service for writes; `routed_uid` counts only if that was kept */
     int64_t due_ms, failing_ms;
     struct error failure;
 };
@@ -42,16 +41,9 @@ static void keep_services(struct errand *errand)
 {
     struct routing *job = errand->data;
     cluster_begin_errand(errand, KUBE_LANE_BACKGROUND);
-    for (size_t i = 0; i < COUNT_OF(job->services); i++) {
-        struct error error;
-        enum service_outcome outcome = service_keep(job->worker->services->kube, &errand->arena,
-                                                    &job->services[i], may_write, job, &error);
-        job->is_routed |= i == 0 && outcome == SERVICE_KEPT;
-        if (outcome > job->outcome) {
-            job->outcome = outcome;
-            job->failure = error;
-        }
-    }
+    for (size_t i = 0; i < COUNT_OF(job->services); i++)
+        job->outcomes[i] = service_keep(job->worker->services->kube, &errand->arena, &job->services[i],
+                                        may_write, job, &job->failures[i]);
 }
 
 static void collect(struct router *router)
@@ -60,16 +52,17 @@ static void collect(struct router *router)
         return;
     const struct routing *job = router->errand.data;
     int64_t now_ms = clock_steady_ms();
-    router->is_known = job->is_routed;
-    text_copy(router->routed_uid, sizeof router->routed_uid, span_of(job->pod_uid));
-    router->failing_ms = job->outcome == SERVICE_KEPT ? 0 : router->failing_ms ? router->failing_ms : now_ms;
-    bool is_lasting = job->outcome == SERVICE_REFUSED ||
-                      (router->failing_ms && now_ms - router->failing_ms >= FAILURE_IS_NEWS_MS);
-    router->failure = is_lasting ? job->failure : (struct error){0};
+    bool has_failed = job->outcomes[0] == SERVICE_FAILED || job->outcomes[1] == SERVICE_FAILED;
     /* A change that met another is worth a second try at once. */
-    router->due_ms = now_ms + (job->outcome != SERVICE_FAILED ? CHECK_AGAIN_MS
-                               : router->failing_ms == now_ms ? 0
-                                                              : RETRY_MS);
+    router->due_ms = now_ms + (!has_failed ? CHECK_AGAIN_MS : router->failing_ms ? RETRY_MS : 0);
+    router->failing_ms = !has_failed ? 0 : router->failing_ms ? router->failing_ms : now_ms;
+    router->outcome = job->outcomes[0];
+    text_copy(router->routed_uid, sizeof router->routed_uid, span_of(job->pod_uid));
+    router->failure = (struct error){0};
+    for (size_t i = COUNT_OF(job->services); i-- > 0;)
+        if (job->outcomes[i] == SERVICE_REFUSED ||
+            (job->outcomes[i] == SERVICE_FAILED && now_ms - router->failing_ms >= FAILURE_IS_NEWS_MS))
+            router->failure = job->failures[i];
     arena_free(&router->errand.arena);
 }
 
@@ -79,7 +72,7 @@ void router_fill(struct cluster_worker *worker, struct arena *arena, struct snap
     if (!router)
         return;
     collect(router);
-    bool is_known = router->is_known;
+    bool is_known = router->outcome == SERVICE_KEPT;
     /* It leads nowhere until the pod has the label. */
     for (size_t i = 0; i < snapshot->objects->pod_count; i++) {
         const struct meta *pod = &snapshot->objects->pods[i]->meta;
@@ -87,6 +80,7 @@ void router_fill(struct cluster_worker *worker, struct arena *arena, struct snap
                     text_equal(pairs_get(&pod->labels, LABEL_POD_UID), pod->uid);
     }
     snapshot->routed_pod_uid = is_known ? arena_strdup(arena, router->routed_uid) : NULL;
+    snapshot->cannot_route = router->outcome == SERVICE_REFUSED;
     snapshot->service_failure = arena_strdup(arena, router->failure.text);
 }
 
@@ -135,7 +129,11 @@ void router_send(struct cluster_worker *worker, const struct plan *plan)
         collect(worker->router);
     if (!router_is_due(worker, plan) || !cluster_may_act(worker))
         return;
-    struct router *router = worker->router = worker->router ? worker->router : memory_alloc(sizeof *router);
+    if (!worker->router) {
+        worker->router = memory_alloc(sizeof *worker->router);
+        worker->router->outcome = SERVICE_FAILED;
+    }
+    struct router *router = worker->router;
     if (!router->errand.running) {
         text_copy(router->tried_uid, sizeof router->tried_uid, span_of(plan->writer_pod_uid));
         errand_start(&router->errand, keep_services, describe(&router->errand.arena, worker, plan));

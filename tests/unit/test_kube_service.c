@@ -87,14 +87,26 @@ static void it_moves_by_compare_and_swap_and_keeps_what_the_user_set(void **stat
     assert_int_equal(finish(job), SERVICE_FAILED);
 }
 
+static void a_new_target_port_keeps_the_port_that_clients_dial(void **state)
+{
+    struct keeping *job = start(*state, true, "200 OK",
+                                "{'metadata':{" OWNED "},'spec':{'ports':[{'name':'metrics','port':9121},"
+                                "{'name':'tcp-valkey','port':7000,'targetPort':7000}]}}");
+    assert_contains(
+        answer_write(job, "PATCH ", "200 OK"),
+        "[{\"name\":\"metrics\",\"port\":9121},{\"name\":\"tcp-valkey\",\"port\":7000,\"targetPort\":6379}]");
+    assert_int_equal(finish(job), SERVICE_KEPT);
+}
+
 static void one_that_is_right_is_not_written(void **state)
 {
     assert_int_equal(finish(start(*state, true, "200 OK", service(*state, OWNED, "new"))), SERVICE_KEPT);
 }
 
-static void one_without_owners_leads_right_even_if_it_can_get_none(void **state)
+static void one_with_old_owners_leads_right_even_if_it_can_get_no_others(void **state)
 {
-    struct keeping *job = start(*state, true, "200 OK", service(*state, OURS, "new"));
+    struct keeping *job =
+        start(*state, true, "200 OK", service(*state, OURS ",'ownerReferences':[{'uid':'earlier'}]", "new"));
     assert_contains(answer_write(job, "PATCH ", "403 No"), "ownerReferences");
     assert_int_equal(finish(job), SERVICE_KEPT);
 }
@@ -118,9 +130,13 @@ static void a_leader_that_may_have_been_replaced_writes_nothing(void **state)
 
 static void a_missing_permission_names_the_chart_value(void **state)
 {
-    struct keeping *job = start(*state, true, "403 No", "{'kind':'Status','message':'forbidden'}");
+    struct keeping *job =
+        start(*state, true, "403 No", "{'kind':'Status','message':'User sw cannot get resource'}");
     assert_int_equal(finish(job), SERVICE_REFUSED);
     assert_contains(job->error.text, "rbac.services");
+    job = start(*state, true, "403 No", "{'kind':'Status','message':'exceeded quota'}");
+    assert_int_equal(finish(job), SERVICE_REFUSED);
+    assert_null(strstr(job->error.text, "rbac.services"));
 }
 
 int main(void)
@@ -128,8 +144,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_missing_service_is_created_with_its_owners),
         ARENA_TEST(it_moves_by_compare_and_swap_and_keeps_what_the_user_set),
+        ARENA_TEST(a_new_target_port_keeps_the_port_that_clients_dial),
         ARENA_TEST(one_that_is_right_is_not_written),
-        ARENA_TEST(one_without_owners_leads_right_even_if_it_can_get_none),
+        ARENA_TEST(one_with_old_owners_leads_right_even_if_it_can_get_no_others),
         ARENA_TEST(anothers_service_is_left_alone),
         ARENA_TEST(a_leader_that_may_have_been_replaced_writes_nothing),
         ARENA_TEST(a_missing_permission_names_the_chart_value),

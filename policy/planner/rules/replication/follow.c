@@ -22,8 +22,7 @@ static void step_down(struct plan *plan, struct node *node)
     const char *message = plan_announce(plan, "%s has handed over to %s", node->name, head->name);
     node->hold = "it has handed over, and its clients have yet to move";
     plan_look_again(plan, LOOK_AFTER_ACTION_MS);
-    bool has_moved = text_equal(snapshot->routed_pod_uid, head->pod->meta.uid) ||
-                     !text_is_empty(snapshot->service_failure);
+    bool has_moved = text_equal(snapshot->routed_pod_uid, head->pod->meta.uid) || snapshot->cannot_route;
     if (!has_moved)
         return;
     bool has_surely = plan_has_lasted(plan, "routed", head->id, SERVICE_SURELY_MOVES_MS);
