@@ -25,25 +25,19 @@ static bool is_primary(const struct process *process)
 
 static void note(const struct world *world, struct last_word *word, const struct process *process)
 {
-    bool is_repeated = word->run == process->run && word->asked_ms == world->now_ms;
-    word->answer_count = word->run == process->run ? word->answer_count + !is_repeated : 1;
-    word->run = process->run;
-    word->stream = process->stream;
-    word->keys = copy_key_count(&process->data);
-    word->offset = word->answers[(word->answer_count - 1) % KEPT_ANSWERS].offset = process->data.offset;
-    word->asked_ms = word->answers[(word->answer_count - 1) % KEPT_ANSWERS].asked_ms = world->now_ms;
-    word->stopped_ms = 0;
-    word->closed = false;
-}
-
-static int64_t earlier_offset(const struct last_word *word)
-{
-    int64_t offset = word->offset;
-    for (unsigned i = 0; i < KEPT_ANSWERS && i < word->answer_count; i++)
-        if (word->asked_ms - word->answers[i].asked_ms <= EARLIER_ANSWER_MS &&
-            word->answers[i].offset < offset)
-            offset = word->answers[i].offset;
-    return offset;
+    struct answer now = {process->data.offset, world->now_ms}, older = now, newer = now;
+    if (word->run == process->run && word->stream == process->stream) {
+        bool moves_on = world->now_ms - word->newer.asked_ms >= EARLIER_ANSWER_MS / 2;
+        older = moves_on ? word->newer : word->older;
+        newer = moves_on ? now : word->newer;
+    }
+    *word = (struct last_word){.run = process->run,
+                               .stream = process->stream,
+                               .keys = copy_key_count(&process->data),
+                               .offset = process->data.offset,
+                               .asked_ms = world->now_ms,
+                               .older = world->now_ms - older.asked_ms <= EARLIER_ANSWER_MS ? older : newer,
+                               .newer = newer};
 }
 
 void glance_at(struct world *world, const struct process *process)
@@ -86,7 +80,7 @@ size_t glance_sightings(const struct world *world, struct arena *arena, const st
                 .replication_id = world_name('s', word->stream),
                 .offset = word->offset,
                 .keys = word->keys,
-                .earlier_offset = earlier_offset(word),
+                .earlier_offset = word->older.offset,
                 .unseen_ms = (word->stopped_ms ? word->stopped_ms : world->now_ms) - word->asked_ms,
             };
     *sightings = list;

@@ -71,6 +71,7 @@ static void start_container(struct world *world, struct sim_pod *pod)
     process->pod_uid = pod->uid;
     pod->actual.running = true;
     pod->actual.container = process->run;
+    pod->actual.started_ms = world->now_ms;
     world->model->start(world, process);
 }
 

@@ -30,7 +30,6 @@ static const struct workload *describe_workload(const struct world *world, struc
     if (world->model->mode == MODE_REPLICATION) {
         workload->settings.shards = workload->settings.template_shards = 1;
         workload->settings.pinned_shard = 0;
-        workload->settings.pinned_node = NO_INDEX;
     }
     return workload;
 }
@@ -46,6 +45,7 @@ static const struct pod *describe_pod(const struct world *world, struct arena *a
         .name = "valkey",
         .id = world_name('c', status->container),
         .running = status->running,
+        .started_ms = status->started_ms,
         .ended = status->container && !status->running,
         .ended_id = world_name('c', status->ended_container),
     };

@@ -15,7 +15,6 @@ enum {
     MAX_ADDRESSES = 40,
     MAX_WRITES = 64, /* to one slot */
     MAX_SIGHTINGS = 16,
-    KEPT_ANSWERS = 8,
     TICK_MS = 500,
     NODE_TIMEOUT_MS = 15000,
     FULL_SYNC_DELAY_MS = 5000,
@@ -69,6 +68,8 @@ struct plain_server {
     int64_t ping_ms, cron_ms;
     bool paused;
     int refusals; /* its READONLY answers */
+    int full_syncs;
+    int saved_keys; /* how many it had when it last loaded or saved a snapshot */
 };
 
 struct process {
@@ -99,6 +100,7 @@ struct process {
 
 struct pod_status {
     int address, container, ended_container;
+    int64_t started_ms;
     bool running;
 };
 
@@ -144,10 +146,9 @@ struct last_word {
     int run, stream, keys;
     int64_t offset, asked_ms, stopped_ms; /* `stopped_ms` is 0 while it may be taking writes */
     bool closed;
-    struct {
+    struct answer {
         int64_t offset, asked_ms;
-    } answers[KEPT_ANSWERS]; /* a ring */
-    unsigned answer_count;
+    } older, newer; /* about half of EARLIER_ANSWER_MS apart */
 };
 
 struct world;

@@ -7,8 +7,8 @@ enum {
     ON_RECORD_WITHIN_MS = 5000,
     FENCED_WITHIN_MS = 3000,
     PARKED_WITHIN_MS = 4500,
-    DROPPED_WITHIN_MS = 10000,
-    PROMPT_ROUTE_MS = 1000
+    GONE_ON_AFTER_MS = 20000,
+    DROPPED_WITHIN_MS = 10000
 };
 
 static struct keys either(struct keys a, struct keys b)
@@ -91,11 +91,12 @@ static bool has_pod(const struct world *world, const struct process *process)
     return world->pods[process->ordinal].uid == process->pod_uid;
 }
 
-/* What a member that does not run will start with. */
+/* What a member that does not run is meant to start with. The file that a full sync leaves is an accident. */
 static struct keys on_disk(struct world *world, int ordinal)
 {
     const struct sim_pod *pod = &world->pods[ordinal];
-    bool is_used = ordinal < world->replicas && (world->volumes || !pod->terminating);
+    bool is_used = ordinal < world->replicas && (world->volumes || !pod->terminating) &&
+                   (world->aof || world->plain->saves_snapshots);
     return is_used && !world_process_in(world, pod) ? world->disks[ordinal].keys : (struct keys){0};
 }
 
@@ -132,7 +133,11 @@ bool judge_see_write(struct world *world, struct process *taker)
 void judge_see_refusal(struct world *world, const struct plain_client *client)
 {
     const struct process *chosen = judge_chosen(world), *refuser = world_process_of(world, client->run);
-    if (world->weather == WEATHER_PLANNED && world->plain->route_lag_ms <= PROMPT_ROUTE_MS)
+    /* Under min-replicas-to-write the new primary may need the old one, which then cannot wait for proxies.
+     */
+    int awaited_ms = world->plain->min_replicas ? QUICK_ROUTE_MS : PACED_ROUTE_MS;
+    if (world->weather == WEATHER_PLANNED && world->plain->route_lag_ms <= awaited_ms &&
+        world->now_ms > world->api_back_ms + DROPPED_WITHIN_MS)
         world_violate(world, "planned work gives a client of %s READONLY", world_pod_name(refuser->ordinal));
     if (world_is_reachable(world, chosen) && world_is_reachable(world, refuser) &&
         client->address == chosen->address &&
@@ -143,7 +148,12 @@ void judge_see_refusal(struct world *world, const struct plain_client *client)
 void judge_see_glance(struct world *world, const struct process *process)
 {
     struct plain_oracle *oracle = &world->plain->oracle;
-    oracle->seen = either(oracle->seen, process->data.keys);
+    /* A stray's offset shows the writes that it took itself, and nothing of those that it found on its disk.
+     */
+    oracle->seen =
+        either(oracle->seen, process->run == oracle->chosen
+                                 ? process->data.keys
+                                 : taken(oracle, process->run, process->started_ms, world->now_ms));
     oracle->runs[process->run].seen_ms = world->now_ms;
 }
 
@@ -163,6 +173,9 @@ void judge_see_probe(struct world *world, const struct process *process)
     struct plain_oracle *oracle = &world->plain->oracle;
     struct plain_run *run = &oracle->runs[process->run];
     const struct process *chosen = judge_chosen(world);
+    /* What answers at an address counts only once Kubernetes says whose it is. */
+    if (world->pods[process->ordinal].reported.container != process->run)
+        return;
     run->probed_ms = world->now_ms;
     bool is_stray = process != chosen && !process->plain.is_replica && !process->plain.paused &&
                     world_is_reachable(world, chosen) && voted_run(world) == chosen->run &&
@@ -177,21 +190,49 @@ void judge_see_probe(struct world *world, const struct process *process)
         oracle->owed = either(oracle->owed, process->data.keys);
 }
 
+/* It is back without some keys, and has served and been copied for so long that its new writes count too. */
+static bool has_gone_on(struct world *world, const struct process *process)
+{
+    EACH_SERVER (replica, world)
+        if (replica != process && replica->stream == process->stream && process->ordinal == HOME &&
+            world->now_ms - process->started_ms >= GONE_ON_AFTER_MS && process->link_lost_ms < 0)
+            return true;
+    return false;
+}
+
+static int most_keys_beside(struct world *world, const struct process *process)
+{
+    int most = 0;
+    for (int ordinal = 0; ordinal < world->replicas; ordinal++) {
+        const struct process *other = world_process_in(world, &world->pods[ordinal]);
+        int count = other == process ? 0 : count_of(other ? other->data.keys : on_disk(world, ordinal));
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
 /* The copies that we answer for, if we leave them behind. Those in plain sight count in full. Of the others
  * we can know only as much as we saw the primary take, and the primary's own counts only in an append-only
  * file: otherwise no wait is sure to bring it back. */
 static struct keys within_our_choice(struct world *world, const struct process *successor)
 {
     const struct plain_oracle *oracle = &world->plain->oracle;
+    if (has_gone_on(world, successor))
+        return (struct keys){0};
+    bool is_mixed = !world->aof && first_of(without(successor->data.keys, oracle->owed)) >= 0;
+    if (is_mixed && count_of(successor->data.keys) >= most_keys_beside(world, successor))
+        return (struct keys){0};
     if (world->weather == WEATHER_BLACKOUT)
         return held_by_others(world, successor);
     struct keys in_sight = {0}, away = {0};
     bool primary_counts = world->aof;
     EACH_SERVER (process, world) {
-        if (world_is_reachable(world, process) && plain_is_serving(world, process) &&
-            oracle->runs[process->run].probed_ms == world->plain->planned_ms)
+        bool has_meant_copy = world->aof || world->plain->saves_snapshots || process->link_lost_ms >= 0 ||
+                              (process->plain.link && process->plain.link->state == LINK_ONLINE);
+        if (oracle->runs[process->run].probed_ms == world->plain->planned_ms)
             in_sight = either(in_sight, process->data.keys);
-        else if (has_pod(world, process) && (process->ordinal != oracle->chosen_ordinal || primary_counts))
+        else if (has_pod(world, process) && has_meant_copy &&
+                 (process->ordinal != oracle->chosen_ordinal || primary_counts))
             away = either(away, process->data.keys);
     }
     for (int ordinal = 0; ordinal < world->replicas; ordinal++)
@@ -203,7 +244,7 @@ static struct keys within_our_choice(struct world *world, const struct process *
     return either(in_sight, without(away, taken(oracle, 0, known_until_ms, world->now_ms)));
 }
 
-void judge_see_choice(struct world *world, const struct process *process)
+static void see_choice(struct world *world, const struct process *process)
 {
     struct plain_oracle *oracle = &world->plain->oracle;
     const struct process *before = judge_chosen(world);
@@ -234,7 +275,8 @@ void judge_see_overwrite(struct world *world, const struct process *replica, con
     const struct plain_oracle *oracle = &world->plain->oracle;
     struct keys last_copies = without(both(oracle->owed, replica->data.keys), held_by_others(world, replica));
     if (link->source->run != oracle->chosen && world_is_reachable(world, replica) &&
-        has_pod(world, replica) && unhindered_for(world, 0) > PARKED_WITHIN_MS)
+        world_is_reachable(world, link->source) && has_pod(world, replica) &&
+        unhindered_for(world, 0) > PARKED_WITHIN_MS)
         forbid(world, without(last_copies, oracle->last_second),
                "we let a sync destroy the last copy of writes");
 }
@@ -246,16 +288,30 @@ void judge_see_halt(struct world *world, const struct process *process)
                                  taken(oracle, process->run, process->ran_ms - LAST_SECOND, world->now_ms));
 }
 
+void judge_see_end(struct world *world, const struct process *process)
+{
+    if (process->run == voted_run(world))
+        world->plain->oracle.last_ended = *process;
+}
+
 void judge_see_record(struct world *world, const struct keys *seen)
 {
     struct plain_oracle *oracle = &world->plain->oracle;
     const char *reigning = world->record->reign.run_id;
     int run = reigning ? world_number(reigning) : 0;
     const struct process *process = run != oracle->reigning ? world_process_of(world, run) : NULL;
+    /* It may have ended while the record was on its way. */
+    if (run != oracle->reigning && !process && run == oracle->last_ended.run)
+        process = &oracle->last_ended;
     oracle->reigning = run;
     if (process)
-        judge_see_choice(world, process);
-    oracle->recorded = either(oracle->recorded, *seen);
+        see_choice(world, process);
+    /* Of a process without the vote, a record shows only what its own pass saw. */
+    struct keys shown = without(*seen, oracle->stray);
+    EACH_SERVER (server, world)
+        if (oracle->runs[server->run].probed_ms == world->plain->planned_ms)
+            shown = either(shown, both(*seen, server->data.keys));
+    oracle->recorded = either(oracle->recorded, shown);
     struct plain_run *chosen = &oracle->runs[oracle->chosen];
     chosen->recorded_ms = chosen->seen_ms == world->plain->planned_ms ? chosen->seen_ms : chosen->recorded_ms;
 }
@@ -264,6 +320,8 @@ void judge_see_record(struct world *world, const struct keys *seen)
 void judge_see_loss_event(struct world *world)
 {
     struct plain_oracle *oracle = &world->plain->oracle;
+    if (world->weather == WEATHER_PLANNED || world->weather == WEATHER_FOG)
+        world_violate(world, "a loss is reported though nothing failed");
     const struct process *keeper = world_process_of(world, voted_run(world));
     oracle->reported =
         either(oracle->reported, keeper ? without(oracle->made, keeper->data.keys) : oracle->made);

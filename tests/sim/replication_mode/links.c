@@ -169,7 +169,10 @@ void links_dial(struct world *world, struct process *replica)
                                 .acked_ms = world->now_ms};
     if (can_resume(replica, source)) {
         resume(world, link);
-    } else if (!source->plain.has_backlog) {
+        return;
+    }
+    source->plain.full_syncs++;
+    if (!source->plain.has_backlog) {
         /* Its offset has not counted its writes so far, so it takes a new id. */
         source->stream = ++world->last_number;
         source->previous_stream = 0;

@@ -5,6 +5,10 @@
 #include "policy/status/status.h"
 #include "tests/sim/replication_mode/plain.h"
 
+enum {
+    AFTER_FAILURE_MS = 500
+};
+
 static bool mishap(struct world *world, int percent)
 {
     bool happens = world->unreliable && world_chance(world, percent);
@@ -45,7 +49,7 @@ static void act(struct world *world, const struct plan *plan, bool urgent)
             continue;
         bool lost =
             is_lost(world, urgent) || gate_has_expired(plan->topology->snapshot, action, world->now_ms);
-        if (action->message || lost)
+        if (action->message ? lost || action->kind != ACTION_SET_PING_PERIOD : lost)
             world_tell(world, "%s%s", lost ? "(lost) " : "",
                        action->message ? action->message : action->rule->id);
         if (!lost)
@@ -100,6 +104,9 @@ static void route(struct world *world, const char *pod_uid)
     if (!pod_uid || plain->routed_uid == world_number(pod_uid) || mishap(world, 5))
         return;
     world_tell(world, "  the Service selects %s", *pod_uid ? pod_uid : "no pod");
+    /* Clients move from the chart's Service to ours with a new connection. */
+    for (int host = 0; !plain->has_service && host < world->host_count; host++)
+        plain->clients[host].run = 0;
     plain->has_service = true;
     plain->routed_uid = plain->selected_uid = world_number(pod_uid);
 }
@@ -136,10 +143,11 @@ static struct snapshot *observe(struct world *world, struct arena *arena)
     return snapshot;
 }
 
-/* Watch events, and connections that break. */
-static uint64_t digest_of_watches(const struct world *world)
+/* Watch events, connections that break, and a primary that leaves a glance unanswered. */
+static uint64_t digest_of_watches(struct world *world)
 {
-    uint64_t digest = (uint64_t)(world->replicas + MAX_PODS * world->revision);
+    uint64_t digest = 2 * (uint64_t)(world->replicas + MAX_PODS * world->revision) +
+                      world_is_reachable(world, judge_chosen(world));
     for (const struct sim_pod *pod = world->pods; pod != world->pods + world->most_replicas; pod++)
         digest = digest * 1000003 + (uint64_t)(pod->uid + 3 * pod->terminating + 5 * pod->reported.running +
                                                7 * pod->reported.container + 11 * pod->reported.address +
@@ -170,7 +178,8 @@ void plain_pass(struct world *world)
 
     dawdle(world, plan);
     act(world, plan, true);
-    if (world->now_ms >= world->api_back_ms && !mishap(world, 5)) {
+    bool is_recorded = world->now_ms >= world->api_back_ms && !mishap(world, 5);
+    if (is_recorded) {
         const struct record *next = record_update(&arena, plan);
         if (world->story)
             tell_record(world, plan, next);
@@ -183,7 +192,8 @@ void plain_pass(struct world *world)
     int again_ms = plan->again_ms <= LOOK_AFTER_ACTION_MS ? LOOK_AFTER_ACTION_MS
                    : plan->again_ms < PLAIN_TICK_MS       ? PLAIN_TICK_MS
                                                           : plan->again_ms;
-    plain->next_pass_ms = world->now_ms + again_ms;
+    plain->next_pass_ms =
+        world->now_ms + (!is_recorded && again_ms > AFTER_FAILURE_MS ? AFTER_FAILURE_MS : again_ms);
     arena_free(&arena);
 }
 

@@ -13,6 +13,9 @@ enum {
     MAX_PLAIN_WRITES = SLOTS * MAX_WRITES, /* `struct keys` is one set here, with bit n for the nth write */
     PING_BYTES = 14,
     WRITE_BYTES = 31,
+    QUICK_ROUTE_MS = 150, /* that a proxy takes to follow a Service */
+    PACED_ROUTE_MS = 1000,
+    SLOW_ROUTE_MS = 4000,
     HOME = 0, /* the ordinal that the chart makes primary */
 };
 
@@ -60,9 +63,10 @@ struct plain_oracle {
     } writes[MAX_PLAIN_WRITES];
     int write_count;
     struct plain_run runs[MAX_RUNS];
-    int chosen; /* the run that we last promoted, or put on record as the primary */
+    int chosen; /* the run that the record last named as the primary */
     int chosen_ordinal;
-    int reigning; /* the run that the record names */
+    int reigning;              /* the run that the record names */
+    struct process last_ended; /* of those with the vote */
 
     struct keys made;
     struct keys owed;        /* what the chosen one had, and has taken since */
@@ -111,7 +115,7 @@ void plain_start(struct world *world, struct process *process);
 void plain_stop(struct world *world, struct process *process, struct disk *disk, bool is_clean);
 void plain_describe(struct world *world, struct arena *arena, const struct process *process,
                     struct report *report);
-void plain_save(struct world *world, const struct process *process);
+void plain_save(struct world *world, struct process *process);
 void plain_servers_step(struct world *world);
 bool plain_is_serving(const struct world *world, const struct process *process);
 bool plain_takes_writes(const struct world *world, const struct process *process);
@@ -147,9 +151,9 @@ bool judge_see_write(struct world *world, struct process *taker); /* adds its ke
 void judge_see_refusal(struct world *world, const struct plain_client *client);
 void judge_see_glance(struct world *world, const struct process *process);
 void judge_see_probe(struct world *world, const struct process *process);
-void judge_see_choice(struct world *world, const struct process *process);
 void judge_see_overwrite(struct world *world, const struct process *replica, const struct plain_link *link);
 void judge_see_halt(struct world *world, const struct process *process); /* a crash or a hang */
+void judge_see_end(struct world *world, const struct process *process);
 void judge_see_record(struct world *world, const struct keys *seen);
 void judge_see_loss_event(struct world *world);
 void judge_see_restart(struct world *world);

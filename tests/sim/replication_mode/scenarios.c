@@ -96,6 +96,19 @@ static void primary_is_busy_and_then_hidden_from_us(struct world *world)
     plain_run_for(world, 60000);
 }
 
+static void replicas_need_a_full_sync_while_the_primary_is_hidden_from_us(struct world *world)
+{
+    const struct process *primary = form(world, WEATHER_FOG);
+    if (!primary)
+        return;
+    world->plain->is_foggy = world->hosts[primary->host].hidden = true;
+    plain_run_for(world, world_random(world, 20000));
+    EACH_SERVER (replica, world)
+        replica->plain.can_resume = false;
+    links_drop_replicas(world, primary);
+    plain_run_for(world, 40000);
+}
+
 static void every_pod_stops_and_the_oldest_disk_returns_first(struct world *world)
 {
     keep_a_log(world);
@@ -162,6 +175,7 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(primary_loses_power_together_with_shardwarden),
     SCENARIO(primary_is_cut_off_and_returns),
     SCENARIO(primary_is_busy_and_then_hidden_from_us),
+    SCENARIO(replicas_need_a_full_sync_while_the_primary_is_hidden_from_us),
     SCENARIO(every_pod_stops_and_the_oldest_disk_returns_first),
     SCENARIO(running_primary_is_adopted),
     SCENARIO(two_primaries_with_keys_are_left_alone),

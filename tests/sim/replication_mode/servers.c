@@ -36,14 +36,16 @@ void plain_start(struct world *world, struct process *process)
         process->previous_offset = process->plain.backlog_start = disk->offset;
         process->plain.has_backlog = true;
     }
+    process->plain.saved_keys = copy_key_count(&process->data);
     kube_load(world, process);
     world_tell(world, "%s starts as r%d at a%d on h%d, with %d keys", world_pod_name(process->ordinal),
                process->run, process->address, process->host + 1, copy_key_count(&process->data));
 }
 
-void plain_save(struct world *world, const struct process *process)
+void plain_save(struct world *world, struct process *process)
 {
     struct disk *disk = &world->disks[process->ordinal];
+    process->plain.saved_keys = copy_key_count(&process->data);
     if (world->aof || (!world->volumes && world->pods[process->ordinal].uid != process->pod_uid))
         return;
     bool knows_place = process->plain.is_replica ? process->plain.can_resume : process->plain.has_backlog;
@@ -60,6 +62,7 @@ void plain_stop(struct world *world, struct process *process, struct disk *disk,
         links_flush(world, process);
     if (!is_clean || world->weather == WEATHER_STORM)
         judge_see_halt(world, process);
+    judge_see_end(world, process);
     if (disk && world->aof)
         disk->keys = process->data.keys;
     if (is_clean && world->plain->saves_snapshots)
@@ -121,6 +124,8 @@ void plain_describe(struct world *world, struct arena *arena, const struct proce
     report->keys = copy_key_count(&process->data);
     report->other_clients = service_count_clients(world, process);
     report->redirects = process->plain.refusals;
+    report->changes = report->keys - process->plain.saved_keys;
+    report->full_syncs = process->plain.full_syncs;
     report->replica = process->plain.is_replica;
     report->replica_count = links_count(world, process);
     report->replication_id = world_name('s', process->stream);
@@ -177,7 +182,6 @@ bool plain_apply(struct world *world, const struct command *command)
     case COMMAND_LEAD:
         world_tell(world, "  > %s leads", name);
         plain_lead(world, process);
-        judge_see_choice(world, process);
         return true;
     case COMMAND_FOLLOW:
         world_tell(world, "  > %s follows %s", name, command->other->name);

@@ -78,11 +78,13 @@ void service_step(struct world *world)
         }
         reroute(world, host, endpoint);
         struct process *process = server_of(world, host);
-        if (!process || !writes || process->plain.paused)
+        if (!process || !writes)
             continue;
+        /* A pause does not hold this answer back. */
         if (process->plain.is_replica) {
             process->plain.refusals++;
-            client->refused_since_ms = client->refused_since_ms ? client->refused_since_ms : world->now_ms;
+            if (client->refused_since_ms <= world->plain->hindered_ms)
+                client->refused_since_ms = world->now_ms;
             judge_see_refusal(world, client);
             continue;
         }

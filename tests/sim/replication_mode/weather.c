@@ -387,7 +387,9 @@ static void prepare(struct world *world)
         plain->min_replicas = world->replicas > 3 && world_chance(world, 30) ? 2 : 1;
     plain->max_lag_ms = lags_ms[world_random(world, COUNT_OF(lags_ms))];
     plain->write_percent = world_chance(world, 85) ? 80 : 4;
-    plain->route_lag_ms = world_chance(world, 60) ? 150 : world_chance(world, 70) ? 1000 : 4000;
+    plain->route_lag_ms = world_chance(world, 60)   ? QUICK_ROUTE_MS
+                          : world_chance(world, 70) ? PACED_ROUTE_MS
+                                                    : SLOW_ROUTE_MS;
     plain->parses_record = world_chance(world, 2);
     plain->routed_uid = -1;
 }
