@@ -58,10 +58,14 @@ struct record_identity {
     /* Without cluster mode. */
     const char *stream;         /* the one of the reign's `streams` that its keys came from, or "" */
     const char *replication_id; /* that it had then */
+    int64_t position;           /* in `stream`, if it has gone on from there under another id; otherwise 0 */
+    bool is_live;               /* this process has had them from that stream itself, and not from a disk */
     bool in_sync;               /* when its primary last answered */
+    bool is_overtaken;          /* since it last answered, by a replica that was in sync */
     bool has_log;               /* an append-only file */
     bool starts_as_primary;     /* by its configuration */
     bool may_be_paused;         /* by us, for a handover */
+    bool has_own_writes;        /* taken during a vacancy, so that only its end shows whether they are lost */
     bool loss_told;             /* of writes that it took while it was not the primary */
 };
 

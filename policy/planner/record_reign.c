@@ -52,15 +52,22 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     bool has_primarys = primary && text_equal(report->replication_id, primary->report->replication_id);
     identity.stream = has_primarys ? report->replication_id : node->copy.stream;
     identity.replication_id = report->replication_id;
+    if (!text_equal(identity.stream, report->replication_id) && node->copy.position != NO_POSITION)
+        identity.position = node->copy.position;
     identity.in_sync = is_in_sync(node, primary);
-    identity.has_log = report->aof || report->wants_aof;
+    identity.is_live = identity.in_sync || node->copy.is_live;
+    identity.has_log = report_has_log(report);
     identity.keeps_nothing &= !identity.has_log;
     identity.starts_as_primary = node->starts_as_primary;
     identity.may_be_paused = may_be_paused(topology, node);
-    identity.loss_told = node != primary && (losses_has_own_writes(plan, node) ||
-                                             (node->identity && node->identity->loss_told && !node->linked));
+    bool was_told = node->identity && node->identity->loss_told && !node->linked;
+    bool has_own_writes = losses_has_own_writes(plan, node);
+    identity.has_own_writes = !primary && !was_told && has_own_writes;
+    identity.loss_told = node != primary && (was_told || (primary && has_own_writes));
     identity.voted_out_ms = node->before ? node->before->voted_out_ms : 0;
-    identity.elected_ms = 0;
+    identity.elected_ms = node == plan->crowned ? topology->snapshot->wall_ms
+                          : node->identity      ? node->identity->elected_ms
+                                                : 0;
     return identity;
 }
 
@@ -80,6 +87,15 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
     return record_find_member(next, identity->member) || missing->may_return;
 }
 
+/* Another replica has kept up for a while without it. */
+static bool is_overtaken(const struct plan *plan, const struct missing_node *missing)
+{
+    EACH_NODE (node, plan->topology)
+        if (node->streaming && node_is_in_sync(node))
+            return history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
+    return false;
+}
+
 static void record_identities(struct arena *arena, const struct plan *plan, const struct node *primary,
                               struct record *next)
 {
@@ -91,6 +107,11 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         struct record_identity *identity = ARENA_PUSH(arena, next->identities, next->identity_count);
         *identity = *missing->identity;
         identity->gone = missing->gone;
+        identity->has_own_writes &= !primary;
+        identity->is_overtaken |= is_overtaken(plan, missing);
+        if (topology->shards->head &&
+            history_lasting(plan->history, "unseen replica", missing->id) >= STALL_IS_REAL_MS)
+            identity->in_sync = false;
     }
     EACH_NODE (node, topology)
         if (node->up && !node->is_contested)
@@ -102,8 +123,12 @@ void record_reign(struct arena *arena, const struct plan *plan, struct record *n
     const struct topology *topology = plan->topology;
     const struct node *primary = plan->crowned ? plan->crowned : topology->shards->head;
     next->vote = plan->vote;
-    if (!primary && !topology->reigning)
+    /* Also before the first reign: once a member is fenced, nothing else shows that it starts as a primary.
+     */
+    if (!primary && !topology->reigning) {
+        record_identities(arena, plan, NULL, next);
         return;
+    }
     next->reign = primary ? reign_of(arena, plan, primary) : topology->record->reign;
     if (!primary) {
         next->reign.streams = topology->streams;

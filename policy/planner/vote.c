@@ -4,12 +4,18 @@
 #include "policy/planner/gate.h"
 #include "policy/status/losses.h"
 
+/* A snapshot that names no stream of ours may be older than the record says. */
+static bool is_of_doubtful_age(const struct node *node)
+{
+    return node->copy.position == NO_POSITION && !report_has_log(node->report);
+}
+
 bool vote_has_better_copy(const struct node *node, const struct node *other)
 {
     const struct data_copy *a = &node->copy, *b = &other->copy;
     if (a->is_primarys != b->is_primarys)
         return a->is_primarys;
-    if (a->recency != b->recency)
+    if (a->recency != b->recency && !is_of_doubtful_age(a->recency > b->recency ? node : other))
         return a->recency > b->recency;
     if (a->position != NO_POSITION && b->position != NO_POSITION)
         return a->position > b->position;

@@ -24,7 +24,7 @@ static const char *amount_lost(struct plan *plan, const struct node *successor)
     bool is_latest = copy->recency == (int)topology->stream_count;
     bool continues = is_latest && copy->position != NO_POSITION;
     bool is_exact = successor->current || !topology->shards->vacancy.missing;
-    if ((copy->is_primarys && is_latest && !continues) ||
+    if ((copy->is_primarys && is_latest && !continues && report_has_log(successor->report)) ||
         (continues && is_exact && last.run_id && copy->position >= last.offset))
         return NULL;
     if (!continues && last.unseen_ms <= LAST_SECOND_MS && last.keys == 0 &&
@@ -40,27 +40,82 @@ static const char *amount_lost(struct plan *plan, const struct node *successor)
     return keys == 0 ? "all keys were lost" : "keys may have been lost";
 }
 
-bool losses_has_own_writes(const struct plan *plan, const struct node *node)
+static const struct node *primary_of(const struct plan *plan)
 {
-    const struct node *primary = plan->crowned ? plan->crowned : node->shard->head;
+    return plan->crowned ? plan->crowned : plan->topology->shards->head;
+}
+
+/* The same process, or the next one on its append-only file. */
+static bool has_keys_of(const struct node *node, const struct record_identity *identity)
+{
+    return node->up && node->before == identity &&
+           (node->identity || (identity->has_log && report_has_log(node->report) && node->report->keys));
+}
+
+/* One change of offset in fourteen has the length of so many pings, but those come once a second at most. */
+static bool has_written_since(const struct report *report, int64_t offset)
+{
+    return stream_has_writes(offset, report->offset) ||
+           report->offset - offset > (report->uptime_s + 1) * STREAM_PING_BYTES;
+}
+
+static bool shows_own_writes(const struct node *node, const struct node *primary)
+{
     const struct report *report = node->report;
-    if (!primary || node == primary || !node->up || node->is_contested ||
-        (report->replica && !report->never_synced) ||
-        text_equal(report->replication_id, primary->report->replication_id))
+    if (report->keys == 0 || (report->replica && !report->never_synced) ||
+        (primary && text_equal(report->replication_id, primary->report->replication_id)))
         return false;
     /* It led before, or has loaded the snapshot of a member that did. */
-    if (text_equal(report->replication_id, node->copy.stream) &&
-        text_equal(report->replication_id, primary->report->previous_replication_id))
-        return !report_has_all_writes_of(primary->report, report);
     if (text_equal(report->replication_id, node->copy.stream))
-        return !report->replica;
+        return primary && (text_equal(report->replication_id, primary->report->previous_replication_id)
+                               ? !report_has_all_writes_of(primary->report, report)
+                               : !report->replica);
     /* A key that expires moves the offset too, but is no change. */
     if (!text_is_empty(report->previous_replication_id))
-        return stream_has_writes(report->previous_offset, report->offset) &&
+        return has_written_since(report, report->previous_offset) &&
                (report->changes || !report->expired_keys);
-    /* Loading an append-only file counts as changes. With no stream, the offset counts the commands added
-     * since. */
-    return report->aof ? report->offset > report->expired_keys : report->changes > 0;
+    /* A snapshot resets the count of changes. */
+    if (!report_has_log(report))
+        return report->changes > 0 || node->starts_as_primary;
+    /* Loading an append-only file counts as changes. Until a replica comes, the offset counts the commands
+     * added since. */
+    return report->full_syncs ? has_written_since(report, report->expired_keys)
+                              : report->offset > report->expired_keys;
+}
+
+bool losses_has_own_writes(const struct plan *plan, const struct node *node)
+{
+    const struct node *primary = primary_of(plan);
+    return node != primary && node->up && !node->is_contested &&
+           (shows_own_writes(node, primary) ||
+            (node->before && node->before->has_own_writes && has_keys_of(node, node->before)));
+}
+
+static void tell_of_own_writes(struct plan *plan, const char *name)
+{
+    losses_add(plan,
+               arena_printf(plan->arena,
+                            "writes may have been lost: %s took some while it was not the primary", name));
+}
+
+/* Whoever has them may yet be elected, so they are lost only once another is, or once they are gone. */
+static void find_lost_own_writes(struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    EACH_NODE (node, topology)
+        if (primary_of(plan) && losses_has_own_writes(plan, node) &&
+            !(node->identity && node->identity->loss_told))
+            tell_of_own_writes(plan, node->name);
+    for (size_t i = 0; i < topology->missing_count; i++) {
+        const struct record_identity *identity = topology->missing[i].identity;
+        bool is_back = false, are_kept = false;
+        EACH_NODE (node, topology) {
+            is_back |= node->up && node->before == identity;
+            are_kept |= has_keys_of(node, identity);
+        }
+        if (identity->has_own_writes && !are_kept && (is_back || primary_of(plan)))
+            tell_of_own_writes(plan, identity->member);
+    }
 }
 
 void losses_find_in_replication(struct plan *plan)
@@ -75,10 +130,6 @@ void losses_find_in_replication(struct plan *plan)
     else if (amount)
         losses_add(plan, arena_printf(plan->arena, "%s: %s serves in place of %s", amount, successor->name,
                                       topology->reigning->member));
-    EACH_NODE (node, topology)
-        if (topology->settings->manage != MANAGE_OBSERVE && losses_has_own_writes(plan, node) &&
-            !(node->identity && node->identity->loss_told))
-            losses_add(plan, arena_printf(plan->arena,
-                                          "writes may have been lost: %s took some that the primary lacks",
-                                          node->name));
+    if (topology->settings->manage != MANAGE_OBSERVE)
+        find_lost_own_writes(plan);
 }

@@ -324,10 +324,12 @@ int report_port_for(const struct report *primary, const struct report *replica)
 
 bool stream_has_writes(int64_t from_offset, int64_t to_offset)
 {
-    enum {
-        PING_BYTES = 14
-    };
-    return to_offset > from_offset && (to_offset - from_offset) % PING_BYTES != 0;
+    return to_offset > from_offset && (to_offset - from_offset) % STREAM_PING_BYTES != 0;
+}
+
+bool report_has_log(const struct report *report)
+{
+    return report->aof || report->wants_aof;
 }
 
 bool report_has_all_writes_of(const struct report *successor, const struct report *old)

@@ -8,6 +8,7 @@
 #include "policy/topology/index.h"
 
 #define NO_POSITION (-1)
+#define STREAM_PING_BYTES 14
 
 /* Without cluster mode: what the keys of a member that is up are worth. */
 struct data_copy {
@@ -280,6 +281,9 @@ bool shard_has_lost_its_data(const struct topology *topology, const struct shard
 
 const struct container *node_container(const struct node *node);
 const struct peer *report_find_peer(const struct report *report, const char *id);
+/* It keeps an append-only file, though a full sync may have stopped that for now. */
+bool report_has_log(const struct report *report);
+
 /* Whether a promoted replica has gone on from all that its old primary has written, but for pings. */
 bool report_has_all_writes_of(const struct report *successor, const struct report *old);
 

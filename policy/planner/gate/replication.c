@@ -60,17 +60,31 @@ static bool may_primary_return_with_more(struct plan *plan, const struct missing
 static bool may_return_with_more(struct plan *plan, const struct missing_node *mate, const struct node *node)
 {
     const struct topology *topology = plan->topology;
-    if (!mate->may_return || !mate->recency || node->copy.is_primarys)
+    if (!topology->reigning || !mate->may_return || node->copy.is_primarys)
         return false;
-    if (mate->recency != node->copy.recency)
-        return mate->recency > node->copy.recency;
-    if (text_equal(mate->identity->member, topology->reigning->member))
-        return !node->current && may_primary_return_with_more(plan, mate, node);
-    if (!node->copy.is_live && !node->current)
+    if (mate->recency > node->copy.recency)
+        return true;
+    if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == node->copy.recency)
+        return (mate->identity->has_own_writes && mate->identity->has_log) ||
+               (!node->current && may_primary_return_with_more(plan, mate, node));
+    /* Where keys are likely lost, every member is heard: it may have synced since we last saw it. */
+    if (!node->current && (!node->copy.is_live || (node->copy.is_behind && !mate->identity->is_overtaken)))
         return is_wanted(topology, mate->identity->member);
     /* One that has only missed a probe. */
-    return !mate->proof && mate->holder && !mate->holder->pod->meta.deleting &&
+    return mate->recency == node->copy.recency && !mate->proof && mate->holder &&
+           !mate->holder->pod->meta.deleting &&
            history_lasting(plan->history, "vacant", topology->reigning->id) < AWAIT_REPLICA_MS;
+}
+
+/* It runs, and the record cannot tell what it has. Even a server that saves nothing finds the file of its
+ * last full sync. */
+static bool has_unknown_keys(const struct node *mate)
+{
+    const struct container *container = node_container(mate);
+    bool is_unrecorded = container && container->running && !mate->pod->meta.deleting &&
+                         !(mate->before && text_equal(mate->before->container_id, container->id));
+    return mate->report->reach == REACH_LOADING || (mate->foreign && mate->host->ready) ||
+           (mate->report->reach == REACH_UNKNOWN && is_unrecorded);
 }
 
 const char *check_newest_copy(struct plan *plan, const struct action *action)
@@ -85,6 +99,10 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
     for (size_t i = 0; i < topology->missing_count; i++)
         if (may_return_with_more(plan, &topology->missing[i], node))
             better = arena_join(plan->arena, better, " and ", topology->missing[i].identity->member);
+    bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
+    EACH_NODE (mate, topology)
+        if (!better && lacks_keys && has_unknown_keys(mate))
+            better = mate->name;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)
                : NULL;

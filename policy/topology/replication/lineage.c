@@ -62,12 +62,29 @@ static const char *inherited_stream(const struct topology *topology, const struc
         return has_copied_nobody || text_equal(node->identity->replication_id, report->replication_id)
                    ? recorded_stream(topology, node->identity)
                    : "";
-    return node->before && node->before->has_log && report->aof && has_copied_nobody
-               ? recorded_stream(topology, node->before)
-               : "";
+    /* A snapshot has no id if its primary had no replica yet, and an unknown one after a restart. */
+    bool has_kept_keys =
+        node->before && (node->before->has_log ? report_has_log(report) : !node->before->keeps_nothing);
+    return has_kept_keys && has_copied_nobody ? recorded_stream(topology, node->before) : "";
 }
 
-/* A promotion, and a primary's start from a snapshot, keep the old id as the previous one. */
+/* The primary's member is back on a volume that cannot be the one it left: a new one, say, on which some
+ * client has written before the fence. */
+static bool has_another_disk(const struct topology *topology, const struct node *node)
+{
+    if (!is_reigning_member(topology, node->pod->member) ||
+        text_equal(node->pod->meta.uid, topology->reigning->pod_uid))
+        return false;
+    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    int64_t expected = last ? last->keys : 0;
+    EACH_NODE (other, topology)
+        if (!last && other->up && other->report->keys > expected)
+            expected = other->report->keys;
+    return node->report->keys + node->report->expired_keys < expected / 2;
+}
+
+/* A promotion, and a primary's start from a snapshot, keep the old id as the previous one. A second change of
+ * id, as when that primary is fenced and then promoted, leaves it only on record. */
 static struct data_copy copy_of(const struct topology *topology, const struct node *node)
 {
     const struct report *report = node->report;
@@ -77,22 +94,27 @@ static struct data_copy copy_of(const struct topology *topology, const struct no
         copy = (struct data_copy){.stream = report->previous_replication_id,
                                   .position = report->previous_offset};
     if (!recency_of(topology, copy.stream))
-        copy = (struct data_copy){.stream = inherited_stream(topology, node), .position = NO_POSITION};
+        copy = (struct data_copy){
+            .stream = inherited_stream(topology, node),
+            .position = node->identity && node->identity->position ? node->identity->position : NO_POSITION};
     copy.recency = recency_of(topology, copy.stream);
     /* A full sync that fails halfway leaves the old id, and no key. */
-    if (!copy.recency || (report->keys == 0 && !was_in_sync && !report->link_up))
+    if (!copy.recency || (report->keys == 0 && !was_in_sync && !report->link_up) ||
+        (copy.position == NO_POSITION && has_another_disk(topology, node)))
         return (struct data_copy){.stream = "", .position = NO_POSITION};
-    copy.is_live =
-        copy.position != NO_POSITION && (was_in_sync || (report->replica && !report->never_synced));
+    copy.is_live = copy.position != NO_POSITION && ((node->identity && node->identity->is_live) ||
+                                                    (report->replica && !report->never_synced));
     return copy;
 }
 
-/* It restarted while we were away, and a replica has copied it: its new writes now count as much as the old
- * ones. */
+/* It restarted while we were away, a replica has copied it, and it has served for a while: its new writes now
+ * count as much as the old ones. */
 static bool has_gone_on(const struct topology *topology, const struct node *node)
 {
+    if (node->report->replica || node->report->keys == 0 || node->report->uptime_s * 1000 < JUST_RESTARTED_MS)
+        return false;
     EACH_NODE (replica, topology)
-        if (!node->report->replica && node->report->keys && replica->up && replica->report->replica &&
+        if (replica->up && replica->report->replica &&
             text_equal(replica->report->replication_id, node->report->replication_id))
             return true;
     return false;
@@ -120,7 +142,8 @@ static void compare_with_primary(const struct topology *topology, struct node *n
     struct data_copy *copy = &node->copy;
     bool is_latest = copy->recency == (int)topology->stream_count;
     if (is_reigning_member(topology, node->pod->member) && !text_equal(node->id, topology->reigning->id))
-        copy->is_primarys = (is_latest && copy->position == NO_POSITION) || has_gone_on(topology, node);
+        copy->is_primarys = (is_latest && copy->position == NO_POSITION && report_has_log(node->report)) ||
+                            has_gone_on(topology, node);
     copy->is_behind =
         !is_latest || has_unknown_stream(topology) ||
         (last ? copy->position < last->earlier_offset : !(node->identity && node->identity->in_sync));

@@ -20,26 +20,73 @@ static const struct record_identity *last_identity_of(const struct record *recor
     return NULL;
 }
 
-/* After a reboot a pod's old address can pass to a neighbour, or to a stranger, before the API shows it. */
+/* Charts name the primary as <pod>.<service>... */
+static bool is_named_by(const struct node *node, const struct report *replica)
+{
+    struct span host = span_of(replica->primary_ip);
+    return span_is(span_cut(&host, '.'), node->name);
+}
+
+/* Its status still shows the container in which another process last answered. */
+static bool shows_old_container(const struct topology *topology, const struct node *node)
+{
+    const struct record_identity *last = last_identity_of(topology->record, node->pod->member);
+    const struct container *container = node_container(node);
+    return last && container && *last->container_id && text_equal(last->container_id, container->id) &&
+           !text_equal(node->report->run_id, last->run_id) &&
+           !text_equal(node->report->ended_run_id, last->run_id);
+}
+
+static int64_t started_ms(const struct node *node)
+{
+    const struct container *container = node_container(node);
+    return container && container->running ? container->started_ms : 0;
+}
+
+/* Of two pods that show one address. A kubelet that has lost touch leaves the old status standing. */
+static bool has_better_title(const struct topology *topology, const struct node *node,
+                             const struct node *other)
+{
+    bool is_stale = shows_old_container(topology, node);
+    return is_stale != shows_old_container(topology, other) ? !is_stale
+                                                            : started_ms(node) > started_ms(other);
+}
+
+/* It may be a member that does not answer at its own address, and whose kubelet cannot tell of its new one.
+ */
+static int64_t swap_is_real_ms(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (*node->pod->ip && node->report->reach == REACH_UNKNOWN)
+            return SWAP_IS_REAL_MS * (int64_t)BUSY_FACTOR;
+    return SWAP_IS_REAL_MS;
+}
+
+/* After a reboot a pod's old address can pass to a neighbour, or to a stranger, before the API shows it. One
+ * of ours must not stay in doubt for long, as nothing fences it meanwhile. */
 static const char *objection_to(const struct topology *topology, const struct node *node,
                                 struct history *history)
 {
     const struct report *report = node->report;
     const struct record_identity *known = record_find_identity(topology->record, report->run_id);
-    if (known)
-        return text_equal(known->pod_uid, node->pod->meta.uid) ? NULL : "has the run id of another pod";
-    EACH_NODE (other, topology)
-        if (other != node && answers(other) && text_equal(other->report->run_id, report->run_id))
+    bool is_shared = false;
+    EACH_NODE (other, topology) {
+        if (other == node || !answers(other) || !text_equal(other->report->run_id, report->run_id))
+            continue;
+        if (!has_better_title(topology, node, other))
             return "has the run id of another pod";
-    const struct record_identity *last = last_identity_of(topology->record, node->pod->member);
-    const struct container *container = node_container(node);
+        is_shared = true;
+    }
+    bool is_anothers = !is_shared && (known ? !text_equal(known->pod_uid, node->pod->meta.uid)
+                                            : report->replica && is_named_by(node, report));
+    if (!is_anothers && (known || !shows_old_container(topology, node)))
+        return NULL;
     /* In the end it is believed: a shell in the container may start the server again. */
-    if (last && container && *last->container_id && text_equal(last->container_id, container->id) &&
-        !text_equal(report->ended_run_id, last->run_id) &&
-        ((node->host->presence == HOST_PRESENT && !node->host->ready) ||
-         history_lasting(history, "swapped", report->run_id) < SWAP_IS_REAL_MS))
-        return "has a new run id, though Kubernetes reports no new container";
-    return NULL;
+    if ((node->host->presence != HOST_PRESENT || node->host->ready) &&
+        history_lasting(history, "swapped", report->run_id) >= swap_is_real_ms(topology))
+        return NULL;
+    return is_anothers ? "has the run id of another pod"
+                       : "has a new run id, though Kubernetes reports no new container";
 }
 
 /* The line that it would have for itself in a cluster. */
@@ -58,14 +105,12 @@ static void give_line(struct arena *arena, struct node *node)
     node->report = report;
 }
 
-/* Charts name the primary as <pod>.<service>..., and we by its IP. */
 static bool is_dialled_by(const struct node *node, const struct report *replica)
 {
-    struct span host = span_of(replica->primary_ip);
     if (text_equal(replica->primary_ip, node->pod->ip))
         return !node->pod->spec.host_network ||
                replica->primary_port == report_port_for(node->report, replica);
-    return span_is(span_cut(&host, '.'), node->name);
+    return is_named_by(node, replica);
 }
 
 static const char *parent_of(const struct topology *topology, const struct node *replica)

@@ -22,16 +22,41 @@ static int64_t unheard_by(const struct node *replica, struct history *history)
                   ((report->link_up ? report->link_idle_s : report->link_down_s) - 1) * 1000);
 }
 
+/* It has had the primary's writes, and follows no other member. */
+static bool is_orphan(const struct topology *topology, const struct node *node)
+{
+    return node->up && node->report->replica && !node->report->never_synced &&
+           !topology_node(topology, node->parent_id);
+}
+
+/* A host that is gone closes no link. One that is closed may be about to be made anew, and nothing shows that
+ * while the primary prepares a copy. */
+static bool has_witness(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (is_orphan(topology, node) && (node->report->link_up || node->is_parked))
+            return true;
+    /* The witness may have been promoted since. */
+    return topology_node(topology, topology->record->vote.run_id) != NULL;
+}
+
+static bool is_being_copied(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (node->up && node->report->syncing && !topology_node(topology, node->parent_id))
+            return true;
+    return false;
+}
+
 /* `linked` counts only the replicas whose link shows as up. */
 static int64_t unheard_by_replicas(const struct topology *topology, bool linked, struct history *history)
 {
     int64_t least_ms = INT64_MAX;
     EACH_NODE (node, topology) {
-        const struct report *report = node->report;
-        if (!node->up || !report->replica || report->never_synced || topology_node(topology, node->parent_id))
+        if (!is_orphan(topology, node))
             continue;
         int64_t unheard_ms = unheard_by(node, history);
-        if ((report->link_up || !linked) && unheard_ms < least_ms)
+        if ((node->report->link_up || !linked) && unheard_ms < least_ms)
             least_ms = unheard_ms;
     }
     return least_ms;
@@ -59,7 +84,10 @@ static int64_t silence_left_ms(const struct topology *topology, struct missing_n
     int64_t ours_ms = longer(history_lasting(history, "vacant", primary->id), last ? last->unseen_ms : 0);
     /* Once its pod is gone no Service leads to it, so it matters little that replicas still hear it. */
     int64_t theirs_ms = is_in_its_pod(primary) ? unheard_by_replicas(topology, false, history) : INT64_MAX;
-    bool is_busy = does_host_answer(primary, history);
+    bool is_unconfirmed = is_in_its_pod(primary) && primary->holder->host->ready && !has_witness(topology);
+    if (is_unconfirmed && is_being_copied(topology))
+        theirs_ms = 0;
+    bool is_busy = does_host_answer(primary, history) || is_unconfirmed;
     primary->seems_alive = is_busy || theirs_ms < reign->telling_silence_ms;
     if (topology->settings->failover_after_ms == TAKEOVER_NEVER)
         return INT64_MAX;

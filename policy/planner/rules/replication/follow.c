@@ -67,18 +67,29 @@ void rule_follow(struct plan *plan)
             follow(plan, node);
 }
 
+/* For how long clients have had no cause to go astray. They are left on a demoted primary; and while a
+ * Service lags, they reach whichever member has been given the old primary's address. */
+static int64_t undisturbed_for_ms(const struct topology *topology, const struct node *node)
+{
+    int64_t demoted_ms = node->before ? node->before->voted_out_ms : 0;
+    int64_t elected_ms = topology->reigning ? topology->reigning->elected_ms : 0;
+    int64_t latest_ms = demoted_ms > elected_ms ? demoted_ms : elected_ms;
+    return latest_ms ? topology->snapshot->wall_ms - latest_ms : INT64_MAX;
+}
+
 void rule_disconnect(struct plan *plan)
 {
     EACH_NODE (node, plan->topology) {
-        int64_t demoted_ms =
-            node->before ? plan->topology->snapshot->wall_ms - node->before->voted_out_ms : 0;
-        if (!node->up || !node->report->replica || !node->shard->head || !node->before ||
-            !node->before->voted_out_ms || demoted_ms >= STRAY_CLIENTS_LAST_MS)
+        int64_t undisturbed_ms = undisturbed_for_ms(plan->topology, node);
+        if (!node->up || !node->report->replica || !node->shard->head ||
+            undisturbed_ms >= STRAY_CLIENTS_LAST_MS)
             continue;
-        if (demoted_ms < CLOSE_WATCH_LASTS_MS / 2)
+        if (node->before && node->before->voted_out_ms && undisturbed_ms < CLOSE_WATCH_LASTS_MS / 2)
             plan_look_again(plan, LOOK_WHILE_WORKING_MS);
+        if (!node->report->redirects)
+            continue;
         const char *count = arena_printf(plan->arena, "%s %" PRId64, node->id, node->report->redirects);
-        if (node->report->redirects && history_age(plan->history, "disconnected", count) == HISTORY_NEVER &&
+        if (history_age(plan->history, "disconnected", count) == HISTORY_NEVER &&
             gate_admit_paced(plan, (struct action){.kind = ACTION_DISCONNECT, .node = node},
                              arena_printf(plan->arena, "%s: %s", plan->rule->sentence, node->name),
                              COMMAND_AGAIN_MS))
