@@ -160,6 +160,11 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
     if (node->report->reach == REACH_UP && !node->report->cluster_enabled &&
         topology_is_in(plan->topology, IN_CLUSTER))
         return NULL;
+    /* The rollout may be the one that turns cluster mode off. */
+    if (node->report->reach == REACH_UP && node->report->cluster_enabled &&
+        topology_is_in(plan->topology, IN_REPLICATION))
+        return node->report->keys ? "it runs with cluster mode, and may hold the only copy of its keys"
+                                  : NULL;
     if (shard && shard->operation.incoming.count && (node == shard->head || (node->linked && !node->stalled)))
         return node->hold ? node->hold : "its shard is taking over slots, and needs it for their keys";
     if (kind == LEAVE_SCALE_IN && (!shard || shard->draining))
