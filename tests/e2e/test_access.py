@@ -4,11 +4,11 @@ import base64
 import json
 import re
 import secrets
-import ssl
 
 import pytest
+from secret_material import issue, secret
 
-from harness import REDIS, ROOT, VALKEY, eventually, lab, run, variation, wait_until
+from harness import REDIS, ROOT, VALKEY, eventually, lab, variation, wait_until
 from local_server import process_status
 
 GUIDE = (ROOT / "docs/access.md").read_text()
@@ -27,11 +27,6 @@ def image_name(image):
     return f"{image['repository']}:{image['tag']}"
 
 
-def secret(name, data):
-    encoded = {key: base64.b64encode(value.encode()).decode() for key, value in data.items()}
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": encoded}
-
-
 def secret_volume(name, **options):
     return {"name": name, "secret": {"secretName": name, **options}}
 
@@ -46,20 +41,6 @@ def statefulset(namespace, containers, volumes, init_containers=(), persistence=
     spec |= {"containers": containers, "initContainers": list(init_containers), "terminationGracePeriodSeconds": 2}
     spec["volumes"] = [volume for volume in spec["volumes"] if volume["name"] == "data"] + volumes
     return workload
-
-
-def issue(folder):
-    """A new CA and a certificate of its, with a wildcard name only. Returns a Secret's data, and a client's context."""
-    folder.mkdir()
-    new = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "1"]
-    ca, ca_key, certificate, key = (folder / name for name in ("ca.crt", "ca.key", "tls.crt", "tls.key"))
-    run(*new, "-subj", f"/CN={folder.name}", "-out", ca, "-keyout", ca_key)
-    names = "subjectAltName=DNS:*.cache.test"
-    run(*new, "-subj", "/CN=leaf", "-CA", ca, "-CAkey", ca_key, "-addext", names, "-out", certificate, "-keyout", key)
-    context = ssl.create_default_context(cafile=ca)
-    context.check_hostname = False
-    context.load_cert_chain(certificate, key)
-    return {path.name: path.read_text() for path in (ca, certificate, key)}, context
 
 
 def assert_fault(cluster, problem, *words, **settings):

@@ -1,14 +1,14 @@
 """The recipes in manifests/examples/values, with the unmodified public charts. docs/recipes.md says how to get them."""
 
-import base64
 import json
 import os
 from pathlib import Path
 
 import pytest
 import yaml
+from secret_material import issue, secret
 
-from harness import ROOT, Writer, eventually, helm, kubectl, lab, run
+from harness import ROOT, Writer, eventually, helm, kubectl, lab, run, wait_until
 
 RECIPES = ROOT / "manifests/examples/values"
 PASSWORD = "recipe-password"
@@ -20,6 +20,7 @@ BITNAMI = {
 }
 SMALL = {"persistence": {"size": "1Gi"}}
 UNMETERED = {"resourcesPreset": "none"}  # the lab's nodes report no ephemeral storage
+BITNAMI_VALKEY = {"auth": {"password": PASSWORD}, "primary": SMALL | UNMETERED, "replica": SMALL | UNMETERED, **BITNAMI}
 
 # What only the lab needs, and the ordinals that make each shard.
 CLUSTERS = {
@@ -44,6 +45,14 @@ CLUSTERS = {
     ),
 }
 
+# Under `mode: replication`: what only the lab needs, and the pod that the chart makes primary.
+REPLICATED = {
+    "official-valkey-replication": (CLUSTERS["official-valkey"][0], "cache-valkey-0"),
+    "cloudpirates-valkey-replication": (CLUSTERS["cloudpirates-valkey"][0], "cache-valkey-0"),
+    "bitnami-valkey-replication": (BITNAMI_VALKEY, "cache-valkey-primary-0"),
+}
+PLACED = ["bitnami-valkey", "cloudpirates-valkey-sentinel"]
+
 # Bitnami's image cannot be had in the lab. This takes the place of its entry point, which `valkey` does not use.
 STAND_IN = """#!/bin/bash
 password=$(<"$VALKEY_PASSWORD_FILE")
@@ -53,7 +62,8 @@ exec valkey-server /opt/bitnami/valkey/etc/valkey.conf --bind '*' --appendonly "
 
 
 def chart(recipe):
-    folder = Path(os.environ.get("SHARDWARDEN_CHARTS", "/nonexistent"), recipe)
+    name = recipe.removesuffix("-replication").removesuffix("-sentinel")
+    folder = Path(os.environ.get("SHARDWARDEN_CHARTS", "/nonexistent"), name)
     if not folder.is_dir():
         pytest.skip("NOT RUN: a public chart is not in $SHARDWARDEN_CHARTS; see docs/recipes.md")
     return folder.resolve()
@@ -70,10 +80,7 @@ def load_bitnami_image(folder):
 
 
 def install(namespace, recipe, values):
-    namespace.create(
-        "secrets",
-        {"metadata": {"name": "cache-users"}, "data": {"default": base64.b64encode(PASSWORD.encode()).decode()}},
-    )
+    namespace.apply(secret("cache-users", {"default": PASSWORD, "replicator": "another-" + PASSWORD}))
     namespace.helm(
         "install", "cache", chart(recipe), "-f", RECIPES / f"{recipe}.yaml", "-f", "-", stdin=json.dumps(values)
     )
@@ -85,11 +92,11 @@ def render(recipe):
 
 def test_every_recipe_is_documented_and_tested():
     recipes = {path.stem for path in RECIPES.iterdir()}
-    assert recipes == {*CLUSTERS, "bitnami-valkey", "ot-redis-cluster"}
+    assert recipes == {*CLUSTERS, *REPLICATED, *PLACED, "ot-redis-cluster"}
     assert all(f"{recipe}.yaml" in (ROOT / "docs/recipes.md").read_text() for recipe in recipes)
 
 
-@pytest.mark.parametrize("recipe", [*CLUSTERS, "bitnami-valkey"])
+@pytest.mark.parametrize("recipe", [*CLUSTERS, *REPLICATED, *PLACED])
 def test_check_accepts_the_rendered_chart(binary, recipe):
     [cluster] = json.loads(run(binary, "check", "-o", "json", "-", stdin=render(recipe)))["clusters"]
     assert len({(member["shard"], member["nodeIndex"]) for member in cluster["members"]}) == (
@@ -155,24 +162,98 @@ def test_the_chart_forms_fails_over_and_drains(namespace, recipe, tmp_path):
 
 
 @pytest.mark.disruptive
+@pytest.mark.parametrize("recipe", REPLICATED)
+def test_the_chart_without_cluster_mode_fails_over_drains_and_rolls_out(namespace, recipe, tmp_path):
+    values, home = REPLICATED[recipe]
+    if chart(recipe) and recipe.startswith("bitnami"):
+        load_bitnami_image(tmp_path / "image")
+    cluster = namespace.replication(password=PASSWORD)
+    install(namespace, recipe, values)
+    cluster.wait_healthy(timeout=300)
+    roles = cluster.wait_led_by(home)
+    assert len({member.host for member in roles.members}) == 3
+    cluster.write_keys()
+
+    with cluster.in_use():
+        cluster.kill(home)
+        cluster.wait_restarted(roles.primary)
+        cluster.wait_led_by(home)
+
+    with cluster.in_use("ioredis", "redis-py") as applications:
+        try:
+            kubectl("drain", roles.primary.host, f"--pod-selector={cluster.selector}", "--delete-emptydir-data")
+            # Its volume keeps the home Pending, for longer than a liveness probe that asks for it would bear.
+            meanwhile = eventually(lambda: cluster.topology(without=[home]))
+            applications[0].wait_writes(1000)
+            assert [m.id for m in cluster.topology(without=[home]).members] == [m.id for m in meanwhile.members]
+        finally:
+            kubectl("uncordon", roles.primary.host)
+        cluster.wait_led_by(home)
+
+        old = cluster.uids()
+        namespace.kubectl("rollout", "restart", "statefulset")
+        cluster.wait_replaced(old)
+        cluster.wait_led_by(home)
+        for application in applications:
+            application.assert_no_write_failed()
+    cluster.assert_no_key_lost()
+
+
+def test_the_official_chart_with_tls_and_a_replication_user(namespace, tmp_path):
+    """The chart gives pod 0 neither the user, nor its password, nor `tls-replication`."""
+    recipe = "official-valkey-replication"
+    values, home = REPLICATED[recipe]
+    certificates, context = issue(tmp_path / "ca")
+    namespace.apply(secret("certs", certificates))
+    tls = {"enabled": True, "existingSecret": "certs", "serverPublicKey": "tls.crt", "serverKey": "tls.key"}
+    users = {"aclUsers": {"replicator": {"permissions": "+psync +replconf +ping"}}}
+    cluster = namespace.replication(password=PASSWORD, tls=context)
+    install(namespace, recipe, values | {"tls": tls, "auth": users, "replica": {"replicationUser": "replicator"}})
+    cluster.wait_led_by(home)
+    cluster.write_keys()
+    namespace.kubectl("annotate", "statefulset/cache-valkey", "shardwarden.io/failback=false")
+    cluster.evict(home)
+    assert cluster.wait_healthy().primary.name != home
+    cluster.write_keys(prefix="away")
+    namespace.kubectl("annotate", "statefulset/cache-valkey", "shardwarden.io/failback-")
+    cluster.wait_led_by(home)
+    cluster.assert_no_key_lost()
+
+
+def assert_placed_and_labelled(cluster):
+    """Returns the roles."""
+    roles = cluster.assert_whole()
+    assert all(m.labels["shardwarden.io/role"] == ("primary" if m.is_primary else "replica") for m in roles.members)
+    assert len({member.host for member in roles.members}) == 3
+    assert cluster.status()["phase"] == "Healthy"
+    assert not cluster.namespace.find("services", "cache-rw")
+    return roles
+
+
+@pytest.mark.disruptive
 def test_bitnami_valkey_is_placed_and_labelled(namespace, tmp_path):
     if chart("bitnami-valkey"):
         load_bitnami_image(tmp_path / "image")
-    install(
-        namespace,
-        "bitnami-valkey",
-        {"auth": {"password": PASSWORD}, "primary": SMALL | UNMETERED, "replica": SMALL | UNMETERED, **BITNAMI},
-    )
-    cluster = namespace.cluster("cache", password=PASSWORD)
+    install(namespace, "bitnami-valkey", BITNAMI_VALKEY)
+    cluster = namespace.replication(password=PASSWORD)
+    eventually(lambda: assert_placed_and_labelled(cluster))
 
-    def is_placed():
-        pods = cluster.pods().values()
-        assert sorted(pod["metadata"]["labels"]["shardwarden.io/role"] for pod in pods) == [
-            "primary",
-            "replica",
-            "replica",
-        ]
-        assert len({pod["spec"]["nodeName"] for pod in pods}) == 3
-        assert cluster.status()["phase"] == "Healthy"
 
-    eventually(is_placed)
+@pytest.mark.disruptive
+def test_a_chart_with_sentinel_is_placed_and_its_labels_follow_the_sentinels(namespace, tmp_path):
+    recipe = "cloudpirates-valkey-sentinel"
+    if chart(recipe):
+        lab.load_sentinel_image(tmp_path / "image")
+    image = VALKEY_IMAGE | {"tag": "9-full", "imagePullPolicy": "Never"}
+    sentinel = {"image": image | {"pullPolicy": "Never"}}
+    install(namespace, recipe, {"image": image, "sentinel": sentinel, "auth": {"password": PASSWORD}, **SMALL})
+    cluster = namespace.replication(password=PASSWORD)
+    old = eventually(lambda: assert_placed_and_labelled(cluster), timeout=300).primary
+
+    def fail_over():
+        with cluster.connect(old.ip, port=26379) as connection:
+            assert len(connection.call("SENTINEL", "SENTINELS", "mymaster")) == 2
+            connection.call("SENTINEL", "FAILOVER", "mymaster")
+
+    eventually(fail_over)
+    wait_until(lambda: assert_placed_and_labelled(cluster).primary.name != old.name, "the labels follow the Sentinels")

@@ -7,6 +7,7 @@ from .installation import Installation
 from .kube import ApiError, CommandError, api, helm, kubectl, run
 from .lab import ROOT
 from .namespace import GRACE, Namespace
+from .replication import Replication
 from .valkey import Connection, ValkeyError, key_slot
 from .variations import variation
 from .wait import eventually, in_parallel, wait_until
@@ -24,6 +25,7 @@ __all__ = [
     "Connection",
     "Installation",
     "Namespace",
+    "Replication",
     "ValkeyError",
     "Writer",
     "api",

@@ -1,14 +1,16 @@
 """An application that writes through a real client library. Unlike Writer, it never retries."""
 
+import itertools
 import json
 import os
 import re
 import secrets
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
-from .lab import ROOT, control_ip, state
+from .lab import ROOT, control_ip, network, state
 from .wait import wait_until
 
 IOREDIS = 'const {{ Cluster }} = require("{}");\nconst cluster = new Cluster([{{ host, port: 6379 }}]);\n'
@@ -38,15 +40,18 @@ def _with_cluster_dns(*command):
 
 
 class Application:
-    """Acknowledged keys join `cluster.written` when the `with` block ends. `code` is by default the library's least."""
+    """Acknowledged keys join `cluster.written` when the `with` block ends. `code` is by default the library's least.
 
-    def __init__(self, cluster, library, code=None, rate=20):
+    With `node` it runs in that node's network, where a Service's address works.
+    """
+
+    def __init__(self, cluster, library, code=None, rate=20, node=None):
         self.cluster, self.prefix = cluster, secrets.token_hex(3)
         self.started, self.ended = 0, {}
         folder = ROOT / "tests/clients"
         program = ["python", folder / "write.py"] if library == "redis-py" else ["node", folder / "write.js"]
-        host = f"{cluster.name}.{cluster.namespace.name}.svc"
-        self._command = [*program, host, self.prefix, str(rate), code or DEFAULTS[library]]
+        enter = ["nsenter", f"--net={network(node)}"] if node else []
+        self._command = [*enter, *program, cluster.address, self.prefix, str(rate), code or DEFAULTS[library]]
 
     def __enter__(self):
         assert os.path.isdir(os.environ.get("NODE_PATH", "")), "`scripts/test e2e` installs the client libraries"
@@ -67,7 +72,7 @@ class Application:
             with suppress(ValueError):  # GLIDE logs here too
                 write = json.loads(line)
                 if "seconds" in write:
-                    self.ended[write["number"]] = write
+                    self.ended[write["number"]] = write | {"at": time.monotonic()}
                 else:
                     self.started = write["number"] + 1
 
@@ -84,6 +89,11 @@ class Application:
         since = self.started
         wait_until(lambda: self.is_working(since), "the application's writes succeed")
 
+    def wait_writes(self, count):
+        """Waits until so many more have started, whatever becomes of them. A fault can so last for a while."""
+        goal = self.started + count
+        wait_until(lambda: self.started >= goal, f"the application has tried {count} writes")
+
     def unanswered(self, before):
         return [number for number in range(before) if number not in self.ended]
 
@@ -92,6 +102,11 @@ class Application:
 
     def longest_call(self):
         return max(write["seconds"] for write in list(self.ended.values()))
+
+    def longest_outage(self):
+        """The longest time from one acknowledgement to the next."""
+        times = sorted(write["at"] for write in list(self.ended.values()) if not write["error"])
+        return max(later - earlier for earlier, later in itertools.pairwise(times))
 
     def assert_no_write_failed(self):
         """Waits for the writes that have started."""

@@ -23,6 +23,7 @@ class Cluster:
         self.namespace, self.name, self.shards, self.replicas = namespace, name, shards, replicas
         self.selector = selector or f"shardwarden.io/cluster={name}"
         self.access = access
+        self.address = f"{name}.{namespace.name}.svc"
         self.written = {}
 
     # Kubernetes

@@ -3,6 +3,7 @@
 import json
 
 from .installation import Installation
+from .replication import Replication
 
 
 def attempt(look, *arguments):
@@ -27,10 +28,13 @@ def events(namespace):
 def status(cluster):
     record = cluster.record()
     rows = [record["status"]["phase"] + ": " + record["status"]["summary"], *record.get("leaving", [])]
+    rows += [{key: record[key]} for key in ("vote", "reign") if key in record]
     return "\n".join(map(json.dumps, rows + record["status"]["notes"] + record["status"]["members"]))
 
 
 def server(cluster, name):
+    if isinstance(cluster, Replication):
+        return repr(cluster.member(name))
     with cluster.connect(cluster.pod(name)["status"]["podIP"], timeout=1) as connection:
         nodes = [line.split() for line in connection.call("CLUSTER", "NODES").splitlines()]
     return "\n".join(" ".join([n[0][:6], n[1].split("@")[0], n[2], n[3][:6], *n[6:14]]) for n in sorted(nodes))

@@ -6,12 +6,14 @@ import os
 import ssl
 import subprocess
 import threading
+from contextlib import closing, suppress
 from urllib.parse import urlencode
 
 GROUPS = {
     "apps/v1": ["statefulsets", "deployments", "replicasets"],
     "batch/v1": ["jobs"],
     "coordination.k8s.io/v1": ["leases"],
+    "discovery.k8s.io/v1": ["endpointslices"],
     "policy/v1": ["poddisruptionbudgets"],
     "rbac.authorization.k8s.io/v1": ["roles", "rolebindings", "clusterroles", "clusterrolebindings"],
     "admissionregistration.k8s.io/v1": ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
@@ -80,11 +82,28 @@ class Api:
     def delete(self, resource, name, **query):
         return self._call("DELETE", resource, name, query)
 
+    def watch(self, resource, labels, seconds):
+        """Yields (type, object): first for those that exist, and then for each change, until the time is over."""
+        # Without a version the API server waits for its cache to be as new as etcd, which in a quiet lab it is not.
+        query = {"labelSelector": labels, "watch": "true", "timeoutSeconds": seconds, "resourceVersion": "0"}
+        with closing(_connect()) as connection, suppress(http.client.HTTPException):
+            connection.request("GET", self._path(resource, "", query))
+            response = connection.getresponse()
+            if response.status >= 400:
+                raise ApiError(response.status, response.read().decode())
+            for event in map(json.loads, response):
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"]["code"], event["object"]["message"])
+                yield event["type"], event["object"]
+
     def _call(self, method, resource, name, query, body=None):
+        return _request(method, self._path(resource, name, query), body)
+
+    def _path(self, resource, name, query):
         path = next((f"/apis/{group}" for group, resources in GROUPS.items() if resource in resources), "/api/v1")
         if self.namespace:
             path += f"/namespaces/{self.namespace}"
-        return _request(method, f"{path}/{resource}/{name}".rstrip("/") + "?" + urlencode(query), body)
+        return f"{path}/{resource}/{name}".rstrip("/") + "?" + urlencode(query)
 
 
 api = Api()

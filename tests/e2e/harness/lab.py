@@ -1,5 +1,6 @@
 """Faults that only the lab can cause. Nodes go by their Kubernetes names, such as "node2"."""
 
+import ctypes
 import os
 import re
 import signal
@@ -9,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
 
-from .kube import api, is_ready, run
+from .kube import api, is_ready, kubectl, run
 from .wait import in_parallel, wait_until
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -30,6 +31,27 @@ def control_ip():
 
 def nodes():
     return [node["metadata"]["name"] for node in api.list("nodes")]
+
+
+def network(node):
+    """The file of the node's network namespace."""
+    return f"/run/netns/shardwarden-{state().name}.{node.removeprefix('node')}"
+
+
+def _enter(namespace_file):
+    if ctypes.CDLL(None, use_errno=True).setns(namespace_file.fileno(), 0):
+        raise OSError(ctypes.get_errno(), f"cannot enter {namespace_file.name}")
+
+
+@contextmanager
+def on_node(node):
+    """The sockets that this thread opens meanwhile are the node's, and stay so. Do not call the API in the block."""
+    with open("/proc/thread-self/ns/net") as own, open(network(node)) as other:
+        _enter(other)
+        try:
+            yield
+        finally:
+            _enter(own)
 
 
 def power_off(node):
@@ -92,6 +114,48 @@ def partitioned(*targets):
             command("partition", target.removeprefix("node"))
             undo.callback(command, "reconnect", target.removeprefix("node"))
         yield
+
+
+@contextmanager
+def _filtered(pod, others, verdict):
+    ip, ips = pod["status"]["podIP"], ", ".join(other["status"]["podIP"] for other in others)
+    nft = ["nsenter", f"--net={network(pod['spec']['nodeName'])}", "nft"]
+    table = "table inet between_" + ip.replace(".", "_")
+    rules = f"ip saddr {ip} ip daddr {{ {ips} }} {verdict}; ip daddr {ip} ip saddr {{ {ips} }} {verdict};"
+    run(*nft, f"{table} {{ chain through {{ type filter hook forward priority -400; {rules} }}; }}")
+    try:
+        yield
+    finally:
+        run(*nft, f"delete {table}")
+
+
+def separated(pod, others):
+    """Drops what the pod exchanges with these other pods, and nothing else."""
+    return _filtered(pod, others, "drop")
+
+
+def narrowed(pod, others):
+    """Lets at most 2 MB a second pass between the pod and these others."""
+    return _filtered(pod, others, "limit rate over 2 mbytes/second drop")
+
+
+@contextmanager
+def only_schedulable(node):
+    """New pods meanwhile get this node, or none."""
+    others = [other for other in nodes() if other != node]
+    kubectl("cordon", *others)
+    try:
+        yield
+    finally:
+        kubectl("uncordon", *others)
+
+
+def load_sentinel_image(folder):
+    """Valkey's image with `valkey-sentinel` too, packed in a new folder. Returns it as the example chart's value."""
+    command("rootfs", folder, "valkey-server", "valkey-cli")
+    (folder / "usr/local/bin/valkey-sentinel").symlink_to("valkey-server")
+    command("image", "lab.test/valkey:9-full", folder)
+    return {"repository": "lab.test/valkey", "tag": "9-full"}
 
 
 @contextmanager

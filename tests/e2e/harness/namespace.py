@@ -9,6 +9,7 @@ import yaml
 from .cluster import VALKEY, Cluster
 from .kube import QUICKLY, Api, ApiError, api, helm, kubectl
 from .lab import ROOT
+from .replication import Replication
 from .wait import wait_until
 
 CHART = ROOT / "manifests/helm/valkey-cluster"
@@ -41,6 +42,17 @@ class Namespace(Api):
         """A handle on a cluster that the test deploys by itself."""
         self.clusters.append(Cluster(self, name, shards, replicas, **options))
         return self.clusters[-1]
+
+    def replication(self, name="cache", replicas=2, **options):
+        """The same, for `mode: replication`."""
+        self.clusters.append(Replication(self, name, replicas, **options))
+        return self.clusters[-1]
+
+    def install_replication(self, name="cache", replicas=2, persistence=False, password=None, **values):
+        """As `install`, for one primary with replicas."""
+        values = chart_values(1, replicas, persistence, password, mode="replication", **values)
+        self.helm("install", name, CHART, *QUICKLY, "-f", "-", stdin=json.dumps(values))
+        return self.replication(name, replicas, selector=f"app.kubernetes.io/instance={name}", password=password)
 
     def install(self, name="cache", shards=3, replicas=1, persistence=False, password=None, **values):
         """Installs the example chart, and does not wait. `values` are the chart's, such as image=REDIS."""
