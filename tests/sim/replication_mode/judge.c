@@ -114,7 +114,9 @@ bool judge_see_write(struct world *world, struct process *taker)
 {
     struct plain_oracle *oracle = &world->plain->oracle;
     bool is_chosen = taker->run == oracle->chosen;
-    if (world->weather == WEATHER_SPLIT && world->plain->min_replicas && oracle->chosen && !is_chosen)
+    const struct process *chosen = judge_chosen(world);
+    if (world->weather == WEATHER_SPLIT && world->plain->min_replicas && oracle->chosen && !is_chosen &&
+        !(chosen && chosen->plain.paused))
         world_violate(world, "%s takes a write beside its successor, in spite of min-replicas-to-write",
                       world_pod_name(taker->ordinal));
     if (oracle->write_count == MAX_PLAIN_WRITES)
@@ -136,8 +138,8 @@ void judge_see_refusal(struct world *world, const struct plain_client *client)
     /* Under min-replicas-to-write the new primary may need the old one, which then cannot wait for proxies.
      */
     int awaited_ms = world->plain->min_replicas ? QUICK_ROUTE_MS : PACED_ROUTE_MS;
-    if (world->weather == WEATHER_PLANNED && world->plain->route_lag_ms <= awaited_ms &&
-        world->now_ms > world->api_back_ms + DROPPED_WITHIN_MS)
+    if (world->weather == WEATHER_PLANNED && !client->was_refused &&
+        world->plain->route_lag_ms <= awaited_ms && world->now_ms > world->api_back_ms + DROPPED_WITHIN_MS)
         world_violate(world, "planned work gives a client of %s READONLY", world_pod_name(refuser->ordinal));
     if (world_is_reachable(world, chosen) && world_is_reachable(world, refuser) &&
         client->address == chosen->address &&
@@ -157,13 +159,15 @@ void judge_see_glance(struct world *world, const struct process *process)
     oracle->runs[process->run].seen_ms = world->now_ms;
 }
 
-/* The first primary, or one that is back with its keys before any vote, would have served on without us. */
+/* The first primary, or one that is back with its keys before any vote, would have served on without us. A
+ * snapshot shows that it has them all only if it is from the very end of the stream. */
 static bool carries_on(struct world *world, const struct process *process)
 {
     const struct plain_oracle *oracle = &world->plain->oracle;
     if (!oracle->chosen)
         return true;
-    return !judge_chosen(world) && process->ordinal == oracle->chosen_ordinal &&
+    bool shows_it = world->aof || process->previous_offset == oracle->last_ended.data.offset;
+    return shows_it && !judge_chosen(world) && process->ordinal == oracle->chosen_ordinal &&
            voted_run(world) == oracle->chosen && first_of(both(oracle->owed, process->data.keys)) >= 0 &&
            first_of(without(oracle->owed, process->data.keys)) < 0;
 }
@@ -311,7 +315,8 @@ void judge_see_record(struct world *world, const struct keys *seen)
     EACH_SERVER (server, world)
         if (oracle->runs[server->run].probed_ms == world->plain->planned_ms)
             shown = either(shown, both(*seen, server->data.keys));
-    oracle->recorded = either(oracle->recorded, shown);
+    if (oracle->chosen)
+        oracle->recorded = either(oracle->recorded, shown);
     struct plain_run *chosen = &oracle->runs[oracle->chosen];
     chosen->recorded_ms = chosen->seen_ms == world->plain->planned_ms ? chosen->seen_ms : chosen->recorded_ms;
 }

@@ -106,7 +106,7 @@ static void route(struct world *world, const char *pod_uid)
     world_tell(world, "  the Service selects %s", *pod_uid ? pod_uid : "no pod");
     /* Clients move from the chart's Service to ours with a new connection. */
     for (int host = 0; !plain->has_service && host < world->host_count; host++)
-        plain->clients[host].run = 0;
+        plain->clients[host] = (struct plain_client){0};
     plain->has_service = true;
     plain->routed_uid = plain->selected_uid = world_number(pod_uid);
 }

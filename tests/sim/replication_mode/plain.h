@@ -45,6 +45,7 @@ struct plain_client {
     int address; /* that its host's rules send the Service to, or 0 */
     int64_t reroute_ms;
     int64_t refused_since_ms; /* with READONLY, or 0 */
+    bool was_refused;         /* its last write too */
 };
 
 /* What the oracle keeps of one process. */

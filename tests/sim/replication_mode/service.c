@@ -27,7 +27,8 @@ static void reroute(struct world *world, int host, int endpoint)
     if (!client->reroute_ms)
         client->reroute_ms = world->now_ms + world_random(world, world->plain->route_lag_ms);
     if (world->now_ms >= client->reroute_ms)
-        *client = (struct plain_client){.run = client->run, .address = endpoint};
+        *client = (struct plain_client){
+            .run = client->run, .address = endpoint, .was_refused = client->was_refused};
 }
 
 static bool reaches(const struct world *world, int host, const struct process *process)
@@ -86,9 +87,11 @@ void service_step(struct world *world)
             if (client->refused_since_ms <= world->plain->hindered_ms)
                 client->refused_since_ms = world->now_ms;
             judge_see_refusal(world, client);
+            client->was_refused = true;
             continue;
         }
         client->refused_since_ms = 0;
+        client->was_refused = false;
         if (!(written >> (process - world->processes) & 1))
             write_to(world, process);
         written |= 1U << (process - world->processes);
