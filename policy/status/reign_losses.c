@@ -52,11 +52,13 @@ static bool has_keys_of(const struct node *node, const struct record_identity *i
            (node->identity || (identity->has_log && report_has_log(node->report) && node->report->keys));
 }
 
-/* One change of offset in fourteen has the length of so many pings, but those come once a second at most. */
+/* One change of offset in fourteen has the length of so many pings, but only so many can have been due. */
 static bool has_written_since(const struct report *report, int64_t offset)
 {
+    int64_t period_ms = report->replica_ping_ms > 0 ? report->replica_ping_ms : SOLE_PRIMARY_PING_MS;
+    int64_t most_pings = report->uptime_s * 1000 / period_ms + 1;
     return stream_has_writes(offset, report->offset) ||
-           report->offset - offset > (report->uptime_s + 1) * STREAM_PING_BYTES;
+           report->offset - offset > most_pings * STREAM_PING_BYTES;
 }
 
 static bool shows_own_writes(const struct node *node, const struct node *primary)

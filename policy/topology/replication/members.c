@@ -127,10 +127,18 @@ static const char *parent_of(const struct topology *topology, const struct node 
     return ELSEWHERE;
 }
 
-/* A process that we have fenced, or that a person has promoted, no longer shows how it started. */
-static bool starts_as_primary(const struct node *node)
+static bool dials_a_pod_ip(const struct topology *topology, const struct node *replica)
 {
-    if (node->before && (!node->up || node->identity || node->is_parked))
+    EACH_NODE (node, topology)
+        if (replica->report->replica && text_equal(replica->report->primary_ip, node->pod->ip))
+            return true;
+    return false;
+}
+
+/* A process that we have sent elsewhere, or that a person has promoted, no longer shows how it started. */
+static bool starts_as_primary(const struct topology *topology, const struct node *node)
+{
+    if (node->before && (!node->up || node->identity || node->is_parked || dials_a_pod_ip(topology, node)))
         return node->before->starts_as_primary;
     return node->up && !node->report->replica && !node->report->has_followed;
 }
@@ -179,7 +187,7 @@ void members_identify(struct arena *arena, struct topology *topology, struct his
         else
             membership_guess_identity(topology, node);
         node->before = node->identity ? node->identity : last_identity_of(record, node->pod->member);
-        node->starts_as_primary = starts_as_primary(node);
+        node->starts_as_primary = starts_as_primary(topology, node);
     }
     for (size_t i = 0; i < record->identity_count; i++)
         if (!topology_node(topology, record->identities[i].id))
