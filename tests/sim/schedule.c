@@ -192,6 +192,7 @@ const struct model cluster_model = {
     .conclude = conclude,
     .scenarios = scenarios,
     .scenario_count = &scenario_count,
+    .invariants = ~(1U << INVARIANT_VOTE_FIRST),
     .start = lifecycle_start,
     .stop = lifecycle_stop,
     .describe = observe_cluster_node,

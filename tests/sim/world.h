@@ -168,6 +168,7 @@ struct model {
     void (*conclude)(struct world *world, bool was_random); /* lifts all faults, and judges the outcome */
     const struct scenario *scenarios;
     const size_t *scenario_count;
+    unsigned invariants; /* a bit for each that it must fail without */
 
     void (*start)(struct world *world, struct process *process);
     /* `disk` is NULL if what it wrote to is gone. */

@@ -1,5 +1,6 @@
 /* One schedule: the clock, the faults, and the kinds of weather that combine them. */
 #include "base/memory.h"
+#include "policy/planner/gate.h"
 #include "tests/sim/replication_mode/plain.h"
 
 enum {
@@ -425,6 +426,8 @@ const struct model plain_model = {
     .conclude = conclude,
     .scenarios = plain_scenarios,
     .scenario_count = &plain_scenario_count,
+    .invariants = 1U << INVARIANT_PROOF | 1U << INVARIANT_CURRENT_COPY | 1U << INVARIANT_HANDOVER_NEEDS_LINK |
+                  1U << INVARIANT_KEEP_A_COPY | 1U << INVARIANT_VOTE_FIRST,
     .start = plain_start,
     .stop = plain_stop,
     .describe = plain_describe,
