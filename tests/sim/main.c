@@ -74,6 +74,8 @@ static bool unguard(int64_t first, int64_t count)
 {
     bool all_found = true;
     for (enum invariant invariant = INVARIANT_NONE + 1; invariant < INVARIANT_COUNT; invariant++) {
+        if (!(model->invariants >> invariant & 1))
+            continue;
         bool found = notices(&at_random, invariant, first, count);
         for (int64_t seed = first; seed < first + count && !found; seed++)
             for (size_t i = 0; i < *model->scenario_count && !found; i++)

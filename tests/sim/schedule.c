@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "policy/planner/gate.h"
 #include "tests/sim/oracle.h"
 
 enum {
