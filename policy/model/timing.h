@@ -94,6 +94,7 @@ enum {
     LONGEST_PAUSE_MS = 24 * 3600 * 1000,
     BUSY_FACTOR = 6,             /* of failover-after, for a server whose host still answers */
     HOST_ANSWER_LASTS_MS = 2000, /* through the gaps between two connections */
+    AWAIT_STATUS_MS = 3000,      /* for a pod that may be running already, before keys are given up */
     AWAIT_CATCH_UP_MS = 2000,    /* writes are paused meanwhile */
     SWITCH_AGAIN_MS = 10000,     /* after that was not enough */
     FAILBACK_AGAIN_MS = 60000,   /* the same, where nobody waits for it */

@@ -69,7 +69,8 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
                (!node->current && may_primary_return_with_more(plan, mate, node));
     /* Where keys are likely lost, every member is heard: it may have synced since we last saw it. */
     if (!node->current && (!node->copy.is_live || (node->copy.is_behind && !mate->identity->is_overtaken)))
-        return is_wanted(topology, mate->identity->member);
+        return is_wanted(topology, mate->identity->member) ||
+               (mate->holder && !mate->holder->pod->meta.deleting);
     /* One that has only missed a probe. */
     return mate->recency == node->copy.recency && !mate->proof && mate->holder &&
            !mate->holder->pod->meta.deleting &&
@@ -78,8 +79,13 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
 
 /* It runs, and the record cannot tell what it has. Even a server that saves nothing finds the file of its
  * last full sync. */
-static bool has_unknown_keys(const struct node *mate)
+static bool has_unknown_keys(struct plan *plan, const struct node *mate)
 {
+    /* A kubelet tells of a new container a moment late. */
+    if (!mate->up && *mate->pod->spec.node_name && !mate->pod->meta.deleting &&
+        !text_equal(mate->pod->meta.uid, plan->topology->reigning ? plan->topology->reigning->pod_uid : "") &&
+        !plan_has_lasted(plan, "awaited status", mate->pod->meta.uid, AWAIT_STATUS_MS))
+        return true;
     const struct container *container = node_container(mate);
     bool is_unrecorded = container && container->running && !mate->pod->meta.deleting &&
                          !(mate->before && text_equal(mate->before->container_id, container->id));
@@ -101,7 +107,7 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
             better = arena_join(plan->arena, better, " and ", topology->missing[i].identity->member);
     bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
     EACH_NODE (mate, topology)
-        if (!better && lacks_keys && has_unknown_keys(mate))
+        if (!better && lacks_keys && has_unknown_keys(plan, mate))
             better = mate->name;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)

@@ -63,8 +63,9 @@ static const char *inherited_stream(const struct topology *topology, const struc
                    ? recorded_stream(topology, node->identity)
                    : "";
     /* A snapshot has no id if its primary had no replica yet, and an unknown one after a restart. */
-    bool has_kept_keys =
-        node->before && (node->before->has_log ? report_has_log(report) : !node->before->keeps_nothing);
+    const struct record_identity *before = node->before;
+    bool has_kept_keys = before && (before->has_volume || text_equal(before->pod_uid, node->pod->meta.uid)) &&
+                         (before->has_log ? report_has_log(report) : !before->keeps_nothing);
     return has_kept_keys && has_copied_nobody ? recorded_stream(topology, node->before) : "";
 }
 

@@ -57,7 +57,7 @@ static bool has_better_title(const struct topology *topology, const struct node 
 static int64_t swap_is_real_ms(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (*node->pod->ip && node->report->reach == REACH_UNKNOWN)
+        if (node->report->reach == REACH_UNKNOWN)
             return SWAP_IS_REAL_MS * (int64_t)BUSY_FACTOR;
     return SWAP_IS_REAL_MS;
 }
