@@ -12,14 +12,16 @@ static int64_t longer(int64_t a_ms, int64_t b_ms)
     return a_ms > b_ms ? a_ms : b_ms;
 }
 
-/* Each ping moves its offset. INFO counts whole seconds, so its own figure may be one too high. */
+/* Each ping moves its offset. INFO counts whole seconds, so its own figure may be one too high; and that
+ * starts anew when we fence it. */
 static int64_t unheard_by(const struct node *replica, struct history *history)
 {
     const struct report *report = replica->report;
     char position[96];
     (void)snprintf(position, sizeof position, "%s %" PRId64, report->run_id, report->offset);
-    return longer(history_lasting(history, "offset stands", position),
-                  ((report->link_up ? report->link_idle_s : report->link_down_s) - 1) * 1000);
+    int64_t shown_ms = longer(((report->link_up ? report->link_idle_s : report->link_down_s) - 1) * 1000, 0);
+    int64_t heard_ms = history_first_value(history, "offset stands", position, history->now_ms - shown_ms);
+    return longer(history->now_ms - heard_ms, shown_ms);
 }
 
 /* It has had the primary's writes, and follows no other member. */
@@ -93,7 +95,10 @@ static int64_t silence_left_ms(const struct topology *topology, struct missing_n
         return INT64_MAX;
     int64_t needed_ms = longer(topology->settings->failover_after_ms * (is_busy ? BUSY_FACTOR : 1),
                                reign->telling_silence_ms);
-    return needed_ms - (ours_ms < theirs_ms ? ours_ms : theirs_ms);
+    /* A leader that has just taken over, as from one that shared the primary's node, goes by the replicas. */
+    bool is_news_to_us = !last && !is_busy && theirs_ms != INT64_MAX && has_witness(topology) &&
+                         !primary->holder->report->unasked;
+    return longer(needed_ms - theirs_ms, (is_news_to_us ? FIRST_ANSWER_MS : needed_ms) - ours_ms);
 }
 
 /* A container can be back, and not let us in yet, before the few passes of a failover are over. And a proxy

@@ -65,7 +65,11 @@ static void primary_loses_power_together_with_shardwarden(struct world *world)
         return;
     plain_cut_power(world, primary->host, 120000);
     plain_restart_reconciler(world, 15000);
-    plain_run_for(world, 40000);
+    /* The replicas have been timing the silence meanwhile. */
+    plain_run_for(world, 17000);
+    if (!judge_chosen(world) && !world->plain->min_replicas)
+        world_violate(world, "the new leader waits out a silence that is over");
+    plain_run_for(world, 23000);
     if (!judge_chosen(world))
         world_violate(world, "no replica is promoted");
 }
