@@ -96,7 +96,7 @@ static int64_t silence_left_ms(const struct topology *topology, struct missing_n
     int64_t needed_ms = longer(topology->settings->failover_after_ms * (is_busy ? BUSY_FACTOR : 1),
                                reign->telling_silence_ms);
     /* A leader that has just taken over, as from one that shared the primary's node, goes by the replicas. */
-    bool is_news_to_us = !last && !is_busy && theirs_ms != INT64_MAX && has_witness(topology) &&
+    bool is_news_to_us = !last && !is_busy && is_in_its_pod(primary) && has_witness(topology) &&
                          !primary->holder->report->unasked;
     return longer(needed_ms - theirs_ms, (is_news_to_us ? FIRST_ANSWER_MS : needed_ms) - ours_ms);
 }
