@@ -27,6 +27,14 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
                : node->report->keys > other->report->keys;
 }
 
+size_t vote_count_better_copies(const struct node *node)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < node->shard->member_count; i++)
+        count += node->shard->members[i]->heir && vote_has_better_copy(node->shard->members[i], node);
+    return count;
+}
+
 /* Between equal copies: the fewest commands, the fewest changes of mind, and the fewest handovers to come. */
 static int merit_of(const struct plan *plan, const struct node *node)
 {
@@ -41,14 +49,21 @@ static bool is_about_to_end(const struct node *node)
     return node->pod->meta.deleting || (node->workload && node->workload->replicas == 0);
 }
 
+static bool is_preferred(const struct plan *plan, const struct node *node, const struct node *other)
+{
+    size_t own = vote_count_better_copies(node), others = vote_count_better_copies(other);
+    if (own != others)
+        return own < others;
+    return own && node->report->keys != other->report->keys ? node->report->keys > other->report->keys
+                                                            : merit_of(plan, node) > merit_of(plan, other);
+}
+
 const struct node *vote_favourite(const struct plan *plan, const struct shard *shard)
 {
     const struct node *best = NULL;
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
-        if (node->heir && !is_about_to_end(node) &&
-            (!best || vote_has_better_copy(node, best) ||
-             (!vote_has_better_copy(best, node) && merit_of(plan, node) > merit_of(plan, best))))
+        if (node->heir && !is_about_to_end(node) && (!best || is_preferred(plan, node, best)))
             best = node;
     }
     return best;

@@ -8,6 +8,10 @@
 /* Of two members that are up, whether the first has the keys to keep. */
 bool vote_has_better_copy(const struct node *node, const struct node *other);
 
+/* Copies are not all compared by the same evidence, so three can each be better than the next. This ranks
+ * them. */
+size_t vote_count_better_copies(const struct node *node);
+
 /* The member that would fill the vacancy, were the gate to allow it; or NULL. */
 const struct node *vote_favourite(const struct plan *plan, const struct shard *shard);
 

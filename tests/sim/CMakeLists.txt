@@ -28,7 +28,8 @@ set_tests_properties(sim_schedules sim_scenarios sim_without_guards sim_replicat
                      sim_replication_scenarios sim_replication_without_guards PROPERTIES LABELS sim)
 
 # Rare schedules, each of which needs one part of the choice of a copy, or of the report of a loss.
-foreach(seed 100494 101975 103326 209959 215771 309924 314775 322770 441271 486032 553879 582244 604943)
+foreach(seed 100494 101975 103326 209959 215771 309924 314775 322770 441271 486032 553879 582244 604943
+             234423773)
   add_test(NAME sim_replication_seed_${seed} COMMAND sim run --mode replication ${seed} 1)
   set_tests_properties(sim_replication_seed_${seed} PROPERTIES LABELS sim)
 endforeach()

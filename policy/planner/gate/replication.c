@@ -100,7 +100,8 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
     const struct vacancy *vacancy = &node->shard->vacancy;
     const char *better = NULL;
     EACH_NODE (mate, topology)
-        if (mate->heir && vote_has_better_copy(mate, node))
+        if (mate->heir && vote_has_better_copy(mate, node) &&
+            vote_count_better_copies(mate) < vote_count_better_copies(node))
             return arena_printf(plan->arena, "%s has newer keys than %s", mate->name, node->name);
     for (size_t i = 0; i < topology->missing_count; i++)
         if (may_return_with_more(plan, &topology->missing[i], node))
