@@ -1,12 +1,16 @@
 """`mode: replication`: adoption, logins between the servers, the two Services, and what is refused."""
 
+import json
+import re
+
 import pytest
 from examples import set_in_template
 from replicated import NO_FAILBACK, QUICK_SYNC, install_for
 from secret_material import issue, secret
+from sentinels import Sentinels
 from test_validation import verdict
 
-from harness import eventually, lab, variation, wait_until
+from harness import ROOT, eventually, lab, variation, wait_until
 
 # Adoption
 
@@ -69,6 +73,57 @@ def test_two_primaries_with_keys_are_left_alone_until_a_person_decides(namespace
     cluster.assert_no_key_lost()
 
 
+def fail_over_by_sentinel(cluster, name):
+    """Sentinel chooses by priority, and learns of a change of that within 10 s."""
+    for each in cluster.pods():
+        cluster.call(each, "CONFIG", "SET", "replica-priority", 1 if each == name else 0)
+
+    def fail_over():
+        with cluster.connect(cluster.wait_healthy().primary.ip, port=26379) as sentinel:
+            replicas = sentinel.call("SENTINEL", "REPLICAS", "cache")
+            assert sorted(each[each.index("slave-priority") + 1] for each in replicas) == ["0", "1"]
+            sentinel.call("SENTINEL", "FAILOVER", "cache")
+
+    eventually(fail_over)
+    cluster.wait_led_by(name)
+    wait_until(lambda: cluster.behind("rw") == [name], "the Service follows the Sentinels")
+
+
+@pytest.mark.variation
+@pytest.mark.disruptive
+def test_moving_from_sentinel(namespace, tmp_path):
+    """The steps of docs/replication.md, with the Sentinels as sidecars."""
+    image = lab.load_sentinel_image(tmp_path / "image")
+    old = Sentinels(namespace, image, persistence=True)
+    old.wait_led_by(old.home)
+    keys = old.write_keys()
+
+    old.annotate(cluster="cache", mode="replication", manage="observe")
+    wait_until(lambda: old.behind("rw") == [old.home], "the Service leads to the primary")
+    fail_over_by_sentinel(old, "cache-1")
+    fail_over_by_sentinel(old, old.home)
+    assert not namespace.events("Promote") + namespace.events("Fence")
+
+    for pod in old.pods().values():
+        with old.connect(pod["status"]["podIP"], port=26379) as sentinel:
+            sentinel.call("SENTINEL", "REMOVE", "cache")
+    uids = old.uids()
+    plain = namespace.render(shards=1, replicas=2, mode="replication", shardwarden=False, image=image, persistence=True)
+    template = {"op": "replace", "path": "/spec/template", "value": plain["StatefulSet"]["spec"]["template"]}
+    namespace.kubectl("patch", "statefulset/cache", "--type=json", "-p", json.dumps([template]))
+    old.wait_replaced(uids)
+
+    old.annotate(manage="full")
+    cluster = namespace.replication(selector=old.selector)
+    cluster.written |= keys
+    cluster.wait_led_by(cluster.home)
+    with cluster.in_use("ioredis") as [application]:
+        cluster.evict(cluster.home)
+        cluster.wait_led_by(cluster.home)
+        application.assert_no_write_failed()
+    cluster.assert_no_key_lost()
+
+
 # Logins
 
 TLS = "--port 0 --tls-port 6379 --tls-cert-file /tls/tls.crt --tls-key-file /tls/tls.key --tls-ca-cert-file /tls/ca.crt"
@@ -116,6 +171,26 @@ def test_the_home_can_follow_though_only_replicas_are_told_how_to_log_in(namespa
         cluster.wait_led_by(cluster.home)
     cluster.assert_no_key_lost()
     assert REPLICATOR_PASSWORD not in shardwarden.logs() + str(cluster.record()) + str(namespace.events())
+
+
+@pytest.mark.variation
+def test_the_rights_that_the_guide_lists_are_enough(namespace):
+    [rights] = re.findall(r"ACL user needs `(.*?)`", (ROOT / "docs/replication.md").read_text())
+    namespace.apply(secret("login", {"password": "ours"}))
+    login = {"shardwarden.io/auth-user": "shardwarden", "shardwarden.io/auth-secret": "login/password"}
+    cluster = namespace.install_replication(
+        annotations=login, extraConfig=f"{QUICK_SYNC}\nuser shardwarden on >ours {rights}"
+    )
+    roles = cluster.wait_led_by(cluster.home)
+    cluster.write_keys()
+    with cluster.in_use():
+        cluster.kill(cluster.home)
+        cluster.wait_restarted(roles.primary)
+        cluster.wait_led_by(cluster.home)
+    cluster.assert_no_key_lost()
+    assert namespace.events("Promote") and namespace.events("Failback")
+    assert "user=shardwarden" in cluster.call(cluster.home, "CLIENT", "LIST")
+    assert {name: cluster.call(name, "ACL", "LOG") for name in cluster.pods()} == dict.fromkeys(cluster.pods(), [])
 
 
 # The Services
