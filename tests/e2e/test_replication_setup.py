@@ -111,11 +111,11 @@ def test_moving_from_sentinel(namespace, tmp_path):
     plain = namespace.render(shards=1, replicas=2, mode="replication", shardwarden=False, image=image, persistence=True)
     template = {"op": "replace", "path": "/spec/template", "value": plain["StatefulSet"]["spec"]["template"]}
     namespace.kubectl("patch", "statefulset/cache", "--type=json", "-p", json.dumps([template]))
-    old.wait_replaced(uids)
-
-    old.annotate(manage="full")
     cluster = namespace.replication(selector=old.selector)
     cluster.written |= keys
+    cluster.wait_replaced(uids)
+
+    cluster.annotate(manage="full")
     cluster.wait_led_by(cluster.home)
     with cluster.in_use("ioredis") as [application]:
         cluster.evict(cluster.home)
@@ -176,10 +176,10 @@ def test_the_home_can_follow_though_only_replicas_are_told_how_to_log_in(namespa
 @pytest.mark.variation
 def test_the_rights_that_the_guide_lists_are_enough(namespace):
     [rights] = re.findall(r"ACL user needs `(.*?)`", (ROOT / "docs/replication.md").read_text())
-    namespace.apply(secret("login", {"password": "ours"}))
-    login = {"shardwarden.io/auth-user": "shardwarden", "shardwarden.io/auth-secret": "login/password"}
     cluster = namespace.install_replication(
-        annotations=login, extraConfig=f"{QUICK_SYNC}\nuser shardwarden on >ours {rights}"
+        password="shared",
+        annotations={"shardwarden.io/auth-user": "shardwarden"},
+        extraConfig=f"{QUICK_SYNC}\nuser shardwarden on >shared {rights}",
     )
     roles = cluster.wait_led_by(cluster.home)
     cluster.write_keys()
