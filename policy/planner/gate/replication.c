@@ -145,9 +145,10 @@ const char *check_may_demote(struct plan *plan, const struct action *action)
     if (node == head || !has_reign)
         return "no other primary is on record";
     /* A fence costs no key. To follow costs all that the other lacks. */
-    bool is_to_successor =
-        node->linked && action->other && text_equal(topology->record->vote.run_id, action->other->id);
-    if (action->kind == ACTION_FOLLOW && (!head || (action->other != head && !is_to_successor)))
+    if (action->kind != ACTION_FOLLOW)
+        return NULL;
+    bool is_to_successor = node->linked && text_equal(topology->record->vote.run_id, action->other->id);
+    if (!head || (action->other != head && !is_to_successor))
         return arena_printf(plan->arena, "%s is not the primary", action->other->name);
     return NULL;
 }

@@ -100,12 +100,12 @@ static void start_backlog(struct process *process)
     process->plain.backlog_start = process->data.offset;
 }
 
-static void go_online(struct world *world, struct plain_link *link)
+static void go_online(struct world *world, struct plain_link *link, int stream)
 {
     struct process *replica = link->replica;
     link->state = LINK_ONLINE;
     link->heard_ms = link->acked_ms = world->now_ms;
-    replica->stream = link->source->stream;
+    replica->stream = stream;
     replica->wire = replica->data;
     replica->wire_due_ms = 0;
     replica->plain.can_resume = true;
@@ -114,14 +114,15 @@ static void go_online(struct world *world, struct plain_link *link)
 static void resume(struct world *world, struct plain_link *link)
 {
     struct process *replica = link->replica;
-    if (replica->stream != link->source->stream) {
+    int stream = link->source->stream;
+    if (replica->stream != stream) {
         replica->previous_stream = replica->stream;
         replica->previous_offset = replica->data.offset;
         links_drop_replicas(world, replica);
     }
     if (!replica->plain.has_backlog)
         start_backlog(replica);
-    go_online(world, link);
+    go_online(world, link, stream);
 }
 
 /* The copy comes as an RDB file, which stays on the disk even of a server that saves none itself. */
@@ -135,7 +136,7 @@ static void load_copy(struct world *world, struct plain_link *link)
     replica->data = link->source->data;
     replica->previous_stream = 0;
     start_backlog(replica);
-    go_online(world, link);
+    go_online(world, link, link->source->stream);
     plain_save(world, replica);
 }
 
@@ -152,7 +153,8 @@ void links_dial(struct world *world, struct process *replica)
     int address = replica->primary_address == FOLLOWS_HOME ? world->pods[HOME].reported.address
                                                            : replica->primary_address;
     struct process *source = address ? world_process_at(world, address) : NULL;
-    if (!world_can_talk(world, replica, source) || replica->stalled || !plain_is_serving(world, source))
+    if (!source || !world_can_talk(world, replica, source) || replica->stalled ||
+        !plain_is_serving(world, source))
         return;
     const struct plain_link *upstream = source->plain.link;
     if (source->plain.is_replica && !(upstream && upstream->state == LINK_ONLINE))
