@@ -100,9 +100,8 @@ static void start_backlog(struct process *process)
     process->plain.backlog_start = process->data.offset;
 }
 
-static void go_online(struct world *world, struct plain_link *link, int stream)
+static void go_online(struct world *world, struct plain_link *link, struct process *replica, int stream)
 {
-    struct process *replica = link->replica;
     link->state = LINK_ONLINE;
     link->heard_ms = link->acked_ms = world->now_ms;
     replica->stream = stream;
@@ -122,7 +121,7 @@ static void resume(struct world *world, struct plain_link *link)
     }
     if (!replica->plain.has_backlog)
         start_backlog(replica);
-    go_online(world, link, stream);
+    go_online(world, link, replica, stream);
 }
 
 /* The copy comes as an RDB file, which stays on the disk even of a server that saves none itself. */
@@ -136,7 +135,7 @@ static void load_copy(struct world *world, struct plain_link *link)
     replica->data = link->source->data;
     replica->previous_stream = 0;
     start_backlog(replica);
-    go_online(world, link, link->source->stream);
+    go_online(world, link, replica, link->source->stream);
     plain_save(world, replica);
 }
 
