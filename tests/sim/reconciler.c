@@ -112,6 +112,14 @@ static void act(struct world *world, const struct plan *plan, bool urgent)
     }
 }
 
+bool reconciler_post(struct world *world, const struct status_note *note)
+{
+    if (text_equal(note->kind, "doing") || history_lasting(&world->told, note->id, note->message))
+        return false;
+    world_tell(world, "  [%s] %s", note->id, note->message);
+    return true;
+}
+
 static void post_events(struct world *world, const struct plan *plan)
 {
     for (size_t i = 0; world->story && i < plan->topology->shard_count; i++) {
@@ -124,9 +132,8 @@ static void post_events(struct world *world, const struct plan *plan)
     history_advance(&world->told, world->now_ms);
     for (size_t i = 0; i < plan->note_count; i++) {
         const struct status_note *note = &plan->notes[i].shown;
-        if (text_equal(note->kind, "doing") || history_lasting(&world->told, note->id, note->message))
+        if (!reconciler_post(world, note))
             continue;
-        world_tell(world, "  [%s] %s", note->id, note->message);
         if (text_equal(note->kind, "warning"))
             oracle_see_event(world, note->id, note->message);
         if (strstr(note->message, "did not come from this cluster"))

@@ -320,7 +320,8 @@ bool invariants_is_converged(struct world *world);
 /* reconciler.c: one pass. Returns when the planner wants the next. */
 int reconciler_pass(struct world *world);
 void reconciler_restart(struct world *world);
-void reconciler_forget(struct world *world); /* all that it keeps in memory */
+void reconciler_forget(struct world *world);                               /* all that it keeps in memory */
+bool reconciler_post(struct world *world, const struct status_note *note); /* false if it makes no Event */
 void reconciler_save_record(struct world *world, const struct record *next);
 
 /* faults.c */

@@ -62,9 +62,8 @@ static void post_events(struct world *world, const struct plan *plan)
     history_advance(&world->told, world->now_ms);
     for (size_t i = 0; i < plan->note_count; i++) {
         const struct status_note *note = &plan->notes[i].shown;
-        if (text_equal(note->kind, "doing") || history_lasting(&world->told, note->id, note->message))
+        if (!reconciler_post(world, note))
             continue;
-        world_tell(world, "  [%s] %s", note->id, note->message);
         if (text_equal(note->id, "DataLost"))
             judge_see_loss_event(world);
         world->plain->warned_of_rivals |= text_equal(note->id, "TwoPrimaries");
