@@ -10,6 +10,7 @@ from . import dump, lab
 from .installation import Installation
 from .kube import api
 from .namespace import Namespace
+from .runbook import Section
 
 FAILURES = lab.ROOT / "build/failures"
 
@@ -86,6 +87,20 @@ def binary():
     return path
 
 
+@pytest.fixture
+def runbook(binary, tmp_path_factory):
+    """Opens a section of docs/runbook.md in a namespace: runbook("Move a primary", namespace, {"cache-3": pod})."""
+    opened = []
+
+    def open_section(title, namespace, names=()):
+        opened.append(Section(title, namespace, names, binary, tmp_path_factory.mktemp("runbook")))
+        return opened[-1]
+
+    yield open_section
+    for section in opened:
+        section.close()
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
@@ -105,5 +120,6 @@ __all__ = [
     "new_installation",
     "new_namespace",
     "pytest_runtest_makereport",
+    "runbook",
     "shardwarden",
 ]
