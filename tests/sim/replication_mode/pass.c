@@ -70,10 +70,23 @@ static void post_events(struct world *world, const struct plan *plan)
     }
 }
 
+static void tell_copies(struct world *world, const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (node->heir)
+            world_tell(world, "  (we take %s's %d keys to be of %s, at %d%s%s%s%s)", node->name,
+                       (int)node->report->keys, node->copy.recency ? node->copy.stream : "no known stream",
+                       (int)node->copy.position, node->copy.is_primarys ? ", the primary's" : "",
+                       node->copy.is_live ? ", live" : "", node->copy.is_behind ? ", behind" : "",
+                       node->current ? ", current" : "");
+}
+
 static void tell_record(struct world *world, const struct plan *plan, const struct record *next)
 {
     const struct record *before = plan->topology->record;
     enum phase phase = record_operation_of(plan->arena, next, 0).phase;
+    if (next->vote.term != before->vote.term)
+        tell_copies(world, plan->topology);
     if (phase != record_operation_of(plan->arena, before, 0).phase || next->vote.term != before->vote.term ||
         next->reign.term != before->reign.term)
         world_tell(world, "  record: %s, the vote is %s's (%s), the reign %s's (%s)", phase_name(phase),
