@@ -115,6 +115,9 @@ static const struct field identity_fields[] = {
     {"mayBePaused", FLAG, AT(record_identity, may_be_paused), .optional = true},
     {"hasOwnWrites", FLAG, AT(record_identity, has_own_writes), .optional = true},
     {"lossTold", FLAG, AT(record_identity, loss_told), .optional = true},
+    {"claimUids", TEXT, AT(record_identity, claim_uids), .optional = true},
+    {"restingKeys", WIDE_NUMBER, AT(record_identity, resting_keys), .optional = true},
+    {"endedInSight", FLAG, AT(record_identity, ended_in_sight), .optional = true},
     {0},
 };
 

@@ -59,6 +59,8 @@ struct record_identity {
     const char *stream;         /* the one of the reign's `streams` that its keys came from, or "" */
     const char *replication_id; /* that it had then */
     int64_t position;           /* in `stream`, if it has gone on from there under another id; otherwise 0 */
+    const char *claim_uids;     /* of the volumes that hold those keys, comma-separated; "" if not known */
+    int64_t resting_keys;       /* of a replica without a link, which only a sync can change; otherwise 0 */
     bool is_live;               /* this process has had them from that stream itself, and not from a disk */
     bool in_sync;               /* when its primary last answered */
     bool is_overtaken;          /* since it last answered, by a replica that was in sync */
@@ -67,6 +69,7 @@ struct record_identity {
     bool may_be_paused;         /* by us, for a handover */
     bool has_own_writes;        /* taken during a vacancy, so that only its end shows whether they are lost */
     bool loss_told;             /* of writes that it took while it was not the primary */
+    bool ended_in_sight;        /* it led, and no later process ran unseen in its pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */
