@@ -118,6 +118,7 @@ static const struct field identity_fields[] = {
     {"claimUids", TEXT, AT(record_identity, claim_uids), .optional = true},
     {"restingKeys", WIDE_NUMBER, AT(record_identity, resting_keys), .optional = true},
     {"endedInSight", FLAG, AT(record_identity, ended_in_sight), .optional = true},
+    {"leftBehind", FLAG, AT(record_identity, is_left_behind), .optional = true},
     {0},
 };
 

@@ -64,6 +64,7 @@ struct record_identity {
     bool is_live;               /* this process has had them from that stream itself, and not from a disk */
     bool in_sync;               /* when its primary last answered */
     bool is_overtaken;          /* since it last answered, by a replica that was in sync */
+    bool is_left_behind;        /* its member was not in sync when a primary last answered */
     bool has_log;               /* an append-only file */
     bool starts_as_primary;     /* by its configuration */
     bool may_be_paused;         /* by us, for a handover */
