@@ -83,6 +83,12 @@ static const struct field member_fields[] = {
     {0},
 };
 
+static const struct field departure_fields[] = {
+    FIELD(record_departure, "member", TEXT, member),
+    FIELD(record_departure, "node", TEXT, host),
+    {0},
+};
+
 static const struct field identity_fields[] = {
     FIELD(record_identity, "id", TEXT, id),
     FIELD(record_identity, "member", TEXT, member),
@@ -259,8 +265,10 @@ static const struct field record_fields[] = {
     FIELD(record, "manage", TEXT, manage),
     {"mode", TEXT, AT(record, mode), .optional = true},
     FIELD(record, "replicasPerShard", NUMBER, replicas_per_shard),
+    {"replicasWereLowered", FLAG, AT(record, replicas_were_lowered), .optional = true},
     FIELD(record, "formed", FLAG, formed),
     LIST(record, "members", OBJECTS, members, member_count, member_fields),
+    OPTIONAL_LIST(record, "departures", departures, departure_count, departure_fields),
     LIST(record, "identities", OBJECTS, identities, identity_count, identity_fields),
     LIST(record, "moves", OBJECTS, moves, move_count, move_fields),
     OPTIONAL_LIST(record, "holdings", holdings, holding_count, holding_fields),

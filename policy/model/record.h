@@ -33,6 +33,11 @@ struct record_member {
         node_rule_preferred; /* its volume ties it to a shard-mate's node: a required rule could not be met */
 };
 
+/* A member that was scaled away from a shard that stayed, and left a volume that may tie it to its node. */
+struct record_departure {
+    const char *member, *host;
+};
+
 /* A Valkey node id of this cluster, and where it last answered. It outlives its pod until every node has
  * forgotten it, because proving that a process is gone needs to know where it ran. Without cluster mode the
  * id is the run id, and an identity lasts until its member answers with the next. */
@@ -240,9 +245,12 @@ struct record {
     const char *layout, *manage;
     const char *mode; /* "replication", or "" for cluster mode */
     int replicas_per_shard;
+    bool replicas_were_lowered; /* ever, while it had data; see regrouping.h */
     bool formed; /* every slot has had an owner; without cluster mode, there has been a reign */
     struct record_member *members;
     size_t member_count;
+    struct record_departure *departures;
+    size_t departure_count;
     struct record_identity *identities;
     size_t identity_count;
     struct record_move *moves; /* what is left of a resharding */
