@@ -168,7 +168,7 @@ reconnect() { # N | POD_IP
 describe_volumes() {
     local n free disk
     echo '{"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "provisioner": "kubernetes.io/no-provisioner",
-      "volumeBindingMode": "WaitForFirstConsumer",
+      "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true,
       "metadata": {"name": "local", "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}}'
     for n in $(nodes); do
         free=$(inside kubectl get pv -l "kubernetes.io/hostname=node$n" 2>/dev/null | grep -c Available || true)
