@@ -216,6 +216,7 @@ static const struct field status_member_fields[] = {
     FIELD(status_member, "ip", TEXT, ip),
     FIELD(status_member, "detail", TEXT, detail),
     FIELD(status_member, "hold", TEXT, hold),
+    {"heldSinceMs", WIDE_NUMBER, AT(status_member, held_since_ms), .optional = true},
     {0},
 };
 

@@ -190,8 +190,9 @@ struct status_member {
     const char *state; /* "up", "loading", "down", "unknown", "pending" or "missing" */
     const char *link;  /* of a replica: "up", "syncing" or "down"; otherwise "" */
     const char *host, *zone, *ip;
-    const char *detail; /* why it is not up, or "" */
-    const char *hold;   /* what its eviction or deletion waits for, or "" */
+    const char *detail;    /* why it is not up, or "" */
+    const char *hold;      /* what its eviction or deletion waits for, or "" */
+    int64_t held_since_ms; /* without a break, whatever for; or 0 */
 };
 
 struct status_shard {

@@ -130,6 +130,9 @@ struct report {
     int64_t min_replicas, good_replicas;
 
     int64_t replica_count; /* connected to it, also those that are still syncing */
+    /* The most that one of those past its sync has left unacknowledged, and the longest that one is silent.
+     */
+    int64_t replica_lag_bytes, replica_lag_s;
     bool replica;
     const char *primary_ip; /* as INFO has it: a host name outside cluster mode */
     int primary_port;

@@ -6,6 +6,8 @@
 #include "policy/model/keys.h"
 #include "policy/status/survival.h"
 
+const char *const status_phases[] = {"Forming", "Healthy", "Scaling", "Degraded", "Down", "Stopped", NULL};
+
 const char *status_role(const struct topology *topology, const struct node *node)
 {
     if (topology->standalone && node->report->reach == REACH_UP)
@@ -41,10 +43,21 @@ static const char *link_of(const struct topology *topology, const struct node *n
     return (topology->standalone ? node->report->syncing : node->syncing) ? "syncing" : "down";
 }
 
+/* From the record, so that a hold keeps its age when the leader changes. */
+static int64_t held_since_ms(const struct topology *topology, const struct node *node)
+{
+    const struct status *before = &topology->record->status;
+    for (size_t i = 0; i < before->member_count; i++)
+        if (before->members[i].held_since_ms && text_equal(before->members[i].pod, node->name))
+            return before->members[i].held_since_ms;
+    return topology->snapshot->wall_ms;
+}
+
 static struct status_member describe_node(const struct topology *topology, const struct node *node)
 {
     const struct pod *pod = node->pod;
     const char *reason = node->report->reach == REACH_UP ? "" : node->report->reason;
+    bool is_held = node->hold && node->leave_request.kind != LEAVE_NONE;
     return (struct status_member){
         .member = pod->member,
         .pod = node->name,
@@ -60,7 +73,8 @@ static struct status_member describe_node(const struct topology *topology, const
                   : pod->meta.deleting  ? "terminating"
                   : *pod->unschedulable ? pod->unschedulable
                                         : reason,
-        .hold = node->hold && node->leave_request.kind != LEAVE_NONE ? node->hold : "",
+        .hold = is_held ? node->hold : "",
+        .held_since_ms = is_held ? held_since_ms(topology, node) : 0,
     };
 }
 
@@ -83,9 +97,20 @@ static void describe_members(struct arena *arena, const struct topology *topolog
     for (size_t i = 0; i < desired->count; i++) {
         const struct desired_member *member = &desired->members[i];
         if (!topology_pod_of(topology, member))
-            *ARENA_PUSH(arena, status->members, status->member_count) = (struct status_member){
-                member->member,  "", member->shard, member->node_index, "", "missing", "", "", "", "",
-                "it has no pod", ""};
+            *ARENA_PUSH(arena, status->members, status->member_count) =
+                (struct status_member){member->member,
+                                       "",
+                                       member->shard,
+                                       member->node_index,
+                                       "",
+                                       "missing",
+                                       "",
+                                       "",
+                                       "",
+                                       "",
+                                       "it has no pod",
+                                       "",
+                                       0};
     }
     if (status->member_count)
         qsort(status->members, status->member_count, sizeof *status->members, compare_members);
@@ -147,6 +172,14 @@ static bool is_down(const struct topology *topology, const struct owner *owner)
         return topology_is_in(topology, IN_REPLICATION) && shard && !shard->head;
     return missing->proof ||
            (!missing->seems_alive && !(missing->holder && missing->holder->report->unasked));
+}
+
+bool status_lacks_primary(const struct topology *topology, const struct shard *shard)
+{
+    for (size_t i = 0; i < shard->member_count; i++)
+        if (refuses_its_clients(topology, shard->members[i]))
+            return true;
+    return !shard->owner || is_down(topology, shard->owner);
 }
 
 static const char *phase_of(const struct plan *plan)

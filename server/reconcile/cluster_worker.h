@@ -32,6 +32,7 @@ struct cluster_worker {
     bool is_paused;
     int64_t fenced_until_ms; /* after seizing the record from another installation */
     bool was_healthy;
+    int64_t measured_ms; /* when its gauges were last set */
 
     struct errand nodes, volumes, adoption, labels, eviction;
     struct surveyor *surveyor; /* NULL while no survey is wanted */
@@ -73,4 +74,5 @@ struct meta cluster_copy_name(struct arena *arena, const struct meta *pod);
 /* tell.c: log lines, Events and metrics, without repeats. `failure` is NULL if the action was accepted. */
 void cluster_tell_action(struct cluster_worker *worker, const struct action *action, const char *failure);
 void cluster_tell_status(struct cluster_worker *worker, const struct plan *plan, const struct record *next);
+void cluster_tell_gauges(struct cluster_worker *worker, const struct plan *plan, const struct status *status);
 void cluster_tell_trouble(struct cluster_worker *worker, const char *message);

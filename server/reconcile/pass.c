@@ -27,6 +27,7 @@ enum {
     WHILE_ALL_ARE_UP_MS = 250, /* between passes that can only fail over */
     DISOWN_AGAIN_MS = 2000,
     ACTING_TAKES_MS = 500,
+    GAUGES_LAST_MS = 2 * LOOK_AT_REST_MS,
 };
 
 struct pass {
@@ -150,6 +151,7 @@ static int record_and_act(struct cluster_worker *worker, struct pass *pass, bool
     pass->next = record_update(&pass->arena, plan);
     pass->next->owner = worker->self;
     pass->next->status = status_describe(&pass->arena, plan);
+    cluster_tell_gauges(worker, plan, &pass->next->status);
     pass->execution = (struct execution){.arena = &pass->arena, .plan = plan};
     if (!start_saving(worker, pass->next, &pass->objects))
         return AFTER_FAILURE_MS;
@@ -162,6 +164,15 @@ static int record_and_act(struct cluster_worker *worker, struct pass *pass, bool
     if (!carry_on(worker, pass))
         worker->unfinished = pass;
     return plan->again_ms;
+}
+
+/* A cluster that goes down must raise its alert, however long the record or a move keeps passes short. */
+static void keep_gauges_fresh(struct cluster_worker *worker, struct pass *pass)
+{
+    if (clock_steady_ms() - worker->measured_ms < GAUGES_LAST_MS)
+        return;
+    struct status status = status_describe(&pass->arena, pass->plan);
+    cluster_tell_gauges(worker, pass->plan, &status);
 }
 
 static int pace_failovers(const struct snapshot *snapshot, int again_ms)
@@ -207,6 +218,8 @@ static int reconcile(struct cluster_worker *worker, struct pass *pass, bool may_
     int again_ms = pass->plan->again_ms;
     if (complete)
         again_ms = record_and_act(worker, pass, pass->plan->action_count > failovers.count);
+    else
+        keep_gauges_fresh(worker, pass);
     return complete && !worker->unfinished ? again_ms : pace_failovers(snapshot, again_ms);
 }
 

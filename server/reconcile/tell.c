@@ -1,5 +1,7 @@
 /* What a pass says to people: a log line and an Event for each change, and the cluster's gauges. */
+#include "base/clock.h"
 #include "base/log.h"
+#include "policy/status/gauges.h"
 #include "server/kube/events.h"
 #include "server/reconcile/cluster_worker.h"
 #include "server/runtime/metrics.h"
@@ -81,13 +83,17 @@ void cluster_tell_status(struct cluster_worker *worker, const struct plan *plan,
             is_news(worker, note->id, gist, NOTE_REPEAT_MS))
             say(worker, plan->notes[i].about, text_equal(note->kind, "warning"), note->id, note->message);
     }
-    struct cluster_gauges gauges = {plan->healthy, status->survives_node_loss, status->survives_zone_loss, 0};
     EACH_NODE (node, plan->topology) {
-        gauges.holds += node->hold && node->leave_request.kind != LEAVE_NONE;
         if (node->release) {
             say(worker, node, false, "Release", node->release);
             metrics_count_action("Release", true);
         }
     }
+}
+
+void cluster_tell_gauges(struct cluster_worker *worker, const struct plan *plan, const struct status *status)
+{
+    struct gauges gauges = gauges_measure(plan, status);
     metrics_set_cluster(worker->namespace, worker->cluster, &gauges);
+    worker->measured_ms = clock_steady_ms();
 }

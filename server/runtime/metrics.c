@@ -1,10 +1,14 @@
 #include "server/runtime/metrics.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "policy/planner/rules.h"
+#include "policy/status/gauges.h"
+#include "policy/status/status.h"
 
 enum metric {
     REVIEWS,
@@ -15,10 +19,6 @@ enum metric {
     LEADER,
     EXPIRY,
     BUILD,
-    HEALTHY,
-    HOLDS,
-    SURVIVES_NODE,
-    SURVIVES_ZONE,
     METRIC_COUNT
 };
 
@@ -39,22 +39,31 @@ static const struct {
                 {"certificate"},
                 "When a certificate in use expires."},
     [BUILD] = {"build_info", "gauge", {"version"}, "Always 1."},
-    [HEALTHY] = {"cluster_healthy",
-                 "gauge",
-                 {"namespace", "cluster"},
-                 "Whether every primary serves, and every replica is up and in sync."},
-    [HOLDS] = {"cluster_holds",
-               "gauge",
-               {"namespace", "cluster"},
-               "Pods whose eviction or deletion is being held."},
-    [SURVIVES_NODE] = {"cluster_survives_node_loss",
-                       "gauge",
-                       {"namespace", "cluster"},
-                       "Whether every primary would be kept or replaced after the loss of any one node."},
-    [SURVIVES_ZONE] = {"cluster_survives_zone_loss",
-                       "gauge",
-                       {"namespace", "cluster"},
-                       "Whether every primary would be kept or replaced after the loss of any one zone."},
+};
+
+static const struct {
+    const char *name, *help;
+} cluster_gauges[GAUGE_COUNT] = {
+    [GAUGE_HEALTHY] = {"cluster_healthy",
+                       "Whether every primary serves, and every replica is up and in sync."},
+    [GAUGE_SHARDS_WITHOUT_PRIMARY] = {"cluster_shards_without_primary",
+                                      "Shards whose slots no primary serves."},
+    [GAUGE_SHARDS_WITHOUT_SYNCED_REPLICA] =
+        {"cluster_shards_without_synced_replica",
+         "Shards with slots that have no replica in sync with a primary."},
+    [GAUGE_LAG_BYTES] = {"cluster_replication_lag_bytes",
+                         "The most that a linked replica has yet to acknowledge."},
+    [GAUGE_LAG_SECONDS] = {"cluster_replication_lag_seconds",
+                           "The longest that a linked replica has not acknowledged anything."},
+    [GAUGE_SLOTS_TO_MOVE] = {"cluster_slots_to_move", "Slots that a change of shape has yet to move."},
+    [GAUGE_HOLDS] = {"cluster_holds", "Pods whose eviction or deletion is being held."},
+    [GAUGE_OLDEST_HOLD_SECONDS] = {"cluster_oldest_hold_seconds", "The age of the oldest hold, or 0."},
+    [GAUGE_SURVIVES_NODE_LOSS] =
+        {"cluster_survives_node_loss",
+         "Whether every primary would be kept or replaced after the loss of any one node."},
+    [GAUGE_SURVIVES_ZONE_LOSS] =
+        {"cluster_survives_zone_loss",
+         "Whether every primary would be kept or replaced after the loss of any one zone."},
 };
 
 static const double bounds[] = {0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5};
@@ -66,20 +75,21 @@ struct series {
     uint64_t counts[]; /* of a histogram: one for each bound, and the total */
 };
 
+struct cluster {
+    struct cluster *next;
+    char *namespace, *name;
+    struct gauges gauges;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct series *all_series[METRIC_COUNT];
+static struct cluster *clusters;
 
-static struct series **find(enum metric metric, const char *first, const char *second)
+static struct series *series_of(enum metric metric, const char *first, const char *second)
 {
     struct series **link = &all_series[metric];
     while (*link && !(text_equal((*link)->labels[1], second) && text_equal((*link)->labels[0], first)))
         link = &(*link)->next;
-    return link;
-}
-
-static struct series *series_of(enum metric metric, const char *first, const char *second)
-{
-    struct series **link = find(metric, first, second);
     if (!*link) {
         *link = memory_alloc(sizeof **link +
                              (metric == DURATION ? (COUNT_OF(bounds) + 1) * sizeof(uint64_t) : 0));
@@ -87,17 +97,6 @@ static struct series *series_of(enum metric metric, const char *first, const cha
         (*link)->labels[1] = memory_strdup(second ? second : "");
     }
     return *link;
-}
-
-static void remove_series(struct series **link)
-{
-    struct series *series = *link;
-    if (!series)
-        return;
-    *link = series->next;
-    free(series->labels[0]);
-    free(series->labels[1]);
-    free(series);
 }
 
 static void add_one(enum metric metric, const char *first, const char *second)
@@ -150,17 +149,23 @@ void metrics_count_review(const char *hook, const char *result, double seconds)
     pthread_mutex_unlock(&lock);
 }
 
-void metrics_set_cluster(const char *namespace, const char *cluster, const struct cluster_gauges *gauges)
+void metrics_set_cluster(const char *namespace, const char *cluster, const struct gauges *gauges)
 {
     pthread_mutex_lock(&lock);
-    if (gauges) {
-        series_of(HEALTHY, namespace, cluster)->value = gauges->healthy;
-        series_of(HOLDS, namespace, cluster)->value = gauges->holds;
-        series_of(SURVIVES_NODE, namespace, cluster)->value = gauges->survives_node_loss;
-        series_of(SURVIVES_ZONE, namespace, cluster)->value = gauges->survives_zone_loss;
-    } else {
-        for (enum metric metric = HEALTHY; metric <= SURVIVES_ZONE; metric++)
-            remove_series(find(metric, namespace, cluster));
+    struct cluster **link = &clusters;
+    while (*link && !(text_equal((*link)->name, cluster) && text_equal((*link)->namespace, namespace)))
+        link = &(*link)->next;
+    struct cluster *known = *link;
+    if (gauges && known) {
+        known->gauges = *gauges;
+    } else if (gauges) {
+        *link = memory_alloc(sizeof **link);
+        **link = (struct cluster){NULL, memory_strdup(namespace), memory_strdup(cluster), *gauges};
+    } else if (known) {
+        *link = known->next;
+        free(known->namespace);
+        free(known->name);
+        free(known);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -202,15 +207,57 @@ static void write_histogram(struct buf *out, enum metric metric, const struct se
     write_sample(out, metric, series, "_count", NULL, (double)series->counts[unbounded]);
 }
 
+static void write_heading(struct buf *out, const char *name, const char *type, const char *help)
+{
+    buf_printf(out, "# HELP shardwarden_%s %s\n# TYPE shardwarden_%s %s\n", name, help, name, type);
+}
+
+/* `label` has no key if the cluster's own labels are all. */
+static void write_cluster_sample(struct buf *out, const char *name, const struct cluster *cluster,
+                                 struct pair label, int64_t value)
+{
+    char separator = '{';
+    buf_printf(out, "shardwarden_%s", name);
+    write_label(out, &separator, "namespace", cluster->namespace);
+    write_label(out, &separator, "cluster", cluster->name);
+    if (label.key)
+        write_label(out, &separator, label.key, label.value);
+    buf_printf(out, "} %" PRId64 "\n", value);
+}
+
+static void write_clusters(struct buf *out)
+{
+    write_heading(out, "cluster_phase", "gauge",
+                  "1 for the phase that the cluster is in, and 0 for the others.");
+    for (const struct cluster *cluster = clusters; cluster; cluster = cluster->next)
+        for (const char *const *phase = status_phases; *phase; phase++)
+            write_cluster_sample(out, "cluster_phase", cluster, (struct pair){"phase", *phase},
+                                 text_equal(cluster->gauges.phase, *phase));
+    for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        const char *name = cluster_gauges[gauge].name;
+        write_heading(out, name, "gauge", cluster_gauges[gauge].help);
+        for (const struct cluster *cluster = clusters; cluster; cluster = cluster->next)
+            write_cluster_sample(out, name, cluster, (struct pair){0}, cluster->gauges.values[gauge]);
+    }
+}
+
+/* increase() misses the first count of a series that has never been scraped at 0. */
+static void start_counters(void)
+{
+    series_of(PASSES, NULL, NULL);
+    for (size_t i = 0; i < rule_count; i++) {
+        series_of(ACTIONS, rules[i].id, "ok");
+        series_of(ACTIONS, rules[i].id, "failed");
+    }
+}
+
 void metrics_write(struct buf *out)
 {
     pthread_mutex_lock(&lock);
     series_of(BUILD, SHARDWARDEN_VERSION, NULL)->value = 1;
-    series_of(PASSES, NULL, NULL);
+    start_counters();
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        const char *name = metrics[metric].name;
-        buf_printf(out, "# HELP shardwarden_%s %s\n", name, metrics[metric].help);
-        buf_printf(out, "# TYPE shardwarden_%s %s\n", name, metrics[metric].type);
+        write_heading(out, metrics[metric].name, metrics[metric].type, metrics[metric].help);
         for (const struct series *series = all_series[metric]; series; series = series->next) {
             if (metric == DURATION)
                 write_histogram(out, metric, series);
@@ -218,5 +265,6 @@ void metrics_write(struct buf *out)
                 write_sample(out, metric, series, "", NULL, series->value);
         }
     }
+    write_clusters(out);
     pthread_mutex_unlock(&lock);
 }

@@ -3,16 +3,13 @@
 
 #include "base/buf.h"
 
-struct cluster_gauges {
-    bool healthy, survives_node_loss, survives_zone_loss;
-    int holds;
-};
+struct gauges;
 
 void metrics_count_pass(void);
 void metrics_count_action(const char *rule, bool succeeded);
 
 /* NULL gauges remove the cluster. */
-void metrics_set_cluster(const char *namespace, const char *cluster, const struct cluster_gauges *gauges);
+void metrics_set_cluster(const char *namespace, const char *cluster, const struct gauges *gauges);
 
 void metrics_count_review(const char *hook, const char *result, double seconds);
 

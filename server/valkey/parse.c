@@ -249,6 +249,25 @@ static bool add_keys(struct span value, int64_t *total)
            !__builtin_add_overflow(*total, keys, total);
 }
 
+/* "ip=...,state=online,offset=N,lag=N". The offset is 0 until the first acknowledgement after a sync. */
+static void add_replica(struct span line, int64_t *least_offset, int64_t *most_lag_s)
+{
+    bool is_online = false;
+    int64_t offset = 0, lag_s = 0;
+    while (line.length) {
+        struct span pair = span_cut(&line, ',');
+        is_online |= span_is(pair, "state=online");
+        if (span_skip(&pair, "offset="))
+            offset = number_or(pair, 0);
+        else if (span_skip(&pair, "lag="))
+            lag_s = number_or(pair, 0);
+    }
+    if (is_online && offset > 0) {
+        *least_offset = offset < *least_offset ? offset : *least_offset;
+        *most_lag_s = lag_s > *most_lag_s ? lag_s : *most_lag_s;
+    }
+}
+
 /* Fills `fields`, and sets what parse_position does. */
 static bool read_fields(struct arena *arena, struct span text, struct span *fields, struct report *report,
                         struct error *error)
@@ -256,6 +275,7 @@ static bool read_fields(struct arena *arena, struct span text, struct span *fiel
     for (size_t i = 0; i < FIELD_COUNT; i++)
         fields[i] = span_of("");
     bool in_keyspace = false, saw_keyspace = false;
+    int64_t acknowledged = INT64_MAX;
     while (text.length) {
         struct span value = span_trim(span_cut(&text, '\n'));
         if (span_skip(&value, "# ")) {
@@ -266,6 +286,10 @@ static bool read_fields(struct arena *arena, struct span text, struct span *fiel
         struct span name = span_cut(&value, ':');
         if (in_keyspace && span_skip(&name, "db") && !add_keys(value, &report->keys))
             return error_set(error, "an INFO whose count of keys is malformed");
+        if (span_skip(&name, "slave")) {
+            add_replica(value, &acknowledged, &report->replica_lag_s);
+            continue;
+        }
         for (size_t i = 0; name.length && i < FIELD_COUNT; i++)
             if (name.at[0] == INFO_FIELDS[i][0] && span_is(name, INFO_FIELDS[i]))
                 fields[i] = value;
@@ -274,6 +298,7 @@ static bool read_fields(struct arena *arena, struct span text, struct span *fiel
     report->replica = span_is(fields[ROLE], "slave") || span_is(fields[ROLE], "replica");
     report->replication_id = copy(arena, fields[REPLICATION_ID]);
     report->offset = number_or(fields[OFFSET], 0);
+    report->replica_lag_bytes = report->offset > acknowledged ? report->offset - acknowledged : 0;
     return (fields[ROLE].length && saw_keyspace) || error_set(error, INCOMPLETE_INFO);
 }
 

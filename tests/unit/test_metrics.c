@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "policy/status/gauges.h"
 #include "server/http/budget.h"
 #include "server/runtime/metrics.h"
 #include "tests/unit/support/unit.h"
@@ -24,16 +25,19 @@ static void a_histogram_is_cumulative(void **state)
     assert_contains(text, "_sum{hook=\"pod\"} 60.001\n");
     assert_contains(text, "_count{hook=\"pod\"} 2\n");
     assert_contains(text, "\nshardwarden_reconcile_passes_total 0\n");
+    assert_contains(text, "_actions_total{rule=\"Takeover\",result=\"failed\"} 0\n");
 }
 
 static void a_name_stays_text_and_a_cluster_can_go(void **state)
 {
-    metrics_set_cluster("shop", "a\"\\\n\xff", &(struct cluster_gauges){.holds = 2});
-    metrics_set_cluster("shop", "b", &(struct cluster_gauges){.healthy = true});
+    metrics_set_cluster("shop", "a\"\\\n\xff", &(struct gauges){"Down", {[GAUGE_HOLDS] = 2}});
+    metrics_set_cluster("shop", "b", &(struct gauges){"Healthy", {[GAUGE_HEALTHY] = 1}});
     assert_contains(scrape(*state), "holds{namespace=\"shop\",cluster=\"a\\\"\\\\\\\\x0a\\\\xff\"} 2\n");
     metrics_set_cluster("shop", "a\"\\\n\xff", NULL);
     assert_null(strstr(scrape(*state), "cluster=\"a"));
     assert_contains(scrape(*state), "healthy{namespace=\"shop\",cluster=\"b\"} 1\n");
+    assert_contains(scrape(*state), "phase{namespace=\"shop\",cluster=\"b\",phase=\"Healthy\"} 1\n");
+    assert_contains(scrape(*state), "phase{namespace=\"shop\",cluster=\"b\",phase=\"Down\"} 0\n");
 }
 
 static void the_manual_lists_every_metric(void **state)

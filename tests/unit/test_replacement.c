@@ -46,8 +46,8 @@ static struct stage *set_stage(struct arena *arena)
                          .unschedulable = ""};
         add_volume(stage, stage->pods[i], "data", arena_printf(arena, "data-%s", name));
         *ARENA_PUSH(arena, status->members, status->member_count) = (struct status_member){
-            name, name, i / 2, i % 2, i % 2 ? "replica" : "primary", "up", i % 2 ? "up" : "", host,
-            "",   ip,   "",    ""};
+            name, name, i / 2, i % 2, i % 2 ? "replica" : "primary", "up", i % 2 ? "up" : "", host, "",
+            ip,   "",   "",    0};
         *ARENA_PUSH(arena, record->identities, record->identity_count) =
             (struct record_identity){.member = name, .pod_uid = uid, .holds_slots = i % 2 == 0};
     }

@@ -111,7 +111,7 @@ static void a_primary_is_drawn_with_its_replicas_and_services(void **state)
 {
     struct record *record = make_replicated(*state, "");
     record->status.members[3] =
-        (struct status_member){"cache-3", "", 0, 3, "", "missing", "", "", "", "", "", ""};
+        (struct status_member){"cache-3", "", 0, 3, "", "missing", "", "", "", "", "", "", 0};
     assert_string_equal(draw(*state, record, 80, false),
                         "shop/cache: Healthy\n"
                         "All is well.\n"
@@ -185,7 +185,7 @@ static void a_bad_placement_stands_out(void **state)
         status->members[1].zone = "a";
         status->members[3].link = "syncing";
         status->members[5] = (struct status_member){
-            "cache-5", "cache-5", 2, 1, "", "pending", "", "", "", "", "no node fits", ""};
+            "cache-5", "cache-5", 2, 1, "", "pending", "", "", "", "", "no node fits", "", 0};
         status->members[4].hold = "waits for a replica";
         status->losses[0] = (struct status_loss){"node", "node1", false, "Shard 0 loses every copy."};
         const char *text = draw(*state, record, 80, false);

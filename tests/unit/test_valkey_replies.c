@@ -134,6 +134,23 @@ static void info_counts_every_database_and_never_guesses_zero(void **state)
     }
 }
 
+static void lag_counts_only_replicas_that_have_acknowledged_a_sync(void **state)
+{
+    struct report report = report_blank();
+    struct error error;
+    assert_true(parse_info(
+        *state,
+        span_of(INFO_HEAD "role:master\r\n"
+                          "slave0:ip=10.0.0.1,port=6379,state=online,offset=900,lag=7,type=replica\r\n"
+                          "slave1:ip=fd00::2,port=6379,state=online,offset=400,lag=1\r\n"
+                          "slave2:ip=10.0.0.3,port=6379,state=wait_bgsave,offset=1,lag=50\r\n"
+                          "slave3:ip=10.0.0.4,port=6379,state=online,offset=0,lag=40\r\n"
+                          "master_repl_offset:1000\r\n# Keyspace\r\n"),
+        &report, &error));
+    assert_int_equal(report.replica_lag_bytes, 600);
+    assert_int_equal(report.replica_lag_s, 7);
+}
+
 static void an_unknown_job_state_is_still_running(void **state)
 {
     const struct reply *jobs =
@@ -330,6 +347,7 @@ int main(void)
         ARENA_TEST(cluster_nodes_has_odd_lines),
         ARENA_TEST(half_a_view_is_no_view),
         ARENA_TEST(info_counts_every_database_and_never_guesses_zero),
+        ARENA_TEST(lag_counts_only_replicas_that_have_acknowledged_a_sync),
         ARENA_TEST(an_unknown_job_state_is_still_running),
         ARENA_TEST(refusals_say_what_kind_they_are),
         ARENA_TEST(a_busy_server_tells_what_ends_that),
