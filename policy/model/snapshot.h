@@ -27,6 +27,9 @@ struct snapshot {
     const struct report *reports;
     const struct host *const *hosts;
     const bool *tied_to_host; /* by a volume; needed only for pods that share a node with a shard-mate */
+    /* Without cluster mode, the uids of its claims, comma-separated. NULL while they are being read, and ""
+     * if it has none or they cannot be read. */
+    const char *const *claim_uids;
 
     const struct abandoned_host *abandoned_hosts;
     size_t abandoned_host_count;
@@ -49,6 +52,7 @@ struct snapshot {
     const char *job_refusal;    /* why CLUSTER MIGRATESLOTS was lately refused; may be NULL */
     const char *denial;         /* a command that an ACL lately refused us, or "" */
     bool only_fails_over;       /* the pass will drop all else, as it is still waiting for the API server */
+    int64_t in_touch_ms;        /* for how long the API server has answered without a break */
     int slot_count;             /* SLOT_COUNT, but fewer in the simulator */
     int64_t steady_ms, wall_ms; /* when the last report came in */
 };

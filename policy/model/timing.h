@@ -95,6 +95,7 @@ enum {
     BUSY_FACTOR = 6,             /* of failover-after, for a server whose host still answers */
     HOST_ANSWER_LASTS_MS = 2000, /* through the gaps between two connections */
     FIRST_ANSWER_MS = 500,       /* by then a host that is there has taken a new connection */
+    SYNC_BEGINS_MS = 5000,       /* repl-diskless-sync-delay, by default */
     AWAIT_STATUS_MS = 3000,      /* for a pod that may be running already, before keys are given up */
     AWAIT_CATCH_UP_MS = 2000,    /* writes are paused meanwhile */
     SWITCH_AGAIN_MS = 10000,     /* after that was not enough */

@@ -43,19 +43,45 @@ static bool may_be_paused(const struct topology *topology, const struct node *no
            (pause->paused || !text_equal(pause->run_id, node->id));
 }
 
+/* A replica takes its new primary's id at once, though it may still lack writes from before the promotion. */
+static const char *stream_of(const struct node *node, const struct node *primary)
+{
+    const struct report *report = node->report;
+    if (!primary || !text_equal(report->replication_id, primary->report->replication_id))
+        return node->copy.stream;
+    return stream_has_writes(report->offset, primary->report->previous_offset)
+               ? primary->report->previous_replication_id
+               : report->replication_id;
+}
+
+/* While they cannot be read, keys from a disk are still taken to be those of the claims on record. */
+static const char *claims_of(const struct node *node, bool is_live)
+{
+    const struct record_identity *before = node->before;
+    if (!text_is_empty(node->claim_uids))
+        return node->claim_uids;
+    return before && (!is_live || (before == node->identity && before->is_live)) ? before->claim_uids : "";
+}
+
 static struct record_identity identity_of(const struct plan *plan, const struct node *node,
                                           const struct node *primary)
 {
     const struct topology *topology = plan->topology;
     const struct report *report = node->report;
     struct record_identity identity = record_identity_of(topology, node);
-    bool has_primarys = primary && text_equal(report->replication_id, primary->report->replication_id);
-    identity.stream = has_primarys ? report->replication_id : node->copy.stream;
+    identity.stream = stream_of(node, primary);
     identity.replication_id = report->replication_id;
-    if (!text_equal(identity.stream, report->replication_id) && node->copy.position != NO_POSITION)
+    if (text_equal(identity.stream, node->copy.stream) &&
+        !text_equal(identity.stream, report->replication_id) && node->copy.position != NO_POSITION)
         identity.position = node->copy.position;
     identity.in_sync = is_in_sync(node, primary);
     identity.is_live = identity.in_sync || node->copy.is_live;
+    identity.is_left_behind = primary ? !identity.in_sync : !node->before || node->before->is_left_behind;
+    identity.claim_uids = claims_of(node, identity.is_live);
+    if (node != primary && !report->link_up)
+        identity.resting_keys = node->copy.is_resynced ? node->before->resting_keys
+                                : report->replica      ? report->keys
+                                                       : 0;
     identity.has_log = report_has_log(report);
     identity.keeps_nothing &= !identity.has_log;
     identity.starts_as_primary = node->starts_as_primary;
@@ -106,12 +132,15 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
             continue;
         struct record_identity *identity = ARENA_PUSH(arena, next->identities, next->identity_count);
         *identity = *missing->identity;
+        identity->ended_in_sight |=
+            missing->identity == topology->reigning && missing->gone && topology->is_primary_watched;
         identity->gone = missing->gone;
         identity->has_own_writes &= !primary;
         identity->is_overtaken |= is_overtaken(plan, missing);
         if (topology->shards->head &&
             history_lasting(plan->history, "unseen replica", missing->id) >= STALL_IS_REAL_MS)
             identity->in_sync = false;
+        identity->is_left_behind |= primary && !identity->in_sync;
     }
     EACH_NODE (node, topology)
         if (node->up && !node->is_contested)

@@ -24,7 +24,8 @@ static const char *amount_lost(struct plan *plan, const struct node *successor)
     bool is_latest = copy->recency == (int)topology->stream_count;
     bool continues = is_latest && copy->position != NO_POSITION;
     bool is_exact = successor->current || !topology->shards->vacancy.missing;
-    if ((copy->is_primarys && is_latest && !continues && report_has_log(successor->report)) ||
+    if ((copy->is_primarys && !copy->is_in_doubt && is_latest && !continues &&
+         report_has_log(successor->report)) ||
         (continues && is_exact && last.run_id && copy->position >= last.offset))
         return NULL;
     if (!continues && last.unseen_ms <= LAST_SECOND_MS && last.keys == 0 &&

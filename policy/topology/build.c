@@ -19,6 +19,7 @@ static void describe_node(struct arena *arena, struct topology *topology, size_t
         .pod = pod,
         .report = &snapshot->reports[index],
         .host = snapshot->hosts[index],
+        .claim_uids = snapshot->claim_uids ? snapshot->claim_uids[index] : "",
         .id = "",
         .parent_id = "",
         .node_index = NO_INDEX,

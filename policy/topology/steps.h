@@ -47,6 +47,17 @@ void members_identify(struct arena *arena, struct topology *topology, struct his
 /* Fills in the streams, and what the keys of each member are worth, also of those that are away. */
 void lineage_trace(struct arena *arena, struct topology *topology, struct history *history);
 
+/* For that, of a member that has started from its disk. The first two are for any; the rest need a reign. */
+bool disks_has_other_claims(const struct node *node, const struct record_identity *identity);
+bool disks_was_synced_unseen(const struct node *node);
+bool disks_awaits_claims(const struct topology *topology, const struct node *node);
+bool disks_is_another(const struct topology *topology, const struct node *node);
+
+/* A primary that is not the home restarts as the home's replica. The first is called in each pass, and the
+ * second for the process that its member is back with. */
+void disks_watch_primary(struct topology *topology, struct history *history);
+bool disks_may_be_overwritten(const struct topology *topology, const struct node *node);
+
 /* Gives the shard its owner, and its head or its vacancy. */
 void reign_find(struct arena *arena, struct topology *topology, struct history *history);
 

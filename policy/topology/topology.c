@@ -322,6 +322,13 @@ int report_port_for(const struct report *primary, const struct report *replica)
     return port ? port : primary->port;
 }
 
+int64_t topology_lasting_in_touch(const struct topology *topology, struct history *history, const char *topic,
+                                  const char *subject)
+{
+    int64_t lasting_ms = history_lasting(history, topic, subject);
+    return lasting_ms < topology->snapshot->in_touch_ms ? lasting_ms : topology->snapshot->in_touch_ms;
+}
+
 bool stream_has_writes(int64_t from_offset, int64_t to_offset)
 {
     return to_offset > from_offset && (to_offset - from_offset) % STREAM_PING_BYTES != 0;

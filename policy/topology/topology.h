@@ -18,7 +18,11 @@ struct data_copy {
     bool is_live;       /* from that stream itself, and not from a disk */
     bool is_primarys; /* the last primary's member is back with its append-only file, or others have copied it
                        */
-    bool is_behind;   /* shown to lack more than the last second of the vacant primary's writes */
+    bool is_in_doubt; /* the primary's, unless a process of its member that we never saw has copied another */
+    bool is_resynced; /* its member has copied some server since it was of `stream`, out of our sight */
+    bool goes_further;  /* it has writes of its own after `position` */
+    bool awaits_claims; /* it may turn out to be on another volume */
+    bool is_behind;     /* shown to lack more than the last second of the vacant primary's writes */
 };
 
 /* A pod, and the Valkey process in it. */
@@ -54,6 +58,7 @@ struct node {
 
     /* Without cluster mode. */
     const struct record_identity *before; /* `identity`, or else that of its member's last process; or NULL */
+    const char *claim_uids;               /* see struct snapshot */
     struct data_copy copy;
     bool is_parked;    /* it follows nobody: it takes no writes, serves no sync, and keeps its keys */
     bool is_contested; /* it has keys of its own that no record can weigh, so it is left alone */
@@ -153,7 +158,9 @@ struct topology {
     const struct record_identity *reigning; /* of the record's reign, or NULL */
     const char **streams;                   /* as in the reign, and up to date */
     size_t stream_count;
-    struct node *home; /* the one member that starts as a primary, or NULL */
+    bool is_primary_watched; /* since it last answered, its member has not been out of sight for a sync's time
+                              */
+    struct node *home;       /* the one member that starts as a primary, or NULL */
 
     struct slots unowned;
     bool formed;
@@ -195,6 +202,11 @@ const struct peer *topology_line(const struct topology *topology, const struct n
 
 /* Those of the slots that have an owner in the view of `viewer`. */
 struct slots node_sees_assigned(struct arena *arena, const struct node *viewer, struct slots slots);
+
+/* Like history_lasting, for a condition that only news from Kubernetes can end. None comes while the API
+ * server is away, so the time then starts anew. */
+int64_t topology_lasting_in_touch(const struct topology *topology, struct history *history, const char *topic,
+                                  const char *subject);
 
 /* The name of the pod that has or had this id, or else the id. */
 const char *topology_name_of(const struct topology *topology, const char *id);

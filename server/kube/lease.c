@@ -22,7 +22,7 @@ struct lease {
     struct kube *kube;
     struct worker worker;
     struct watch *watch;
-    _Atomic int64_t trusted_until_ms;
+    _Atomic int64_t trusted_until_ms, unbroken_since_ms;
     atomic_bool ours_last, abstaining;
 
     struct arena arena;
@@ -39,6 +39,17 @@ struct lease {
 bool lease_is_held(struct lease *lease)
 {
     return !lease->abstaining && clock_steady_ms() < lease->trusted_until_ms;
+}
+
+static bool has_missed_a_renewal(struct lease *lease)
+{
+    int64_t renewed_ms = lease->trusted_until_ms - LEASE_TRUST_MS;
+    return clock_steady_ms() - renewed_ms > LEASE_MISSED_MS;
+}
+
+int64_t lease_unbroken_ms(struct lease *lease)
+{
+    return has_missed_a_renewal(lease) ? 0 : clock_steady_ms() - lease->unbroken_since_ms;
 }
 
 bool lease_was_ours_last(struct lease *lease)
@@ -171,6 +182,8 @@ static bool contend(struct lease *lease, struct kube_answer *answer)
     if (!write_holder(lease, lease->identity, answer))
         return false;
     observe(lease, answer->date_ms);
+    if (has_missed_a_renewal(lease))
+        lease->unbroken_since_ms = clock_steady_ms();
     lease->trusted_until_ms = sent_ms + LEASE_TRUST_MS;
     lease->ours_last = true;
     return true;

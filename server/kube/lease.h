@@ -8,7 +8,8 @@
 enum {
     LEASE_DURATION_MS = 6000,
     LEASE_TRUST_MS = 5000,
-    LEASE_RENEW_MS = 1000
+    LEASE_RENEW_MS = 1000,
+    LEASE_MISSED_MS = 3000 /* without a renewal */
 };
 
 struct lease;
@@ -22,6 +23,10 @@ void lease_stop(struct lease *lease);
 
 /* Cheap and safe from any thread: ask before every action. */
 bool lease_is_held(struct lease *lease);
+
+/* For how long no renewal has been missed. After one, the cache and the kubelets may have news to catch up
+ * on. */
+int64_t lease_unbroken_ms(struct lease *lease);
 
 /* Whether we were its last holder, for all that we know. That stays so while the API server is away. */
 bool lease_was_ours_last(struct lease *lease);

@@ -35,8 +35,9 @@ struct cluster_worker {
     int64_t measured_ms; /* when its gauges were last set */
 
     struct errand nodes, volumes, adoption, labels, eviction;
-    struct surveyor *surveyor; /* NULL while no survey is wanted */
-    struct router *router;     /* NULL until a plan wants Services */
+    struct surveyor *surveyor;         /* NULL while no survey is wanted */
+    struct router *router;             /* NULL until a plan wants Services */
+    struct claim_reader *claim_reader; /* NULL in cluster mode */
     struct key_mover *mover;
     int64_t patient_until_ms;
     struct pass *unfinished; /* it waits for the record or for keys; until then, passes only fail over */

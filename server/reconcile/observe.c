@@ -1,6 +1,8 @@
 #include "server/reconcile/observe.h"
 
 #include "base/clock.h"
+#include "server/kube/lease.h"
+#include "server/reconcile/claim_uids.h"
 #include "server/reconcile/lookups.h"
 #include "server/reconcile/router.h"
 #include "server/reconcile/surveyor.h"
@@ -38,7 +40,9 @@ struct snapshot *cluster_observe(struct cluster_worker *worker, struct arena *ar
     snapshot->slot_count = SLOT_COUNT;
     *complete &= lookups_fill_hosts(worker, arena, snapshot);
     *complete &= lookups_fill_volumes(worker, arena, snapshot);
+    claim_uids_fill(worker, arena, snapshot);
     surveyor_fill(worker, snapshot);
+    snapshot->in_touch_ms = lease_unbroken_ms(worker->services->lease);
 
     /* Valkey is asked last, so that its answers are fresh when they are acted on. */
     snapshot->reports = cluster_probe(worker, arena, objects);

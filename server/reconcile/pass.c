@@ -13,6 +13,7 @@
 #include "server/kube/cache.h"
 #include "server/reconcile/act.h"
 #include "server/reconcile/adopt.h"
+#include "server/reconcile/claim_uids.h"
 #include "server/reconcile/evict.h"
 #include "server/reconcile/labels.h"
 #include "server/reconcile/move_keys.h"
@@ -297,6 +298,7 @@ void cluster_end_passes(struct cluster_worker *worker)
     errand_cancel(&worker->adoption);
     errand_cancel(&worker->labels);
     errand_cancel(&worker->eviction);
+    claim_uids_end(worker);
     surveyor_end(worker);
     router_end(worker);
     if (worker->mover)

@@ -125,6 +125,7 @@ void kube_remove_with_volume(struct world *world, int ordinal)
             (world->volumes || process->pod_uid == world->pods[ordinal].uid))
             kube_kill(world, process);
     world->disks[ordinal] = (struct disk){.host = -1};
+    world->deleted_claims[ordinal]++;
     kube_remove_pod(world, &world->pods[ordinal]);
 }
 

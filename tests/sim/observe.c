@@ -247,6 +247,8 @@ struct snapshot *observe_snapshot(struct world *world, struct arena *arena)
         .abandoned_host_count = (size_t)world->host_count,
         .move_failure = "",
         .denial = "",
+        .in_touch_ms =
+            world->now_ms > world->in_touch_since_ms ? world->now_ms - world->in_touch_since_ms : 0,
         .slot_count = SLOTS,
         .steady_ms = world->now_ms,
         .wall_ms = world->now_ms,

@@ -223,6 +223,8 @@ void reconciler_forget(struct world *world)
 {
     history_free(&world->history);
     memset(world->last_words, 0, sizeof world->last_words);
-    EACH_POD (pod, world)
+    EACH_POD (pod, world) {
         pod->connected_run = pod->ended_run = 0;
+        pod->is_claim_read = false;
+    }
 }

@@ -118,6 +118,7 @@ struct sim_pod {
     int64_t restart_ms;
     struct leave_request leave_request;
     int connected_run, ended_run; /* as the reconciler's connection saw them */
+    bool is_claim_read;           /* by this shardwarden process */
 };
 
 struct sim_host {
@@ -190,11 +191,14 @@ struct world {
     bool atomic_moves; /* Valkey 9; otherwise Redis 7.0 */
     bool starts_in_order, failback;
     int64_t api_back_ms;
+    int64_t
+        in_touch_since_ms; /* the end of the last absence, ours or the API server's, that the Lease shows */
     int members_per_shard, replicas, most_replicas, revision, host_count;
 
     struct sim_host hosts[MAX_HOSTS];
     struct sim_pod pods[MAX_PODS];
     struct disk disks[MAX_PODS];
+    int deleted_claims[MAX_PODS];
     struct process processes[MAX_PROCESSES];
     struct process *processes_end; /* past the last that was ever used */
     int last_id, last_number;

@@ -60,8 +60,11 @@ static bool may_primary_return_with_more(struct plan *plan, const struct missing
 static bool may_return_with_more(struct plan *plan, const struct missing_node *mate, const struct node *node)
 {
     const struct topology *topology = plan->topology;
-    if (!topology->reigning || !mate->may_return || node->copy.is_primarys)
+    if (!topology->reigning || !mate->may_return)
         return false;
+    if (node->copy.is_primarys)
+        return node->copy.is_in_doubt && mate->recency == node->copy.recency &&
+               !mate->identity->is_left_behind && is_wanted(topology, mate->identity->member);
     if (mate->recency > node->copy.recency)
         return true;
     if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == node->copy.recency)
@@ -84,10 +87,11 @@ static bool has_unknown_keys(struct plan *plan, const struct node *mate)
     /* A kubelet tells of a new container a moment late. */
     if (!mate->up && *mate->pod->spec.node_name && !mate->pod->meta.deleting &&
         !text_equal(mate->pod->meta.uid, plan->topology->reigning ? plan->topology->reigning->pod_uid : "") &&
-        !plan_has_lasted(plan, "awaited status", mate->pod->meta.uid, AWAIT_STATUS_MS))
+        topology_lasting_in_touch(plan->topology, plan->history, "awaited status", mate->pod->meta.uid) <
+            AWAIT_STATUS_MS)
         return true;
     const struct container *container = node_container(mate);
-    bool is_unrecorded = container && container->running && !mate->pod->meta.deleting &&
+    bool is_unrecorded = container && !text_is_empty(container->id) && !mate->pod->meta.deleting &&
                          !(mate->before && text_equal(mate->before->container_id, container->id));
     return mate->report->reach == REACH_LOADING || (mate->foreign && mate->host->ready) ||
            (mate->report->reach == REACH_UNKNOWN && is_unrecorded);
@@ -108,7 +112,8 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
             better = arena_join(plan->arena, better, " and ", topology->missing[i].identity->member);
     bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
     EACH_NODE (mate, topology)
-        if (!better && lacks_keys && has_unknown_keys(plan, mate))
+        if (!better &&
+            ((lacks_keys && has_unknown_keys(plan, mate)) || (mate->copy.awaits_claims && !node->current)))
             better = mate->name;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)

@@ -69,19 +69,12 @@ static const char *inherited_stream(const struct topology *topology, const struc
     return has_kept_keys && has_copied_nobody ? recorded_stream(topology, node->before) : "";
 }
 
-/* The primary's member is back on a volume that cannot be the one it left: a new one, say, on which some
- * client has written before the fence. */
-static bool has_another_disk(const struct topology *topology, const struct node *node)
+/* A key that expires moves the offset too, but is no change. */
+static bool has_written_since_snapshot(const struct report *report)
 {
-    if (!is_reigning_member(topology, node->pod->member) ||
-        text_equal(node->pod->meta.uid, topology->reigning->pod_uid))
-        return false;
-    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
-    int64_t expected = last ? last->keys : 0;
-    EACH_NODE (other, topology)
-        if (!last && other->up && other->report->keys > expected)
-            expected = other->report->keys;
-    return node->report->keys + node->report->expired_keys < expected / 2;
+    return (!report->replica || report->never_synced) && !text_is_empty(report->previous_replication_id) &&
+           stream_has_writes(report->previous_offset, report->offset) &&
+           (report->changes || !report->expired_keys);
 }
 
 /* A promotion, and a primary's start from a snapshot, keep the old id as the previous one. A second change of
@@ -93,7 +86,8 @@ static struct data_copy copy_of(const struct topology *topology, const struct no
     struct data_copy copy = {.stream = report->replication_id, .position = report->offset};
     if (!recency_of(topology, copy.stream))
         copy = (struct data_copy){.stream = report->previous_replication_id,
-                                  .position = report->previous_offset};
+                                  .position = report->previous_offset,
+                                  .goes_further = has_written_since_snapshot(report)};
     if (!recency_of(topology, copy.stream))
         copy = (struct data_copy){
             .stream = inherited_stream(topology, node),
@@ -101,8 +95,10 @@ static struct data_copy copy_of(const struct topology *topology, const struct no
     copy.recency = recency_of(topology, copy.stream);
     /* A full sync that fails halfway leaves the old id, and no key. */
     if (!copy.recency || (report->keys == 0 && !was_in_sync && !report->link_up) ||
-        (copy.position == NO_POSITION && has_another_disk(topology, node)))
+        (copy.position == NO_POSITION && disks_is_another(topology, node)))
         return (struct data_copy){.stream = "", .position = NO_POSITION};
+    copy.awaits_claims = copy.position == NO_POSITION && disks_awaits_claims(topology, node);
+    copy.is_resynced = copy.position == NO_POSITION && disks_was_synced_unseen(node);
     copy.is_live = copy.position != NO_POSITION && ((node->identity && node->identity->is_live) ||
                                                     (report->replica && !report->never_synced));
     return copy;
@@ -142,15 +138,28 @@ static void compare_with_primary(const struct topology *topology, struct node *n
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     struct data_copy *copy = &node->copy;
     bool is_latest = copy->recency == (int)topology->stream_count;
-    if (is_reigning_member(topology, node->pod->member) && !text_equal(node->id, topology->reigning->id))
-        copy->is_primarys = (is_latest && copy->position == NO_POSITION && report_has_log(node->report)) ||
-                            has_gone_on(topology, node);
+    if (is_reigning_member(topology, node->pod->member) && !text_equal(node->id, topology->reigning->id)) {
+        bool has_its_log = is_latest && copy->position == NO_POSITION && report_has_log(node->report) &&
+                           !copy->awaits_claims;
+        copy->is_primarys = has_its_log || has_gone_on(topology, node);
+        copy->is_in_doubt = has_its_log && disks_may_be_overwritten(topology, node);
+    }
     copy->is_behind =
         !is_latest || has_unknown_stream(topology) ||
         (last ? copy->position < last->earlier_offset : !(node->identity && node->identity->in_sync));
     node->current =
         last && !copy->is_behind && was_watched(node, vacant_ms) &&
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
+}
+
+/* To prefer a member that was in sync costs little if the doubt is wrong. */
+static bool is_doubt_borne_out(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (other->up && other->copy.recency == node->copy.recency && other->before &&
+            !other->before->is_left_behind && (other->current || other->report->keys > node->report->keys))
+            return true;
+    return false;
 }
 
 /* Only the last process of a member speaks for its disk. */
@@ -163,7 +172,8 @@ static void weigh_absent(const struct topology *topology, struct missing_node *m
         is_superseded |= text_equal(later->member, identity->member);
     EACH_NODE (node, topology) {
         has_pod |= text_equal(node->pod->meta.uid, identity->pod_uid);
-        is_superseded |= node->up && text_equal(node->pod->member, identity->member);
+        is_superseded |= text_equal(node->pod->member, identity->member) &&
+                         (node->up || disks_has_other_claims(node, identity));
     }
     missing->recency = recency_of(topology, recorded_stream(topology, identity));
     missing->may_return = !is_superseded && !missing->keys_lost && (has_pod || identity->has_volume);
@@ -177,11 +187,17 @@ void lineage_trace(struct arena *arena, struct topology *topology, struct histor
             node->up ? copy_of(topology, node) : (struct data_copy){.stream = "", .position = NO_POSITION};
     for (size_t i = 0; i < topology->missing_count; i++)
         weigh_absent(topology, &topology->missing[i]);
-    const struct node *primary = topology->reigning ? topology_node(topology, topology->reigning->id) : NULL;
-    if (!topology->reigning || (primary && !primary->report->replica))
+    if (!topology->reigning)
+        return;
+    disks_watch_primary(topology, history);
+    const struct node *primary = topology_node(topology, topology->reigning->id);
+    if (primary && !primary->report->replica)
         return;
     int64_t vacant_ms = history_lasting(history, "vacant", topology->reigning->id);
     EACH_NODE (node, topology)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
+    EACH_NODE (node, topology)
+        if (node->copy.is_in_doubt && is_doubt_borne_out(topology, node))
+            node->copy.is_primarys = false;
 }

@@ -83,7 +83,7 @@ static const char *objection_to(const struct topology *topology, const struct no
         return NULL;
     /* In the end it is believed: a shell in the container may start the server again. */
     if ((node->host->presence != HOST_PRESENT || node->host->ready) &&
-        history_lasting(history, "swapped", report->run_id) >= swap_is_real_ms(topology))
+        topology_lasting_in_touch(topology, history, "swapped", report->run_id) >= swap_is_real_ms(topology))
         return NULL;
     return is_anothers ? "has the run id of another pod"
                        : "has a new run id, though Kubernetes reports no new container";

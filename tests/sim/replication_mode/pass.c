@@ -74,11 +74,12 @@ static void tell_copies(struct world *world, const struct topology *topology)
 {
     EACH_NODE (node, topology)
         if (node->heir)
-            world_tell(world, "  (we take %s's %d keys to be of %s, at %d%s%s%s%s)", node->name,
+            world_tell(world, "  (we take %s's %d keys to be of %s, at %d%s%s%s%s%s%s)", node->name,
                        (int)node->report->keys, node->copy.recency ? node->copy.stream : "no known stream",
                        (int)node->copy.position, node->copy.is_primarys ? ", the primary's" : "",
                        node->copy.is_live ? ", live" : "", node->copy.is_behind ? ", behind" : "",
-                       node->current ? ", current" : "");
+                       node->current ? ", current" : "", node->copy.is_in_doubt ? ", in doubt" : "",
+                       node->copy.is_resynced ? ", synced since" : "");
 }
 
 static void tell_record(struct world *world, const struct plan *plan, const struct record *next)
@@ -123,11 +124,18 @@ static void route(struct world *world, const char *pod_uid)
     plain->routed_uid = plain->selected_uid = world_number(pod_uid);
 }
 
+void plain_lose_touch(struct world *world, int duration_ms)
+{
+    if (duration_ms >= LEASE_SHOWS_MS && world->now_ms + duration_ms > world->in_touch_since_ms)
+        world->in_touch_since_ms = world->now_ms + duration_ms;
+}
+
 static void pause_for(struct world *world, int pause_ms)
 {
     world_tell(world, "FAULT: shardwarden pauses for %d ms before it acts", pause_ms);
     world->next_pause_ms = 0;
     world->reconciler_back_ms = world->now_ms + pause_ms;
+    plain_lose_touch(world, pause_ms);
     plain_wait(world, pause_ms);
 }
 
@@ -146,10 +154,26 @@ static void dawdle(struct world *world, const struct plan *plan)
         pause_for(world, PLAIN_TICK_MS * (1 + world_random(world, world_chance(world, 70) ? 4 : 100)));
 }
 
+/* The pass that asks for a claim does not have the answer yet. */
+static const char **read_claims(struct world *world, struct arena *arena,
+                                const struct cluster_objects *objects)
+{
+    const char **uids = ARENA_NEW(arena, const char *, objects->pod_count);
+    for (size_t i = 0; i < objects->pod_count; i++) {
+        int ordinal = world_number(objects->pods[i]->meta.name);
+        struct sim_pod *pod = &world->pods[ordinal];
+        const char *uid = world_name('k', 1 + ordinal + MAX_PODS * world->deleted_claims[ordinal]);
+        uids[i] = !world->volumes ? "" : pod->is_claim_read ? uid : NULL;
+        pod->is_claim_read |= pod->host >= 0 && world->now_ms >= world->api_back_ms;
+    }
+    return uids;
+}
+
 static struct snapshot *observe(struct world *world, struct arena *arena)
 {
     const struct plain *plain = world->plain;
     struct snapshot *snapshot = observe_snapshot(world, arena);
+    snapshot->claim_uids = read_claims(world, arena, snapshot->objects);
     snapshot->pause = (struct pause_receipt){world_name('r', plain->receipt_run), plain->receipt_paused};
     snapshot->routed_pod_uid = plain->routed_uid < 0 ? NULL : world_name('u', plain->routed_uid);
     return snapshot;

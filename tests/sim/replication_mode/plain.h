@@ -16,7 +16,8 @@ enum {
     QUICK_ROUTE_MS = 150, /* that a proxy takes to follow a Service */
     PACED_ROUTE_MS = 1000,
     SLOW_ROUTE_MS = 4000,
-    HOME = 0, /* the ordinal that the chart makes primary */
+    LEASE_SHOWS_MS = 3000, /* an absence of this length */
+    HOME = 0,              /* the ordinal that the chart makes primary */
 };
 
 /* What a replica's `primary_address` may be, besides an address. */
@@ -144,6 +145,7 @@ int service_count_clients(const struct world *world, const struct process *proce
 /* pass.c */
 void plain_pass(struct world *world);
 bool plain_is_pass_due(struct world *world);
+void plain_lose_touch(struct world *world, int duration_ms);
 void plain_restart_reconciler(struct world *world, int away_ms);
 
 /* judge.c has the oracle. It reads the model, the Events, and who the record names. */

@@ -87,6 +87,7 @@ void plain_stop_api(struct world *world, int duration_ms)
 {
     world_tell(world, "FAULT: the API server is away for %d ms", duration_ms);
     world->api_back_ms = world->now_ms + duration_ms;
+    plain_lose_touch(world, duration_ms);
 }
 
 void plain_scale(struct world *world, int replicas)
