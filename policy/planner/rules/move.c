@@ -170,6 +170,15 @@ static void explain_big_key(struct plan *plan)
                        "proto-max-bulk-len and client-query-buffer-limit past its size");
 }
 
+/* That closes its slots, and it then refuses SETSLOT. */
+static bool is_about_to_follow(const struct plan *plan, const struct node *node)
+{
+    for (size_t i = 0; i < plan->action_count; i++)
+        if (plan->actions[i].kind == ACTION_REPLICATE && plan->actions[i].node == node)
+            return true;
+    return false;
+}
+
 void rule_finish_slots(struct plan *plan)
 {
     const char *failure = plan->topology->snapshot->move_failure;
@@ -184,7 +193,7 @@ void rule_finish_slots(struct plan *plan)
                 : "");
     EACH_NODE (node, plan->topology)
         if (node->up && node->shard && !node->shard->busy && !node->report->replica &&
-            node->report->open_slot_count)
+            node->report->open_slot_count && !is_about_to_follow(plan, node))
             close_finished_slots(plan, node);
     EACH_SHARD (shard, plan->topology)
         if (is_in_step(shard) && !is_planned(plan, shard))
