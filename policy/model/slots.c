@@ -118,6 +118,18 @@ const char *slots_format(struct arena *arena, struct slots slots)
     return buf_text(text);
 }
 
+const char *slots_abridge(struct arena *arena, struct slots slots)
+{
+    enum {
+        MOST_RANGES = 16
+    };
+    if (slots.count <= MOST_RANGES)
+        return slots_format(arena, slots);
+    struct slots shown = {slots.ranges, MOST_RANGES};
+    return arena_printf(arena, "%s and %d more", slots_format(arena, shown),
+                        slots_size(slots) - slots_size(shown));
+}
+
 bool slots_parse(struct arena *arena, struct span text, struct slots *slots)
 {
     *slots = (struct slots){0};

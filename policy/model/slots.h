@@ -33,3 +33,6 @@ struct slots slots_tail(struct arena *arena, struct slots slots, int size);
 /* "0-5460,6000", and back. */
 const char *slots_format(struct arena *arena, struct slots slots);
 bool slots_parse(struct arena *arena, struct span text, struct slots *slots);
+
+/* For a message: the same, but of many ranges only the first, as in "3,7-9 and 2510 more". */
+const char *slots_abridge(struct arena *arena, struct slots slots);

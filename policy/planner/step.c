@@ -10,6 +10,7 @@
 enum {
     MOST_SLOTS = 1024,
     MOST_SLOTS_BY_KEY = 256, /* each takes several commands */
+    MOST_MOVES = 8192,       /* of one range each: they fill half the record, and a later plan has the rest */
     FEWEST_SLOTS = 64,       /* each step forks the source, and writes the record */
 };
 
@@ -46,23 +47,41 @@ const char *step_obstacle_to_planning(const struct topology *topology)
     return topology->unowned.count ? "every slot to have an owner" : NULL;
 }
 
+/* The plan on record stays until all nodes, replicas too, have seen its last step. */
+static bool is_time_to_plan(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    /* Files can leave the shards uneven. That shows only in the pass that ends the forming. */
+    if (topology->is_apart)
+        return true;
+    return !step_obstacle_to_planning(topology) && !topology_is_moving_slots(topology) && topology->settled &&
+           (plan->move_count || step_is_resharding_asked(topology));
+}
+
+/* Also those of a second primary. */
+static struct slots slots_of(struct plan *plan, const struct shard *shard)
+{
+    struct slots slots = {0};
+    for (size_t i = 0; i < shard->member_count; i++)
+        slots = slots_union(plan->arena, slots, shard->members[i]->slots);
+    return slots;
+}
+
 void step_plan_moves(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     plan->moves = topology->record->moves;
     plan->move_count = topology->record->move_count;
-    /* The plan on record stays until all nodes, replicas too, have seen its last step. */
-    if (!topology->formed || step_obstacle_to_planning(topology) || topology_is_moving_slots(topology) ||
-        !topology->settled || (plan->move_count == 0 && !step_is_resharding_asked(topology)))
+    if (!topology->formed || !is_time_to_plan(plan))
         return;
     struct holding *holdings = ARENA_NEW(plan->arena, struct holding, topology->shard_count);
     size_t count = 0;
     EACH_SHARD (shard, topology)
         if (shard->owner || is_new(topology, shard))
-            holdings[count++] = (struct holding){
-                shard->index, shard->owner ? shard->owner->slots : (struct slots){0}, !shard->draining};
+            holdings[count++] = (struct holding){shard->index, slots_of(plan, shard), !shard->draining};
     struct record_move *moves = NULL;
-    plan->move_count = reshard_plan(plan->arena, holdings, count, &moves);
+    size_t move_count = reshard_plan(plan->arena, holdings, count, &moves);
+    plan->move_count = move_count < MOST_MOVES ? move_count : MOST_MOVES;
     plan->moves = moves;
 }
 
@@ -245,6 +264,9 @@ struct step step_of_move(struct plan *plan, const struct shard *to)
     for (size_t i = 0; i < plan->move_count && (step.obstacle || !step.action.slots.count); i++) {
         const struct record_move *move = &plan->moves[i];
         const struct shard *from = move->to == to->index ? topology_shard(plan->topology, move->from) : NULL;
+        /* Files that interleave make thousands of moves between one pair of shards. */
+        if (i > 0 && move[-1].from == move->from && move[-1].to == move->to)
+            continue;
         struct slots slots = {0};
         for (size_t j = i; from && j < plan->move_count; j++)
             if (plan->moves[j].from == move->from && plan->moves[j].to == move->to)

@@ -79,7 +79,7 @@ static void diagnose_strangers(struct plan *plan)
                 plan, PROBLEM_SHARD_DOWN, NULL,
                 "Slots %s belong to node %s, and no workload asks for its pod. Raise the number of pods "
                 "to what it was, so that it comes back with its volume; a scale-in then moves its slots",
-                slots_format(plan->arena, owner->slots), missing->id);
+                slots_abridge(plan->arena, owner->slots), missing->id);
     }
 }
 
@@ -143,6 +143,7 @@ static const struct {
     {IN_REPLICATION, symptoms_of_reign},
     {IN_BOTH, symptoms_of_writes},
     {IN_BOTH, symptoms_of_replication},
+    {IN_CLUSTER, symptoms_of_overlaps},
     {IN_CLUSTER, symptoms_of_copies},
     {IN_CLUSTER, symptoms_of_bus},
     {IN_BOTH, symptoms_of_users},

@@ -29,7 +29,7 @@ void losses_add(struct plan *plan, const char *what)
 static void report(struct plan *plan, int shard, struct slots slots, const char *amount, const char *cause)
 {
     losses_add(plan, arena_printf(plan->arena, "shard %d %s, in slots %s: %s", shard, amount,
-                                  slots_format(plan->arena, slots), cause));
+                                  slots_abridge(plan->arena, slots), cause));
 }
 
 static const struct node *node_with_run(const struct topology *topology, const char *run_id)
@@ -248,7 +248,7 @@ static void watch_deposed(struct plan *plan, const struct node *node)
         plan_problem(plan, PROBLEM_DATA_LOST, node,
                      "In shard %d, %s has not heard that it was replaced, so any write that it takes for "
                      "slots %s is lost",
-                     node->shard->index, node->name, slots_format(plan->arena, overridden));
+                     node->shard->index, node->name, slots_abridge(plan->arena, overridden));
 }
 
 void losses_recall(struct plan *plan)
@@ -274,7 +274,7 @@ void losses_find(struct plan *plan)
             compare_with_unknown(plan, shard->head);
     }
     EACH_NODE (node, topology)
-        if (node->up && node->report->self->slots.count)
+        if (node->up && node->report->self->slots.count && !topology->has_overlap)
             watch_deposed(plan, node);
 }
 

@@ -41,7 +41,7 @@ static void check_slots(struct plan *plan)
     else if (topology->formed && plan_has_lasted(plan, "unowned", "", UNOWNED_IS_REAL_MS))
         plan_problem(plan, PROBLEM_SLOTS_UNOWNED, NULL,
                      "Slots %s have no owner, and under manage: observe shardwarden gives them none. %s",
-                     slots_format(plan->arena, topology->unowned), cure_for_unowned(plan));
+                     slots_abridge(plan->arena, topology->unowned), cure_for_unowned(plan));
 }
 
 static void check_primary(struct plan *plan, const struct shard *shard)

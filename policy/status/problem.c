@@ -6,6 +6,8 @@ const struct problem problems[PROBLEM_COUNT] = {
     [PROBLEM_MEMBER_UNREACHABLE] = {"MemberUnreachable", true, "A running member does not answer."},
     [PROBLEM_AWAITING_MEMBERS] = {"AwaitingMembers", false, "Forming waits for members, or for the chart."},
     [PROBLEM_FORMING_STALLED] = {"FormingStalled", true, "Forming has made no progress for 30 s."},
+    [PROBLEM_FILES_OVERLAP] = {"FilesOverlap", true,
+                               "Two members of a new cluster started with keys in one slot."},
     [PROBLEM_CLUSTER_MODE_OFF] = {"ClusterModeOff", true, "A member runs without cluster mode."},
     [PROBLEM_CLUSTER_MODE_ON] = {"ClusterModeOn", true,
                                  "A member runs with cluster mode, under `mode: replication`."},

@@ -13,6 +13,9 @@ void symptoms_of_writes(struct plan *plan);
 /* Replicas that do not get in sync. */
 void symptoms_of_replication(struct plan *plan);
 
+/* Members that started with keys in the same slots. */
+void symptoms_of_overlaps(struct plan *plan);
+
 /* Processes elsewhere that have the ids of members. */
 void symptoms_of_copies(struct plan *plan);
 

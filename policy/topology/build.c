@@ -70,10 +70,18 @@ static bool may_have_keys(const struct topology *topology)
     return false;
 }
 
+/* A member that is late may bring a file too. Once the cluster is formed, that would be a foreigner's. */
+static bool awaits_files(const struct topology *topology)
+{
+    return topology->unowned.count || (may_have_keys(topology) && !topology_is_all_up(topology));
+}
+
 static bool is_formed(const struct topology *topology, struct history *history)
 {
     if (topology->record->formed)
         return true;
+    if (topology->has_overlap || (topology->is_apart && awaits_files(topology)))
+        return false;
     bool is_ours_to_form = topology->settings->manage == MANAGE_FULL;
     /* An adopted cluster may have a gap in its slots, with their keys on any of its primaries. */
     if (topology->unowned.count &&
@@ -103,6 +111,7 @@ static void build_cluster(struct arena *arena, struct topology *topology, struct
 {
     topology->standalone = is_standalone(topology);
     membership_decide(arena, topology, history);
+    files_weigh(topology);
     claims_resolve(arena, topology);
     evidence_weigh(topology, history);
     positions_assign(arena, topology);

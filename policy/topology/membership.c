@@ -186,6 +186,9 @@ static const char *objection_to_newcomer(const struct census *census, const stru
     struct acquaintance known = acquaintance_of(census, node);
     if (known.outsiders)
         return "is connected to nodes outside this cluster";
+    /* Neither of two files has the better title, so both count, and neither is met. */
+    if (files_is_alone(node) && files_are_all_alone(topology))
+        return NULL;
     bool blank = !known.knows_slots && node->report->keys == 0;
     if (!blank && (topology->record->formed || claims_our_slots(topology, node)))
         return "has slots or keys that did not come from this cluster";

@@ -125,6 +125,9 @@ static void number_owners(struct arena *arena, struct topology *topology, const 
         BY_ANY,
         ROUNDS
     };
+    /* A file makes no shard of its own: a second one in a shard is a second primary of it. */
+    for (size_t i = 0; topology->is_apart && i < topology->owner_count; i++)
+        topology->owners[i].shard = homes[topology->owners[i].node - topology->nodes].shard;
     for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < topology->owner_count; i++) {
             struct owner *owner = &topology->owners[i];

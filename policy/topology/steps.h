@@ -13,6 +13,15 @@ void membership_decide(struct arena *arena, struct topology *topology, struct hi
 /* For a node that is not up: the id last seen in its pod, or else the one on its member's volume. */
 void membership_guess_identity(const struct topology *topology, struct node *node);
 
+/* Of a node that answered: it knows no other. */
+bool files_is_alone(const struct node *node);
+
+/* No record calls the cluster formed, and each node that is up so far is alone. */
+bool files_are_all_alone(const struct topology *topology);
+
+/* Sets `is_apart`, and finds the members whose files overlap. */
+void files_weigh(struct topology *topology);
+
 /* The entry for an id that no pod answers with, which is added if need be. */
 struct missing_node *claims_note_missing(struct arena *arena, struct topology *topology, const char *id);
 

@@ -55,6 +55,8 @@ struct node {
     bool current; /* a replica that is shown to have all but the last second of its vacant primary's writes */
     bool wrong_data, restarted; /* see record_identity */
     bool obsolete;              /* a replica in a shard whose slots have all moved on, with their keys */
+    const struct node
+        *overlaps; /* an earlier one that started with keys in some of the same slots, or NULL */
 
     /* Without cluster mode. */
     const struct record_identity *before; /* `identity`, or else that of its member's last process; or NULL */
@@ -164,9 +166,12 @@ struct topology {
 
     struct slots unowned;
     bool formed;
-    bool standalone; /* the pods run without cluster mode, though the mode is `cluster` */
-    bool stopped;    /* a workload is at 0 replicas, being deleted, missing, or only a stand-in */
-    bool settled;    /* all nodes that are up agree on each other */
+    bool is_apart;    /* no record calls it formed, and no member has met another: each has only what it was
+                         given */
+    bool has_overlap; /* some node `overlaps` */
+    bool standalone;  /* the pods run without cluster mode, though the mode is `cluster` */
+    bool stopped;     /* a workload is at 0 replicas, being deleted, missing, or only a stand-in */
+    bool settled;     /* all nodes that are up agree on each other */
 };
 
 #define EACH_NODE(name, topology)                                                            \

@@ -345,6 +345,14 @@ uint64_t oracle_see_write(struct world *world, const struct process *taker, int 
     return key;
 }
 
+uint64_t oracle_see_backup(struct world *world, int slot)
+{
+    struct oracle *oracle = world->oracle;
+    uint64_t key = (uint64_t)1 << oracle->write_count[slot]++;
+    oracle->made.in[slot] |= key;
+    return key;
+}
+
 void oracle_see_import(struct world *world, const struct process *target, int slot, uint64_t keys)
 {
     note_importer(world, slot, target->config.id);

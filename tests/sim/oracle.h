@@ -21,6 +21,9 @@ void oracle_judge(struct world *world);
 /* Returns the key that the write makes, or 0 once the slot is full. */
 uint64_t oracle_see_write(struct world *world, const struct process *taker, int slot);
 
+/* The same for a key that a member will find on its disk. */
+uint64_t oracle_see_backup(struct world *world, int slot);
+
 /* Each comes just before the thing happens. */
 void oracle_see_import(struct world *world, const struct process *target, int slot, uint64_t keys);
 void oracle_see_promotion(struct world *world, const struct process *replica);

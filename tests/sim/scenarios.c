@@ -856,6 +856,29 @@ static void replica_of_a_removed_shard_returns_as_all_others_are_lost(struct wor
     lose_with_volume(world, kept);
 }
 
+/* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
+static void members_start_from_files(struct world *world)
+{
+    world->weather = WEATHER_PLANNED;
+    world->volumes = world->aof = true;
+    world->unreliable = world_chance(world, 50);
+    int percent_with_keys = world_chance(world, 30) ? 100 : 60,
+        ordinal = world_random(world, world->replicas);
+    for (int slot = 0; slot < SLOTS; slot++) {
+        ordinal = world_chance(world, 35) ? world_random(world, world->replicas) : ordinal;
+        if (world_chance(world, percent_with_keys))
+            give_file(world, ordinal, 1U << slot);
+    }
+    schedule_step(world);
+    EACH_POD (pod, world)
+        pod->restart_ms = world_chance(world, 25) ? world->now_ms + world_random(world, 40000) : 0;
+    schedule_settle(world);
+    int shards = world->replicas / world->members_per_shard;
+    for (size_t i = 0; !*world->violation && i < world->record->status.shard_count; i++)
+        if (world->record->status.shards[i].slot_count != SLOTS / shards)
+            world_violate(world, "the shards are left uneven");
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -918,6 +941,7 @@ const struct scenario scenarios[] = {
     SCENARIO(target_is_lost_while_the_deposed_primary_of_its_source_hangs),
     SCENARIO(first_target_is_cut_off_with_the_only_copy_of_a_step),
     SCENARIO(replica_of_a_removed_shard_returns_as_all_others_are_lost),
+    SCENARIO(members_start_from_files),
 };
 
 const size_t scenario_count = COUNT_OF(scenarios);

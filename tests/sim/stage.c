@@ -22,6 +22,13 @@ void form_on_volumes(struct world *world, int shards)
     form(world, shards);
 }
 
+void give_file(struct world *world, int ordinal, unsigned slots)
+{
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (slots >> slot & 1)
+            world->disks[ordinal].keys.in[slot] |= oracle_see_backup(world, slot);
+}
+
 struct process *replica_of(struct world *world, const struct process *primary)
 {
     EACH_PROCESS (replica, world)

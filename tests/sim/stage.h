@@ -10,6 +10,10 @@ enum {
 void form_with(struct world *world, int shards, int members_per_shard);
 void form(struct world *world, int shards);
 void form_on_volumes(struct world *world, int shards);
+
+/* For a member that has yet to start: it will find a key in each of these slots, and no nodes.conf. */
+void give_file(struct world *world, int ordinal, unsigned slots);
+
 struct process *replica_of(struct world *world, const struct process *primary);
 
 /* Scales, and returns at the first moment that a slot has another primary: that one. */

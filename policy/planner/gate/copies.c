@@ -31,3 +31,13 @@ const char *check_may_reset(struct plan *plan, const struct action *action)
     }
     return NULL;
 }
+
+/* Of two primaries that meet with one slot, the loser deletes its keys there. */
+const char *check_files_are_known(struct plan *plan, const struct action *action)
+{
+    const struct topology *topology = plan->topology;
+    (void)action;
+    return topology->has_overlap || (topology->is_apart && !topology->formed)
+               ? "two members may have started with keys in one slot"
+               : NULL;
+}

@@ -19,7 +19,7 @@ invariant_check check_primary_has_stopped, check_newest_copy, check_caught_up, c
 invariant_check check_own_claim, check_successor_comes_first, check_slots_are_lost, check_target_has_replica;
 
 /* copies.c */
-invariant_check check_may_follow, check_may_reset;
+invariant_check check_may_follow, check_may_reset, check_files_are_known;
 
 /* leaving.c */
 invariant_check check_may_leave;

@@ -47,6 +47,8 @@ static const char *obstacle_for_replica(struct plan *plan, const struct node *no
     const struct shard *shard = node->shard;
     if (!shard || !shard_is_serving(shard) || shard->head == node)
         return node->up ? "it has keys, and its shard's primary is down" : why_silent(plan, node);
+    if (node->report->reach == REACH_LOADING && plan->topology->is_apart)
+        return why_silent(plan, node);
     if (node->report->reach == REACH_UNKNOWN && may_have_slots(plan->topology, node))
         return why_silent(plan, node);
     /* Its primary came back without the keys, and we have not seen the replica drop them. */

@@ -46,6 +46,11 @@ static const char *obstacle_to_sharing_out(struct plan *plan)
             silent = arena_join(plan->arena, silent, ", ", node->name);
     if (silent)
         return arena_printf(plan->arena, "these pods must answer first: %s", silent);
+    if (topology->has_overlap)
+        return "two members started with keys in one slot";
+    EACH_NODE (node, topology)
+        if (topology->is_apart && node->report->keys && node->report->self->slots.count == 0)
+            return arena_printf(plan->arena, "%s has keys but no slots", node->name);
     if (*desired->disagreement)
         return "the workloads must agree on their settings first";
     if (topology->stopped)

@@ -1,4 +1,5 @@
 /* Giving slots an owner. */
+#include "policy/placement/gaps.h"
 #include "policy/planner/choice.h"
 #include "policy/planner/rules.h"
 #include "policy/status/losses.h"
@@ -40,7 +41,7 @@ static bool assign(struct plan *plan, struct action action)
     return gate_admit_paced(
         plan, action,
         plan_announce(plan, "%s takes slots %s for shard %d", heir->name,
-                      slots_format(plan->arena, slots_union(plan->arena, action.slots, regained)),
+                      slots_abridge(plan->arena, slots_union(plan->arena, action.slots, regained)),
                       heir->shard->index),
         COMMAND_AGAIN_MS);
 }
@@ -64,55 +65,83 @@ static bool is_heir(const struct topology *topology, const struct shard *shard)
     return !shard->draining && (!shard->owner || !any_lacks_slots);
 }
 
-/* Shares the unowned slots evenly. Whichever commands get through, the next pass shares out the rest to the
- * same effect. */
+/* Those that started with keys, and a new primary for each shard that has none. NULL if one has yet to be
+ * found.
+ */
+static struct node **find_takers(struct plan *plan, size_t *count)
+{
+    const struct topology *topology = plan->topology;
+    struct node **heads = choice_of_new_heads(plan), **takers = NULL;
+    EACH_SHARD (shard, topology) {
+        struct node *head = heads[shard - topology->shards];
+        if (topology->is_apart && shard->owner) {
+            for (size_t i = 0; i < shard->member_count; i++)
+                if (shard->members[i]->slots.count)
+                    *ARENA_PUSH(plan->arena, takers, *count) = shard->members[i];
+        } else if (is_heir(topology, shard)) {
+            if (!head)
+                return NULL;
+            *ARENA_PUSH(plan->arena, takers, *count) = head;
+        }
+    }
+    return takers;
+}
+
+/* Whichever commands get through, the next pass shares out the rest to the same effect. */
 static void share_out_unowned(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    struct node **heads = choice_of_new_heads(plan);
-    int heirs = 0;
-    EACH_SHARD (shard, topology) {
-        if (!is_heir(topology, shard))
-            continue;
-        if (!heads[shard - topology->shards])
-            return;
-        heirs++;
-    }
-    struct slots left = topology->unowned;
-    EACH_SHARD (shard, topology) {
-        struct node *head = heads[shard - topology->shards];
-        if (!is_heir(topology, shard) || heirs == 0)
-            continue;
-        int size = slots_size(left);
-        struct slots rest = slots_tail(plan->arena, left, size - (size + heirs - 1) / heirs);
-        struct action add = {
-            .kind = ACTION_ADD_SLOTS, .node = head, .slots = slots_subtract(plan->arena, left, rest)};
-        left = rest;
-        heirs--;
-        shard->busy = true;
-        if (add.slots.count == 0)
+    size_t count = 0;
+    struct node **takers = find_takers(plan, &count);
+    if (!takers)
+        return;
+    struct slots *claims = ARENA_NEW(plan->arena, struct slots, count);
+    for (size_t i = 0; topology->is_apart && i < count; i++)
+        claims[i] = takers[i]->slots;
+    const struct slots *shares = gaps_share(plan->arena, topology->unowned, claims, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct node *taker = takers[i];
+        taker->shard->busy = true;
+        if (shares[i].count == 0)
             continue;
         if (topology->formed && topology->owner_count) {
-            seize(plan, head, add.slots);
+            seize(plan, taker, shares[i]);
             continue;
         }
         /* Valkey accepts an epoch only from a node that is alone. Distinct ones save it settling collisions.
          */
-        add.epoch = head->report->peer_count == 1 && head->report->self->epoch == 0 ? shard->index + 1 : 0;
-        assign(plan, add);
+        bool lacks_epoch = taker->report->peer_count == 1 && taker->report->self->epoch == 0;
+        int epoch = topology->is_apart ? (int)i + 1 : taker->shard->index + 1;
+        assign(plan, (struct action){.kind = ACTION_ADD_SLOTS,
+                                     .node = taker,
+                                     .slots = shares[i],
+                                     .epoch = lacks_epoch ? epoch : 0});
     }
+}
+
+static bool is_any_loading(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (node->report->reach == REACH_LOADING)
+            return true;
+    return false;
 }
 
 void rule_form(struct plan *plan)
 {
-    if (plan->topology->formed || plan->topology->standalone || plan->topology->snapshot->desired->count == 0)
+    const struct topology *topology = plan->topology;
+    if (topology->formed || topology->standalone || topology->has_overlap ||
+        topology->snapshot->desired->count == 0)
         return;
     const char *obstacle = obstacle_to_assigning(plan);
-    if (!obstacle) {
+    if (!obstacle && topology->unowned.count) {
         share_out_unowned(plan);
         return;
     }
-    bool stalled = plan_has_lasted(plan, "forming", obstacle, SLOW_FORMING_IS_NEWS_MS);
+    obstacle = obstacle ? obstacle : "every member must be up first, as any may start with keys";
+    /* A big file takes its time. */
+    bool stalled =
+        !is_any_loading(topology) && plan_has_lasted(plan, "forming", obstacle, SLOW_FORMING_IS_NEWS_MS);
     plan_problem(plan, stalled ? PROBLEM_FORMING_STALLED : PROBLEM_AWAITING_MEMBERS, NULL,
                  "The cluster is not formed yet: %s", obstacle);
 }
@@ -238,7 +267,7 @@ void rule_revive_shard(struct plan *plan)
     const char *obstacle = obstacle_to_assigning(plan);
     if (obstacle && topology->owner_count)
         plan_problem(plan, PROBLEM_SLOTS_UNOWNED, NULL, "Slots %s have no owner: %s",
-                     slots_format(plan->arena, topology->unowned), obstacle);
+                     slots_abridge(plan->arena, topology->unowned), obstacle);
     else if (obstacle && topology->snapshot->desired->count && !topology_is_shut_out(topology) &&
              plan_has_lasted(plan, "all silent", "", OBSTACLE_IS_NEWS_MS))
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL, "No member that is up has the cluster's data: %s",
@@ -261,7 +290,7 @@ static void reclaim_from_rival(struct plan *plan, const struct shard *shard)
     if (refusal && !shard->vacancy.id &&
         plan_has_lasted(plan, "vacancy", shard->rival->id, VACANCY_IS_NEWS_MS))
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL, "Slots %s of shard %d are left alone, since %s",
-                     slots_format(plan->arena, shard->rival->slots), shard->index, refusal);
+                     slots_abridge(plan->arena, shard->rival->slots), shard->index, refusal);
 }
 
 void rule_reclaim_slots(struct plan *plan)

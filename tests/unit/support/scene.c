@@ -30,7 +30,7 @@ static void free_world(void *world)
     schedule_free(world);
 }
 
-struct scene *new_scene_of(struct arena *arena, int members_per_shard)
+struct scene *new_unformed_scene(struct arena *arena, int shards, int members_per_shard)
 {
     struct scene *scene = ARENA_NEW(arena, struct scene, 1);
     struct world *world = schedule_new(0, NULL);
@@ -38,8 +38,15 @@ struct scene *new_scene_of(struct arena *arena, int members_per_shard)
     *scene = (struct scene){.arena = arena, .world = world};
     world->atomic_moves = true;
     world->members_per_shard = members_per_shard;
-    world->replicas = world->most_replicas = 3 * members_per_shard;
+    world->replicas = world->most_replicas = shards * members_per_shard;
     world->host_count = 3;
+    return scene;
+}
+
+struct scene *new_scene_of(struct arena *arena, int members_per_shard)
+{
+    struct scene *scene = new_unformed_scene(arena, 3, members_per_shard);
+    struct world *world = scene->world;
     schedule_settle(world);
     assert_string_equal(world->violation, "");
     replication_step(world); /* with no write in flight */

@@ -25,6 +25,9 @@ struct scene {
 struct scene *new_scene(struct arena *arena);
 struct scene *new_scene_of(struct arena *arena, int members_per_shard);
 
+/* No time has passed, and there is no snapshot yet. */
+struct scene *new_unformed_scene(struct arena *arena, int shards, int members_per_shard);
+
 /* Takes a new snapshot of the model. */
 void look(struct scene *scene);
 struct member member_at(const struct scene *scene, size_t index);
