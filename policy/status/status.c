@@ -161,6 +161,19 @@ static bool refuses_its_clients(const struct topology *topology, const struct no
     return node->report->busy && text_equal(status_role(topology, node), "primary");
 }
 
+/* Without cluster mode a primary that hangs seems alive, and keeps its role for long. It serves nobody. */
+static bool hangs(const struct topology *topology, const struct shard *shard)
+{
+    const struct node *holder = shard->vacancy.missing ? shard->vacancy.missing->holder : NULL;
+    if (!holder || holder->report->unasked || *holder->report->problem)
+        return false;
+    EACH_NODE (node, topology)
+        if (node->up && node->report->link_up &&
+            node->report->link_idle_s * 1000 < topology->record->reign.telling_silence_ms)
+            return false;
+    return holder->report->host_answers || shard->vacancy.proof;
+}
+
 /* A primary that only we cannot reach still serves, and one that is being replaced is about to. */
 static bool is_down(const struct topology *topology, const struct owner *owner)
 {
@@ -170,7 +183,7 @@ static bool is_down(const struct topology *topology, const struct owner *owner)
         return false;
     if (!missing)
         return topology_is_in(topology, IN_REPLICATION) && shard && !shard->head;
-    return missing->proof ||
+    return missing->proof || (topology_is_in(topology, IN_REPLICATION) && shard && hangs(topology, shard)) ||
            (!missing->seems_alive && !(missing->holder && missing->holder->report->unasked));
 }
 
