@@ -29,7 +29,7 @@ KINDS = {
 
 @pytest.mark.disruptive
 @pytest.mark.parametrize("kinds", ["disk memory", variation("redis")])
-def test_each_node_is_drained_in_turn(namespace, shardwarden, uncordon, kinds):
+def test_each_node_is_drained_in_turn(namespace, shardwarden, uncordon, runbook, kinds):
     clusters = [namespace.install(kind, **KINDS[kind]) for kind in kinds.split()]
     before = [{primary.name for primary in cluster.wait_healthy().primaries} for cluster in clusters]
     pods = {pod["metadata"]["uid"] for pod in namespace.list("pods")}
@@ -44,9 +44,10 @@ def test_each_node_is_drained_in_turn(namespace, shardwarden, uncordon, kinds):
         for cluster in clusters:
             writers.enter_context(Writer(cluster))
         for node in lab.nodes():
-            drain(node)
+            section = runbook("Upgrade the nodes", namespace, {"node1": node, "cache": clusters[0].name})
+            section.run("kubectl drain")
             assert namespace.list("pods", fieldSelector=f"spec.nodeName={node}") == []
-            kubectl("uncordon", node)
+            section.run("kubectl uncordon")
             for cluster in clusters:
                 cluster.wait_healthy()
     for cluster in clusters:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 from examples import form_by_hand, wait_answering
@@ -13,15 +13,6 @@ from harness.wait import TIMEOUT
 # A repair waits for a calm minute.
 REPAIR_TIMEOUT = 180 + TIMEOUT
 ZONE = "topology.kubernetes.io/zone"
-
-
-@contextmanager
-def cordoned(*nodes):
-    kubectl("cordon", *nodes)
-    try:
-        yield
-    finally:
-        kubectl("uncordon", *nodes)
 
 
 def wait_protected(binary, cluster):
@@ -54,9 +45,9 @@ def hosts_of(installation):
 
 @pytest.mark.disruptive
 @pytest.mark.cures("Exposed")
-def test_a_node_upgrade_is_followed_by_the_fewest_evictions(new_namespace, shardwarden, binary):
+def test_a_node_upgrade_is_followed_by_the_fewest_evictions(new_namespace, shardwarden, binary, runbook):
     # The volumes of `disk` keep it off node3, as does an upgrade the pods of `memory`.
-    with cordoned("node3"):
+    with lab.cordoned("node3"):
         disk = new_namespace().install("disk", persistence=True)
         disk.wait_healthy()
     memory = new_namespace().install("memory")
@@ -67,10 +58,10 @@ def test_a_node_upgrade_is_followed_by_the_fewest_evictions(new_namespace, shard
             cluster.write_keys(300)
             writers.enter_context(Writer(cluster, pause=0.02))
         for node in lab.nodes():
-            with cordoned(node):
+            with lab.cordoned(node):
                 kubectl("drain", node, "--delete-emptydir-data", "--timeout=240s", "--pod-selector", memory.selector)
                 memory.wait_healthy()
-        with cordoned("node2", "node3"):
+        with lab.cordoned("node2", "node3"):
             kubectl("--namespace=shardwarden", "rollout", "restart", "deployment/shardwarden")
             shardwarden.wait_ready()
         assert hosts_of(shardwarden) == {"node1"}
@@ -87,6 +78,7 @@ def test_a_node_upgrade_is_followed_by_the_fewest_evictions(new_namespace, shard
         assert json.loads(report)["nextNode"] == "node3"
         wait_protected(binary, disk)
 
+        runbook("Upgrade the nodes", memory.namespace, {"cache": "memory"}).run("--protected", timeout=REPAIR_TIMEOUT)
         wait_protected(binary, memory)
         wait_until(lambda: len(hosts_of(shardwarden) - {None}) == 2, "shardwarden's pods are apart", REPAIR_TIMEOUT)
         shardwarden.wait_ready()
@@ -108,7 +100,7 @@ def test_a_cluster_in_one_zone_spreads_when_zones_are_added(namespace, binary):
         for node, zone in {"node2": "zone-b", "node3": "zone-c"}.items():
             undo.callback(put, node, zone)
             put(node, "zone-a")
-        with cordoned("node2", "node3"):
+        with lab.cordoned("node2", "node3"):
             cluster = namespace.install()
             cluster.wait_healthy()
             wait_exposed(cluster, "These nodes allow nothing better: 3 shards need 3 nodes")
@@ -169,7 +161,7 @@ def test_a_node_without_room_is_tried_once(namespace, binary):
 @pytest.mark.variation
 @pytest.mark.cures("SharedNode")
 def test_adopted_members_that_share_a_node_are_parted(namespace):
-    with cordoned("node2", "node3"):
+    with lab.cordoned("node2", "node3"):
         cluster = namespace.install(shards=1, shardwarden=False)
         form_by_hand(cluster, [wait_answering(cluster, 2).members])
         cluster.write_keys()

@@ -59,17 +59,20 @@ def test_a_scale_up_and_a_scale_down_that_takes_the_primary(namespace, persisten
 @pytest.mark.parametrize(
     "values", [{"replicas": 1}, variation({"persistence": True})], ids=["two in memory", "three on disk"]
 )
-def test_the_node_of_the_primary_is_drained(namespace, values):
+def test_the_node_of_the_primary_is_drained(namespace, shardwarden, runbook, values):
     cluster = namespace.install_replication(annotations=DEFAULT_GRACE, extraConfig=QUICK_SYNC, **values)
     node = cluster.wait_led_by(cluster.home).primary.host
     cluster.write_keys()
+    section = runbook("Upgrade the nodes", namespace, {"node1": node})
     with undisturbed(cluster):
         try:
-            kubectl("drain", node, f"--pod-selector={cluster.selector}", "--delete-emptydir-data")
+            section.run("kubectl drain")
             assert cluster.behind("rw") != []
+            section.run_rest()
         finally:
             kubectl("uncordon", node)
         cluster.wait_led_by(cluster.home)
+    shardwarden.wait_ready()
 
 
 @pytest.mark.variation

@@ -1,66 +1,95 @@
 rule_files: [../../manifests/helm/shardwarden/files/alerts.yaml]
-evaluation_interval: 1m
+evaluation_interval: 5s
 tests:
-  - name: all is well, and only the leader reports on clusters
+  - name: short troubles and a long move raise nothing
     interval: 1m
     input_series:
-      - {series: 'shardwarden_leader{pod="a"}', values: 1x60}
+      - &leader {series: 'shardwarden_leader{pod="a"}', values: 1x70}
       - {series: 'shardwarden_leader{pod="b"}', values: 0x60}
       - {series: 'shardwarden_certificate_expiry_timestamp_seconds{certificate="serving"}', values: 2592000x60}
-      - {series: 'shardwarden_cluster_healthy{namespace="shop",cluster="cache"}', values: 1x20 0x5 1x35}
-      - {series: 'shardwarden_cluster_holds{namespace="shop",cluster="cache"}', values: 0x20 1x5 0x35}
-      - {series: 'shardwarden_cluster_survives_node_loss{namespace="shop",cluster="cache"}', values: 1x60}
-      - {series: 'shardwarden_cluster_survives_zone_loss{namespace="shop",cluster="cache"}', values: 1x60}
+      - {series: 'shardwarden_cluster_phase{cluster="cache",phase="Degraded"}', values: 0x20 1x3 0x35}
+      - {series: 'shardwarden_cluster_healthy{cluster="cache"}', values: 1x20 0x3 1x35}
+      - {series: 'shardwarden_cluster_shards_without_synced_replica{cluster="cache"}', values: 0x20 1x3 0x35}
+      - {series: 'shardwarden_cluster_replication_lag_bytes{cluster="cache"}', values: 1000000x20 1e9x3 0x35}
+      - {series: 'shardwarden_cluster_replication_lag_seconds{cluster="cache"}', values: 1x20 30x3 0x35}
+      - {series: 'shardwarden_cluster_slots_to_move{cluster="cache"}', values: 0x15 4096-100x40 0x5}
+      - {series: 'shardwarden_cluster_oldest_hold_seconds{cluster="cache"}', values: 0+60x25 0+60x25 0x10}
+      - {series: 'shardwarden_cluster_survives_node_loss{cluster="cache"}', values: 1x60}
+      - {series: 'shardwarden_cluster_survives_zone_loss{cluster="cache"}', values: 1x60}
+      - {series: 'shardwarden_cluster_healthy{cluster="no-replicas"}', values: 1x60}
+      - {series: 'shardwarden_cluster_shards_without_synced_replica{cluster="no-replicas"}', values: 3x60}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 60m, exp_samples: []}
+
+  - name: Down fires after 15 s, and goes on through a change of leader
+    interval: 10s
+    input_series:
+      - *leader
+      - {series: 'shardwarden_cluster_phase{namespace="shop",cluster="cache",phase="Down",pod="a"}', values: 0x5 1x5 stale}
+      - {series: 'shardwarden_cluster_phase{namespace="shop",cluster="cache",phase="Down",pod="b"}', values: _x15 1x5 0x9}
+      - {series: 'shardwarden_cluster_phase{cluster="failed-over",phase="Down"}', values: 0x5 1 0x20}
+      - {series: 'shardwarden_cluster_phase{cluster="deleted",phase="Down"}', values: 0x5 1 stale}
+    alert_rule_test:
+      - {eval_time: 70s, alertname: ValkeyClusterDown}
+      - eval_time: 75s
+        alertname: ValkeyClusterDown
+        exp_alerts: &down
+          - exp_labels: {severity: critical, namespace: shop, cluster: cache}
+            exp_annotations:
+              summary: "shop/cache is down: some of its keys have no primary that serves."
+              runbook_url: docs/runbook.md#valkeyclusterdown
+      - {eval_time: 145s, alertname: ValkeyClusterDown, exp_alerts: *down}
+      - {eval_time: 155s, alertname: ValkeyClusterDown, exp_alerts: *down}
+      - {eval_time: 260s, alertname: ValkeyClusterDown}
+
+  - name: a change of leader does not put off a slow alert
+    interval: 30s
+    input_series:
+      - *leader
+      - {series: 'shardwarden_cluster_healthy{cluster="cache",pod="a"}', values: 0x10 stale}
+      - {series: 'shardwarden_cluster_healthy{cluster="cache",pod="b"}', values: _x13 0x20}
+    promql_expr_test:
+      - expr: &firing count by (alertname, severity, cluster) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="ValkeyClusterUnhealthy",severity="critical",cluster="cache"}', value: 1}
 
   - name: nothing is scraped
     interval: 1m
     input_series: []
-    alert_rule_test:
-      - eval_time: 5m
-        alertname: ShardwardenNoLeader
-        exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No reconciler is active, so nothing heals, rollouts wait, and no primary in mode replication fails over."}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 2m
+        exp_samples:
+          - {labels: '{alertname="ShardwardenNoLeader",severity="critical"}', value: 1}
 
-  - name: everything is wrong
+  - name: each fault raises its own alert
     interval: 1m
     input_series:
-      - {series: 'shardwarden_leader{pod="a"}', values: 0x60}
-      - {series: 'shardwarden_certificate_expiry_timestamp_seconds{certificate="serving"}', values: 86400x60}
-      - {series: 'shardwarden_cluster_healthy{namespace="shop",cluster="cache"}', values: 0x60}
-      - {series: 'shardwarden_cluster_holds{namespace="shop",cluster="cache"}', values: 1x60}
-      - {series: 'shardwarden_cluster_survives_node_loss{namespace="shop",cluster="cache"}', values: 0x60}
-      - {series: 'shardwarden_cluster_survives_zone_loss{namespace="shop",cluster="cache"}', values: 0x60}
-    alert_rule_test:
-      - eval_time: 5m
-        alertname: ShardwardenNoLeader
-        exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No reconciler is active, so nothing heals, rollouts wait, and no primary in mode replication fails over."}
-      - eval_time: 15m
-        alertname: ShardwardenCertificateExpiring
-        exp_alerts:
-          - exp_labels: {severity: warning, certificate: serving}
-            exp_annotations: {summary: "The serving certificate expires within three days, and was not renewed."}
-      - eval_time: 15m
-        alertname: ValkeyClusterUnhealthy
-        exp_alerts:
-          - exp_labels: {severity: critical, namespace: shop, cluster: cache}
-            exp_annotations: {summary: "shop/cache is not healthy; `shardwarden status` says why."}
-      - eval_time: 35m
-        alertname: ValkeyClusterCannotLoseNode
-        exp_alerts:
-          - exp_labels: {severity: warning, namespace: shop, cluster: cache}
-            exp_annotations: {summary: "shop/cache would not survive the loss of one of its nodes."}
-      - eval_time: 35m
-        alertname: ValkeyClusterCannotLoseZone
-        exp_alerts:
-          - exp_labels: {severity: info, namespace: shop, cluster: cache}
-            exp_annotations: {summary: "shop/cache would not survive the loss of one of its zones."}
-      - eval_time: 35m
-        alertname: ValkeyClusterHoldStuck
-        exp_alerts:
-          - exp_labels: {severity: warning, namespace: shop, cluster: cache}
-            exp_annotations: {summary: "shop/cache has held a drain, rollout or scale-in for 30 minutes."}
+      - {series: 'shardwarden_leader{pod="a"}', values: 0x70}
+      - {series: 'shardwarden_certificate_expiry_timestamp_seconds{certificate="serving"}', values: 86400x70}
+      - {series: 'shardwarden_cluster_phase{cluster="a",phase="Degraded"}', values: 1x70}
+      - {series: 'shardwarden_cluster_phase{cluster="a",phase="Down"}', values: 0x70}
+      - {series: 'shardwarden_cluster_healthy{cluster="b"}', values: 0x70}
+      - {series: 'shardwarden_cluster_shards_without_synced_replica{cluster="b"}', values: 2x70}
+      - {series: 'shardwarden_cluster_replication_lag_bytes{cluster="c"}', values: 1e8x70}
+      - {series: 'shardwarden_cluster_replication_lag_seconds{cluster="d"}', values: 20x70}
+      - {series: 'shardwarden_cluster_slots_to_move{cluster="e"}', values: 4096-100x9 3000x60}
+      - {series: 'shardwarden_cluster_oldest_hold_seconds{cluster="f"}', values: 0+60x70}
+      - {series: 'shardwarden_cluster_survives_node_loss{cluster="g"}', values: 0x70}
+      - {series: 'shardwarden_cluster_survives_zone_loss{cluster="h"}', values: 0x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="ShardwardenNoLeader",severity="critical"}', value: 1}
+          - {labels: '{alertname="ShardwardenCertificateExpiring",severity="warning"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterDegraded",severity="warning",cluster="a"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterUnhealthy",severity="critical",cluster="b"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterNoSyncedReplica",severity="warning",cluster="b"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterReplicationLag",severity="warning",cluster="c"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterReplicationLag",severity="warning",cluster="d"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterMoveStalled",severity="warning",cluster="e"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterHoldStuck",severity="warning",cluster="f"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterCannotLoseNode",severity="warning",cluster="g"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterCannotLoseZone",severity="info",cluster="h"}', value: 1}

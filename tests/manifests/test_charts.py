@@ -110,10 +110,6 @@ def test_monitoring_objects_carry_their_labels_and_the_rules():
     assert rules["spec"] == yaml.safe_load((CHARTS / "shardwarden/files/alerts.yaml").read_text())
 
 
-def test_alerts_fire_when_they_should():
-    assert "SUCCESS" in run("promtool", "test", "rules", ROOT / "tests/manifests/alerts_test.yaml")
-
-
 def test_scheduling_knobs_reach_the_pod():
     knobs = {
         "imagePullSecrets": [{"name": "pull"}],

@@ -55,11 +55,22 @@ metrics:
   port: 8080
   serviceMonitor:
     enabled: false
-    interval: 30s
+    # Above 30s, ValkeyClusterDown can take more than a minute.
+    interval: 10s
     labels: {}
   prometheusRule:
     enabled: false
     labels: {}
+    # Where your copy of docs/runbook.md can be read, for the alerts' runbook_url. Empty: that path.
+    runbookUrl: ""
+  # A ConfigMap for Grafana's dashboard sidecar, with its usual label grafana_dashboard: "1".
+  dashboard:
+    enabled: false
+    # Empty: the release's.
+    namespace: ""
+    labels: {}
+    # Such as the sidecar's folder annotation.
+    annotations: {}
 
 podDisruptionBudget:
   enabled: true

@@ -140,14 +140,17 @@ def narrowed(pod, others):
 
 
 @contextmanager
-def only_schedulable(node):
-    """New pods meanwhile get this node, or none."""
-    others = [other for other in nodes() if other != node]
-    kubectl("cordon", *others)
+def cordoned(*names):
+    kubectl("cordon", *names)
     try:
         yield
     finally:
-        kubectl("uncordon", *others)
+        kubectl("uncordon", *names)
+
+
+def only_schedulable(node):
+    """New pods meanwhile get this node, or none."""
+    return cordoned(*(other for other in nodes() if other != node))
 
 
 def load_sentinel_image(folder):

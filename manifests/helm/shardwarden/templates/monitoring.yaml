@@ -31,6 +31,27 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
-  {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- $.Files.Get "files/alerts.yaml" | replace "docs/runbook.md" (.runbookUrl | default "docs/runbook.md") | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- with .Values.metrics.dashboard }}
+{{- if .enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  # Not <release>-dashboard: names that start with shardwarden- are those of records.
+  name: grafana-{{ $.Release.Name }}
+  namespace: {{ .namespace | default $.Release.Namespace }}
+  labels:
+    {{- include "shardwarden.selector" $ | nindent 4 }}
+    {{- merge (dict) (.labels | default dict) (dict "grafana_dashboard" "1") | toYaml | nindent 4 }}
+  {{- with .annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+data:
+  shardwarden.json: |
+    {{- $.Files.Get "files/dashboard.json" | nindent 4 }}
 {{- end }}
 {{- end }}
