@@ -80,17 +80,9 @@ bool hold_is_granted(const struct hold_case *request, enum leave_kind kind)
            (kind != LEAVE_SCALE_IN || grant->kind == LEAVE_SCALE_IN);
 }
 
-static const struct status_member *row_of(const struct record *record, const struct pod *pod)
-{
-    for (size_t i = 0; record && i < record->status.member_count; i++)
-        if (text_equal(record->status.members[i].pod, pod->meta.name))
-            return &record->status.members[i];
-    return NULL;
-}
-
 static const char *awaited(const struct record *record, const struct pod *pod)
 {
-    const struct status_member *row = row_of(record, pod);
+    const struct status_member *row = record_find_row(record, pod->meta.name);
     return row && *row->hold ? row->hold : "the reconciler has yet to check that its data is safe without it";
 }
 
@@ -179,8 +171,8 @@ static bool stays(const struct cluster_objects *objects, const char *pod_name)
 static bool can_hand_over(const struct cluster_objects *objects, const struct pod *pod)
 {
     const struct status *status = &objects->record->status;
-    const struct status_member *self = row_of(objects->record, pod);
-    if (!self || !text_equal(self->role, "primary") || !text_equal(self->state, "up"))
+    const struct status_member *self = record_find_row(objects->record, pod->meta.name);
+    if (status->paused_ms || !self || !text_equal(self->role, "primary") || !text_equal(self->state, "up"))
         return false;
     for (size_t i = 0; i < status->member_count; i++) {
         const struct status_member *mate = &status->members[i];

@@ -2,14 +2,6 @@
 
 #include "policy/model/leave_request.h"
 
-static const struct status_member *row_of(const struct record *record, const char *pod)
-{
-    for (size_t i = 0; i < record->status.member_count; i++)
-        if (text_equal(record->status.members[i].pod, pod))
-            return &record->status.members[i];
-    return NULL;
-}
-
 static bool is_up(const struct status_member *row)
 {
     return text_equal(row->state, "up");
@@ -196,7 +188,7 @@ bool replacement_decide(struct arena *arena, const struct replace_case *request,
                         struct error *refusal)
 {
     const struct pod *pod = request->pod;
-    const struct status_member *self = row_of(request->record, pod->meta.name);
+    const struct status_member *self = record_find_row(request->record, pod->meta.name);
     *plan = (struct replacement){.shard = NO_INDEX, .source = ""};
     if (!check_workload(request, refusal) || !choose_claims(arena, request, plan, refusal))
         return false;
@@ -219,7 +211,7 @@ const char *replacement_awaited(struct arena *arena, const struct replace_case *
                                 const struct replacement *plan, int64_t wall_ms)
 {
     const struct pod *pod = request->pod;
-    const struct status_member *self = row_of(request->record, pod->meta.name);
+    const struct status_member *self = record_find_row(request->record, pod->meta.name);
     const struct record_leaving *grant = record_find_leaving(request->record, pod->meta.uid);
     bool is_granted = grant && !grant->revoked && wall_ms < grant->expires_ms - GRANT_MARGIN_MS;
     if (!plan->hands_over && (is_granted || !plan->needs_grant))
@@ -250,7 +242,7 @@ static bool has_answered(const struct record *record, const struct pod *pod)
 static struct rebuild follow_sync(struct arena *arena, const struct record *record, const struct pod *pod)
 {
     const char *name = pod->meta.name, *host = pod->spec.node_name;
-    const struct status_member *row = row_of(record, name);
+    const struct status_member *row = record_find_row(record, name);
     if (!describes(row, pod) || !has_answered(record, pod))
         return (struct rebuild){REBUILD_WAIT, arena_printf(arena, "%s is starting on %s", name, host)};
     if (is_in_sync(row))

@@ -67,11 +67,13 @@ struct desired_members *desired_members_build(struct arena *arena, const struct 
         const struct settings *settings = &objects->workloads[i]->settings;
         if (settings->repair == REPAIR_OFF)
             desired->settings.repair = REPAIR_OFF;
+        desired->settings.paused |= settings->paused;
         /* An upgrade changes one workload after the other. */
         if (settings->mode == MODE_REPLICATION)
             desired->settings.mode = MODE_REPLICATION;
     }
     desired->settings.manage = manage;
+    desired->settings.paused &= manage != MANAGE_OBSERVE;
     desired->shard_count = desired->settings.shards ? desired->settings.shards : count_shards(desired);
     return desired;
 }

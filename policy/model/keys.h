@@ -20,6 +20,7 @@
 
 #define ANNOTATION_ZONE KEY_PREFIX "zone"
 #define ANNOTATION_LEAVE KEY_PREFIX "leave"       /* someone asked for the pod to go; see hold.h */
+#define ANNOTATION_PROMOTE KEY_PREFIX "promote"   /* see promotion_request.h */
 #define ANNOTATION_RELEASED KEY_PREFIX "released" /* changed to make the pod's controller try again */
 
 /* After the cluster's name, the names of its Services. */

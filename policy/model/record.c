@@ -181,6 +181,30 @@ static const struct field lost_fields[] = {
     {0},
 };
 
+static const struct field tenure_fields[] = {
+    FIELD(record_tenure, "shard", NUMBER, shard),
+    FIELD(record_tenure, "member", TEXT, member),
+    FIELD(record_tenure, "runId", TEXT, run_id),
+    {"keptUntilMs", WIDE_NUMBER, AT(record_tenure, kept_until_ms), .optional = true},
+    {"askedMs", WIDE_NUMBER, AT(record_tenure, asked_ms), .optional = true},
+    {"heir", TEXT, AT(record_tenure, heir), .optional = true},
+    {"heirCause", TEXT, AT(record_tenure, heir_cause), .optional = true},
+    {"heirDetail", TEXT, AT(record_tenure, heir_detail), .optional = true},
+    {"heirMs", WIDE_NUMBER, AT(record_tenure, heir_ms), .optional = true},
+    {0},
+};
+
+static const struct field change_fields[] = {
+    FIELD(record_change, "timeMs", WIDE_NUMBER, time_ms),
+    FIELD(record_change, "kind", TEXT, kind),
+    FIELD(record_change, "shard", NUMBER, shard),
+    FIELD(record_change, "from", TEXT, from),
+    FIELD(record_change, "to", TEXT, to),
+    FIELD(record_change, "cause", TEXT, cause),
+    FIELD(record_change, "message", TEXT, message),
+    {0},
+};
+
 static const struct field leaving_fields[] = {
     FIELD(record_leaving, "shard", NUMBER, shard),
     FIELD(record_leaving, "pod", TEXT, pod),
@@ -250,6 +274,8 @@ static const struct field status_fields[] = {
     FIELD(status, "survivesNodeLoss", FLAG, survives_node_loss),
     FIELD(status, "survivesZoneLoss", FLAG, survives_zone_loss),
     FIELD(status, "slotsToMove", NUMBER, slots_to_move),
+    {"pausedMs", WIDE_NUMBER, AT(status, paused_ms), .optional = true},
+    {"shape", TEXT, AT(status, shape), .optional = true},
     FIELD(status, "generation", WIDE_NUMBER, generation),
     LIST(status, "members", OBJECTS, members, member_count, status_member_fields),
     LIST(status, "shards", OBJECTS, shards, shard_count, status_shard_fields),
@@ -279,7 +305,9 @@ static const struct field record_fields[] = {
     {"repair", OBJECT, AT(record, repair), .members = repair_fields, .optional = true},
     {"vote", OBJECT, AT(record, vote), .members = vote_fields, .optional = true},
     {"reign", OBJECT, AT(record, reign), .members = reign_fields, .optional = true},
+    OPTIONAL_LIST(record, "tenures", tenures, tenure_count, tenure_fields),
     NESTED(record, "status", status, status_fields),
+    OPTIONAL_LIST(record, "history", changes, change_count, change_fields),
     {0},
 };
 

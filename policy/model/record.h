@@ -149,6 +149,26 @@ struct record_loss {
     int64_t seen_ms;
 };
 
+/* A member's time as its shard's primary. */
+struct record_tenure {
+    int shard;
+    const char *member, *run_id; /* "" before the first */
+    int64_t kept_until_ms;       /* a person chose it, so nothing optional moves the role before; or 0 */
+    int64_t asked_ms;            /* when the last promotion that was carried out here was asked for; or 0 */
+
+    /* The id that we last set out to promote, for what cause (see cause.h), and when; or "" and 0. */
+    const char *heir, *heir_cause, *heir_detail;
+    int64_t heir_ms;
+};
+
+/* An entry of `shardwarden history`. */
+struct record_change {
+    int64_t time_ms;
+    const char *kind; /* "primary", "phase", "shape", "manage" or "loss" */
+    int shard;        /* or NO_INDEX */
+    const char *from, *to, *cause, *message;
+};
+
 enum leave_kind {
     LEAVE_NONE,
     LEAVE_EVICTION,
@@ -223,6 +243,8 @@ struct status {
     const char *summary;
     bool survives_node_loss, survives_zone_loss;
     int slots_to_move;
+    int64_t paused_ms;  /* since when `manage` is paused, or 0 */
+    const char *shape;  /* that the workloads ask for, such as "3 shards, 6 members" */
     int64_t generation; /* the sum of the workloads' generations that this status reflects */
     struct status_member *members;
     size_t member_count;
@@ -267,7 +289,11 @@ struct record {
     struct record_repair repair;
     struct record_vote vote;
     struct record_reign reign;
+    struct record_tenure *tenures; /* by rising shard */
+    size_t tenure_count;
     struct status status;
+    struct record_change *changes; /* the oldest first */
+    size_t change_count;
 };
 
 /* All that record_decode reads of a ConfigMap. */
@@ -285,6 +311,8 @@ void record_encode(struct buf *out, const struct record *record);
 /* NULL if there is none. `record` may be NULL. */
 const struct record_member *record_find_member(const struct record *record, const char *name);
 const struct record_identity *record_find_identity(const struct record *record, const char *id);
+const struct status_member *record_find_row(const struct record *record, const char *pod);
+const struct record_tenure *record_find_tenure(const struct record *record, int shard);
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
 
 /* `record` may be NULL. */

@@ -48,3 +48,22 @@ enum mode record_mode(const struct record *record)
     return record && text_equal(record->mode, settings_mode_name(MODE_REPLICATION)) ? MODE_REPLICATION
                                                                                     : MODE_CLUSTER;
 }
+
+const struct record_tenure *record_find_tenure(const struct record *record, int shard)
+{
+    /* Shards are numbered without gaps, but for a moment. */
+    if (record && shard >= 0 && (size_t)shard < record->tenure_count && record->tenures[shard].shard == shard)
+        return &record->tenures[shard];
+    for (size_t i = 0; record && i < record->tenure_count; i++)
+        if (record->tenures[i].shard == shard)
+            return &record->tenures[i];
+    return NULL;
+}
+
+const struct status_member *record_find_row(const struct record *record, const char *pod)
+{
+    for (size_t i = 0; record && i < record->status.member_count; i++)
+        if (text_equal(record->status.members[i].pod, pod))
+            return &record->status.members[i];
+    return NULL;
+}

@@ -28,6 +28,7 @@ struct peer {
     const char *primary_id; /* "" for a primary, and for a replica whose primary is not known */
     int64_t epoch;
     bool connected, has_hostname;
+    bool awaits_pong;
     struct slots slots;
 };
 

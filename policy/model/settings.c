@@ -142,7 +142,7 @@ static bool parse_delay(const struct setting *setting, const char *text, void *f
 /* In the order of their enums. */
 static const char *const modes[] = {"cluster", "replication", NULL};
 static const char *const layouts[] = {"grouped", "valkey-cli", "leader-follower", "by-name", NULL};
-static const char *const manages[] = {"full", "heal", "observe", NULL};
+static const char *const manages[] = {"full", "heal", "observe", "paused", NULL};
 static const char *const node_spreads[] = {"required", "preferred", NULL};
 static const char *const zone_spreads[] = {"required", "preferred", "off", NULL};
 static const char *const repairs[] = {"pods", "off", NULL};
@@ -165,7 +165,7 @@ const struct setting settings_table[] = {
     {KEY_PREFIX "layout", "grouped", .shared = true,
      CHOICE(layout, layouts, "grouped, valkey-cli, leader-follower or by-name")},
     {KEY_PREFIX "manage", "full", .live = true, .shared = true,
-     CHOICE(manage, manages, "full, heal or observe")},
+     CHOICE(manage, manages, "full, heal, paused or observe")},
     {KEY_PREFIX "node-spread", "required", .shared = true,
      CHOICE(node_spread, node_spreads, "required or preferred")},
     {KEY_PREFIX "zone-spread", "preferred", .shared = true,
@@ -273,8 +273,10 @@ void settings_read(const struct meta *pod, const struct meta *workload, struct s
             setting_apply(setting, setting->fallback, settings);
     }
     settings->template_shards = settings->shards;
-    if (settings->layout == LAYOUT_VALKEY_CLI &&
-        !text_equal(settings_written(pod, KEY_PREFIX "manage"), "full") && settings->manage == MANAGE_FULL)
+    bool only_heals =
+        settings->manage == MANAGE_HEAL || (settings->layout == LAYOUT_VALKEY_CLI &&
+                                            !text_equal(settings_written(pod, KEY_PREFIX "manage"), "full"));
+    if (only_heals && settings->manage == MANAGE_FULL)
         settings->manage = MANAGE_HEAL;
     for (size_t i = 0; i < own->count; i++) {
         const struct setting *setting = setting_find(own->items[i].key);
@@ -287,6 +289,9 @@ void settings_read(const struct meta *pod, const struct meta *workload, struct s
     if ((adopting && settings->mode == MODE_CLUSTER) || has_another_operator(pod) ||
         has_another_operator(workload))
         settings->manage = MANAGE_OBSERVE;
+    settings->paused = settings->manage == MANAGE_PAUSED;
+    if (settings->paused)
+        settings->manage = only_heals ? MANAGE_HEAL : MANAGE_FULL;
 }
 
 const char *settings_mode_name(enum mode mode)
@@ -302,6 +307,11 @@ const char *settings_layout_name(enum layout layout)
 const char *settings_manage_name(enum manage manage)
 {
     return manages[manage];
+}
+
+const char *settings_manage_shown(const struct settings *settings)
+{
+    return manages[settings->paused ? MANAGE_PAUSED : settings->manage];
 }
 
 size_t settings_zone_keys(struct arena *arena, const struct settings *settings,

@@ -17,7 +17,8 @@ enum layout {
 enum manage {
     MANAGE_FULL,
     MANAGE_HEAL,
-    MANAGE_OBSERVE
+    MANAGE_OBSERVE,
+    MANAGE_PAUSED /* only as written: settings_read turns it into `paused` */
 };
 enum spread {
     SPREAD_REQUIRED,
@@ -48,7 +49,8 @@ struct settings {
     int template_shards;    /* `shards` without the live value: all that a position may depend on */
     enum layout layout;
     enum manage
-        manage; /* observe for what another operator manages, and for a cluster's first step of adoption */
+        manage;  /* observe for what another operator manages, and for a cluster's first step of adoption */
+    bool paused; /* the guards of `manage`, which is then full or heal, without its actions */
     enum spread node_spread, zone_spread;
     const char *zone_keys; /* comma-separated */
     int max_skew;
@@ -100,6 +102,15 @@ void settings_read(const struct meta *pod, const struct meta *workload, struct s
 const char *settings_mode_name(enum mode mode);
 const char *settings_layout_name(enum layout layout);
 const char *settings_manage_name(enum manage manage);
+
+/* As the user wrote it, and so also "paused". */
+const char *settings_manage_shown(const struct settings *settings);
+
+/* Under `observe` and `paused`, whatever changes in Valkey is someone else's doing. */
+static inline bool settings_are_passive(const struct settings *settings)
+{
+    return settings->paused || settings->manage == MANAGE_OBSERVE;
+}
 
 /* `zone_keys`, one by one. Returns the count. */
 size_t settings_zone_keys(struct arena *arena, const struct settings *settings,

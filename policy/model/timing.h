@@ -37,6 +37,7 @@ enum {
     FAILED_STEP_AGAIN_MS = 15000, /* each try forks the source */
     FORCED_ELECTION_MS = 300,
     FAILOVER_TIMEOUT_MS = 5500, /* Valkey gives up after 5 s */
+    HEIR_TAKES_OVER_MS = 12000, /* a promotion that comes later than this after our try is not ours */
     /* A primary that restarted empty wipes its replica after repl-diskless-sync-delay, 5 s by default. */
     GIVE_UP_ON_VOTES_MS = 1500,
 };
@@ -47,6 +48,7 @@ enum {
     STALE_IS_REAL_MS = 150,
     DEPOSED_IS_REAL_MS = 1000,
     STALL_IS_REAL_MS = 1500,
+    UNANSWERED_PING_IS_REAL_MS = 2000,
     STREAM_STARTS_MS = 1500, /* after a full sync, writes wait for the replica's next acknowledgement */
     IGNORED_IS_REAL_MS = 2000,
     SHORTAGE_IS_REAL_MS = 2000,
@@ -72,6 +74,12 @@ enum {
     AWAIT_EVICTION_MS = 120000, /* for a handover, and for a disruption budget */
     /* Later, a primary that loaded a stale RDB file has taken enough writes to be the better copy. */
     JUST_RESTARTED_MS = 20000,
+};
+
+/* For how long a handover that a person made is left alone. `promote --for` has the same default. */
+enum {
+    MANUAL_CHOICE_LASTS_MS = 3600000,
+    JUST_SEEN_MS = LOOK_AT_REST_MS + 2000, /* by the last pass or so */
 };
 
 /* Pods start and stop, so a fault is news only once it has outlasted that. */

@@ -74,4 +74,5 @@ enum {
     RULE_URGENT = 1 << 0,   /* acts before the record is written; all others only after */
     RULE_WARNING = 1 << 1,  /* its Event is a Warning */
     RULE_ANY_TIME = 1 << 2, /* also applies while a chart forms its own cluster */
+    RULE_GUARD = 1 << 3,    /* also applies under `manage: paused`, as it sends no command */
 };

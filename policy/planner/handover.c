@@ -4,6 +4,7 @@
 
 #include "policy/planner/choice.h"
 #include "policy/planner/gate.h"
+#include "policy/planner/tenure.h"
 
 #define CANNOT_SAVE "cannot save"
 
@@ -182,9 +183,39 @@ bool handover_relief_is_due(struct plan *plan, const struct shard *shard, struct
     return passes_to(successor, next);
 }
 
+/* A person's choice overrides a cordon and cluster-replica-no-failover, which only express a preference. */
+static const char *obstacle_to_request(struct plan *plan, const struct node *node)
+{
+    const struct shard *shard = node->shard;
+    if (!shard->owner || !shard_is_serving(shard))
+        return "there is no primary to hand over";
+    if (node_is_moving_slots(shard->head))
+        return "slots are moving";
+    return obstacle_for(&(struct search){plan, shard, true}, node);
+}
+
+bool handover_is_requested(struct plan *plan, const struct shard *shard, struct record_operation *next)
+{
+    const struct node *node = tenure_nominee(plan, shard);
+    return node && !obstacle_to_request(plan, node) && passes_to(node, next);
+}
+
+const struct node *handover_take_request(struct plan *plan, const struct shard *shard, enum phase phase)
+{
+    const struct node *node = tenure_nominee(plan, shard);
+    if (!node || (shard->operation.phase == phase && text_equal(shard->operation.to, node->id)))
+        return node;
+    const char *obstacle = obstacle_to_request(plan, node);
+    plan_problem(plan, PROBLEM_PROMOTION_WAITING, node, "%s is not promoted yet: %s", node->name,
+                 obstacle ? obstacle : "another change of roles or slots comes first, or has just failed");
+    plan_watch(plan, "nominated", node->pod->meta.uid, LOOK_WHILE_WORKING_MS);
+    return NULL;
+}
+
 bool handover_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next)
 {
-    return !(handover_relief_is_due(plan, shard, next) || handover_is_due(plan, shard, next)) ||
+    return !(handover_is_requested(plan, shard, next) || handover_relief_is_due(plan, shard, next) ||
+             handover_is_due(plan, shard, next)) ||
            !text_equal(next->from, shard->operation.from) || !text_equal(next->to, shard->operation.to);
 }
 
@@ -194,7 +225,8 @@ static bool is_spread_option(const struct node *node, const void *context)
     const struct node *head = node->shard->head;
     if (!node->shard->owner || node == head)
         return node->shard->owner != NULL;
-    return !obstacle_for(search, node) && (!node_declines_failover(node) || node_declines_failover(head)) &&
+    return !tenure_kept_until(search->plan, node->shard) && !obstacle_for(search, node) &&
+           (!node_declines_failover(node) || node_declines_failover(head)) &&
            history_age(search->plan->history, CANNOT_SAVE, node->pod->meta.uid) >= AWAIT_NEXT_SAVE_MS;
 }
 

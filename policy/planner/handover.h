@@ -14,7 +14,12 @@ const char *handover_obstacles(struct plan *plan, const struct shard *shard);
  * take over. It then fills in the participants. */
 bool handover_can_pass_at_leisure(struct plan *plan, const struct node *node, struct record_operation *next);
 
+/* The member that a person has named, if the shard's operation is a handover to it in this phase. If that
+ * has yet to begin, it says why. */
+const struct node *handover_take_request(struct plan *plan, const struct shard *shard, enum phase phase);
+
 /* Conditions of operations.c. */
+bool handover_is_requested(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool handover_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool handover_relief_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next);
 bool handover_is_over(struct plan *plan, const struct shard *shard, struct record_operation *next);

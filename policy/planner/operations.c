@@ -66,6 +66,8 @@ const struct transition transitions[] = {
      "The replica has taken over, or the calm has ended"},
     {IN_CLUSTER, IN(RETIRING), PHASE_IDLE, retirement_is_over, "The members are reset, or are wanted again"},
 
+    {IN_CLUSTER, IN(IDLE) | IN(SPREADING), PHASE_HANDING_OVER, handover_is_requested,
+     "A person has asked for a replica to be promoted, and it can take over"},
     {IN_CLUSTER, IN(IDLE) | IN(SPREADING), PHASE_HANDING_OVER, handover_relief_is_due,
      "The primary cannot save, and a replica that can is in sync"},
     {IN_CLUSTER, IN(IDLE) | IN(SPREADING), PHASE_HANDING_OVER, handover_is_due,
@@ -84,7 +86,7 @@ const struct transition transitions[] = {
      "The replica has taken over, or has not caught up in time"},
     {IN_REPLICATION, IN(RETURNING), PHASE_IDLE, switchover_return_is_off, "The calm has ended"},
     {IN_REPLICATION, IN(IDLE) | IN(RETURNING), PHASE_SWITCHING, switchover_is_due,
-     "The primary is to leave or cannot save, and a replica can take over"},
+     "A person asks for it, or the primary is to leave or cannot save; and a replica can take over"},
     {IN_REPLICATION, IN(IDLE), PHASE_RETURNING, switchover_return_is_due,
      "The home is in sync, and all is calm"},
     {IN_REPLICATION, IN(RETURNING), PHASE_SWITCHING, switchover_return_can_begin, "The calm has lasted"},
@@ -98,13 +100,13 @@ static struct record_operation idle(const struct shard *shard)
         .shard = shard->index, .from = "", .to = "", .source_run = "", .target_id = "", .target_run = ""};
 }
 
-void operations_advance(struct plan *plan)
+static void advance(struct plan *plan, unsigned allowed)
 {
     for (const struct transition *row = transitions; row != transitions + transition_count; row++) {
         EACH_SHARD (shard, plan->topology) {
             struct record_operation next = shard->operation;
             if (!topology_is_in(plan->topology, row->modes) || !(row->from >> next.phase & 1) ||
-                !row->holds(plan, shard, &next))
+                !(allowed >> row->to & 1) || !row->holds(plan, shard, &next))
                 continue;
             next.phase = row->to;
             shard->operation = row->to == PHASE_IDLE ? idle(shard) : next;
@@ -112,6 +114,27 @@ void operations_advance(struct plan *plan)
     }
     EACH_SHARD (shard, plan->topology)
         step_follow_target(shard);
+}
+
+void operations_advance(struct plan *plan)
+{
+    advance(plan, IN_ANY);
+}
+
+void operations_suspend(struct plan *plan)
+{
+    plan->moves = plan->topology->record->moves;
+    plan->move_count = plan->topology->record->move_count;
+    EACH_SHARD (shard, plan->topology) {
+        struct record_operation *operation = &shard->operation;
+        if (operation->incoming.count && IN_FAILOVER >> operation->phase & 1) {
+            operation->phase = PHASE_IMPORTING;
+            operation->from = operation->to = "";
+        } else if (!operation->incoming.count && operation->phase != PHASE_SENDING) {
+            *operation = idle(shard);
+        }
+    }
+    advance(plan, IN(IDLE) | IN(COPYING));
 }
 
 void operations_drop(struct plan *plan)

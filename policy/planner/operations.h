@@ -19,5 +19,8 @@ extern const size_t transition_count;
 
 void operations_advance(struct plan *plan);
 
+/* For a pause: changes of primary are called off, and nothing begins. A move of slots stays on record. */
+void operations_suspend(struct plan *plan);
+
 /* For a cluster that we may not act on. */
 void operations_drop(struct plan *plan);

@@ -32,6 +32,10 @@ struct plan {
     size_t lost_count;
     struct record_repair repair;
     struct record_vote vote;
+    struct record_tenure *tenures; /* indexed like the shards */
+    size_t tenure_count;
+    struct record_change *changes; /* of primary, which this pass is the first to record */
+    size_t change_count;
     const struct node *crowned; /* it is seen to lead by the vote, and its reign begins with this record */
     bool unformed;              /* all data is gone, so forming starts over */
     bool healthy;

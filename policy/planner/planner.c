@@ -3,6 +3,7 @@
 #include "policy/planner/operations.h"
 #include "policy/planner/rules.h"
 #include "policy/planner/step.h"
+#include "policy/planner/tenure.h"
 #include "policy/planner/vote.h"
 #include "policy/status/diagnose.h"
 #include "policy/status/exposure.h"
@@ -14,8 +15,8 @@ static bool may_act(const struct topology *topology, unsigned modes, enum manage
     enum manage manage = topology->settings->manage;
     if (!topology_is_in(topology, modes))
         return false;
-    if (manage == MANAGE_OBSERVE)
-        return needs == MANAGE_OBSERVE;
+    if (settings_are_passive(topology->settings))
+        return needs == MANAGE_OBSERVE || (topology->settings->paused && flags & RULE_GUARD);
     if (manage == MANAGE_FULL || topology_is_in(topology, IN_REPLICATION))
         return true;
     /* One MEET before a chart's own `--cluster create` makes that fail. */
@@ -32,10 +33,13 @@ struct plan *planner_plan(struct arena *arena, const struct snapshot *snapshot, 
     losses_recall(plan);
     if (topology_is_in(plan->topology, IN_CLUSTER))
         losses_find(plan);
+    tenure_review(plan);
     repair_resume(plan);
     if (may_act(plan->topology, IN_CLUSTER, MANAGE_FULL, 0))
         step_plan_moves(plan);
-    if (may_act(plan->topology, IN_BOTH, MANAGE_HEAL, 0))
+    if (plan->topology->settings->paused)
+        operations_suspend(plan);
+    else if (may_act(plan->topology, IN_BOTH, MANAGE_HEAL, 0))
         operations_advance(plan);
     else
         operations_drop(plan);
@@ -45,6 +49,7 @@ struct plan *planner_plan(struct arena *arena, const struct snapshot *snapshot, 
     plan->rule = NULL;
     if (topology_is_in(plan->topology, IN_REPLICATION))
         vote_conclude(plan);
+    tenure_conclude(plan);
     diagnose(plan);
     struct prognosis prognosis = repair_consider(plan);
     exposure_tell(plan, &prognosis);

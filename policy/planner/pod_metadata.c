@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "policy/model/keys.h"
+#include "policy/planner/tenure.h"
 #include "policy/status/status.h"
 
 static void want(struct arena *arena, struct pairs *changes, const struct pairs *present, const char *key,
@@ -87,5 +88,7 @@ struct pod_metadata pod_metadata_changes(struct arena *arena, const struct plan 
     if (*node->pod->spec.node_name && (*node->zone || (waits && none_will_come)))
         want(arena, &changes.annotations, &node->pod->meta.annotations, ANNOTATION_ZONE, node->zone);
     prompt_controller(arena, &changes, plan, next, node);
+    if (!tenure_has_open_request(plan, node))
+        want(arena, &changes.annotations, &node->pod->meta.annotations, ANNOTATION_PROMOTE, NULL);
     return changes;
 }

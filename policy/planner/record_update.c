@@ -222,7 +222,7 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
         .cluster = objects->name,
         .unreadable = "",
         .layout = settings_layout_name(topology->settings->layout),
-        .manage = settings_manage_name(topology->settings->manage),
+        .manage = settings_manage_shown(topology->settings),
         .mode = topology->settings->mode == MODE_CLUSTER ? "" : settings_mode_name(topology->settings->mode),
         .replicas_per_shard = topology->settings->replicas_per_shard,
         .formed = topology->formed && !plan->unformed,
@@ -231,6 +231,8 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
         .repair = plan->repair,
         .lost = plan->lost,
         .lost_count = plan->lost_count,
+        .tenures = plan->tenures,
+        .tenure_count = plan->tenure_count,
     };
     if (next->formed) {
         record_moves(arena, plan, next);

@@ -1,6 +1,7 @@
 #include "policy/planner/repair.h"
 
 #include "policy/model/keys.h"
+#include "policy/planner/tenure.h"
 #include "policy/status/survival.h"
 
 static const struct record_repair no_repair = {.member = "", .pod_uid = "", .failure = ""};
@@ -42,8 +43,10 @@ static const char *obstacle_for(struct plan *plan, const struct node *node)
         return "Create its workload again, and shardwarden moves it";
     if (!node->workload->template_opted_in)
         return "Put the annotations on the pod template, and shardwarden moves it";
-    if (settings->manage != MANAGE_FULL && settings->manage != MANAGE_HEAL)
+    if (settings_are_passive(settings))
         return "Set " KEY_PREFIX "manage to heal or full, and shardwarden moves it";
+    if (node->shard && node == node->shard->head && tenure_kept_until(plan, node->shard))
+        return tenure_describe_keeping(plan, node->shard);
     if (settings->repair == REPAIR_OFF)
         return "Set " KEY_PREFIX "repair to pods, and shardwarden moves it";
     /* A new pod has the new template, and under OnDelete or a partition a person chooses when. */

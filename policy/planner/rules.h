@@ -31,6 +31,7 @@ void rule_reunite(struct plan *plan);
 void rule_move_slots(struct plan *plan);
 void rule_retire(struct plan *plan);
 
+void rule_hand_over_on_request(struct plan *plan);
 void rule_hand_over(struct plan *plan);
 void rule_spread(struct plan *plan);
 
@@ -45,6 +46,7 @@ void rule_set_ping_period(struct plan *plan);
 void rule_set_tls_replication(struct plan *plan);
 void rule_copy_login(struct plan *plan);
 
+void rule_switch_on_request(struct plan *plan);
 void rule_switch_over(struct plan *plan);
 void rule_fail_back(struct plan *plan);
 void rule_resume(struct plan *plan);

@@ -26,7 +26,8 @@ static bool may_begin(const struct plan *plan, const struct shard *shard, int64_
 bool switchover_is_due(struct plan *plan, const struct shard *shard, struct record_operation *next)
 {
     return may_begin(plan, shard, SWITCH_AGAIN_MS) &&
-           (handover_relief_is_due(plan, shard, next) || handover_is_due(plan, shard, next));
+           (handover_is_requested(plan, shard, next) || handover_relief_is_due(plan, shard, next) ||
+            handover_is_due(plan, shard, next));
 }
 
 /* The time counts from the pause, so that a slow API server alone calls nothing off. */

@@ -49,8 +49,12 @@ size_t vote_count_better_copies(const struct node *node)
 static int merit_of(const struct plan *plan, const struct node *node)
 {
     const struct topology *topology = plan->topology;
-    return 16 * !node->report->replica + 8 * text_equal(topology->record->vote.run_id, node->id) +
-           4 * node->copy.is_live + 2 * choice_is_eligible(plan, node) + (node == topology->home);
+    const struct node *demoted = topology->reigning ? topology_node(topology, topology->reigning->id) : NULL;
+    /* A person's FAILOVER demotes the primary first. */
+    bool is_named = demoted && node_follows(demoted, node->id);
+    return 32 * is_named + 16 * !node->report->replica +
+           8 * text_equal(topology->record->vote.run_id, node->id) + 4 * node->copy.is_live +
+           2 * choice_is_eligible(plan, node) + (node == topology->home);
 }
 
 /* The pods of a workload that stops do not all turn terminating at one instant. */

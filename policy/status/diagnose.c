@@ -3,11 +3,13 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "policy/access/fault.h"
 #include "policy/status/health.h"
 #include "policy/status/losses.h"
 #include "policy/status/placing.h"
+#include "policy/status/status.h"
 #include "policy/status/symptoms.h"
 
 static void add_access_fault(struct plan *plan, const struct node *node)
@@ -136,10 +138,22 @@ static void diagnose_workloads(struct plan *plan)
                          objects->workloads[i]->meta.name, objects->name);
 }
 
+static void diagnose_pause(struct plan *plan)
+{
+    int64_t since_ms = status_paused_ms(plan->topology);
+    if (since_ms)
+        plan_problem(
+            plan, PROBLEM_PAUSED, NULL,
+            "shardwarden has been paused since %s. It promotes no replica and mends nothing, and holds "
+            "every pod that has keys. To end that, remove the annotation shardwarden.io/manage=paused",
+            timestamp_format(since_ms, 0).text);
+}
+
 static const struct {
     unsigned modes;
     void (*take)(struct plan *plan);
 } steps[] = {
+    {IN_BOTH, diagnose_pause},
     {IN_REPLICATION, symptoms_of_reign},
     {IN_BOTH, symptoms_of_writes},
     {IN_BOTH, symptoms_of_replication},

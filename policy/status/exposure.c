@@ -2,6 +2,7 @@
 
 #include "policy/model/keys.h"
 #include "policy/placement/primaries.h"
+#include "policy/planner/tenure.h"
 
 enum {
     MOST_NAMES = 3
@@ -31,7 +32,7 @@ static const char *why_replication_is_exposed(const struct topology *topology,
                                               const struct prognosis *prognosis)
 {
     const struct settings *settings = topology->settings;
-    if (settings->manage == MANAGE_OBSERVE)
+    if (settings_are_passive(settings))
         return "Set " KEY_PREFIX "manage to full";
     if (settings->failover_after_ms == TAKEOVER_NEVER)
         return "Set " KEY_PREFIX "failover-after to a duration, such as 5s";
@@ -69,6 +70,17 @@ static const char *why_nothing_is_better(struct plan *plan, const struct prognos
         have >= primaries_domains_needed(shards + 1) ? ", or use one shard more or one fewer" : "");
 }
 
+static const char *cure_by_handover(struct plan *plan)
+{
+    if (settings_are_passive(plan->topology->settings))
+        return "Other primaries would cure that. Set " KEY_PREFIX "manage to heal or full";
+    EACH_SHARD (shard, plan->topology)
+        if (tenure_kept_until(plan, shard))
+            return arena_printf(plan->arena, "The pods are placed well. %s",
+                                tenure_describe_keeping(plan, shard));
+    return "The pods are placed well, and the primaries are spread once the cluster is calm";
+}
+
 static const char *cure_of(struct plan *plan, const struct prognosis *prognosis)
 {
     struct arena *arena = plan->arena;
@@ -87,9 +99,7 @@ static const char *cure_of(struct plan *plan, const struct prognosis *prognosis)
         return arena_printf(arena, "shardwarden cannot look for better nodes: %s",
                             plan->topology->snapshot->survey->failure);
     case CURE_HANDOVER:
-        return plan->topology->settings->manage == MANAGE_OBSERVE
-                   ? "Other primaries would cure that. Set " KEY_PREFIX "manage to heal or full"
-                   : "The pods are placed well, and the primaries are spread once the cluster is calm";
+        return cure_by_handover(plan);
     case CURE_EVICTION:
         return arena_printf(
             arena, "It survives more with %s on node %s. %s", mover->name, prognosis->target,

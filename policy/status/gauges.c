@@ -26,15 +26,16 @@ static bool has_synced_replica(const struct shard *shard)
     return false;
 }
 
-static void measure_shards(const struct topology *topology, struct gauges *gauges)
+static void measure_shards(const struct plan *plan, struct gauges *gauges)
 {
+    const struct topology *topology = plan->topology;
     bool is_down = text_equal(gauges->phase, "Down");
     if (!topology->formed || topology->standalone || text_equal(gauges->phase, "Stopped"))
         return;
     EACH_SHARD (shard, topology) {
         if (!has_slots(topology, shard))
             continue;
-        gauges->values[GAUGE_SHARDS_WITHOUT_PRIMARY] += is_down && status_lacks_primary(topology, shard);
+        gauges->values[GAUGE_SHARDS_WITHOUT_PRIMARY] += is_down && status_lacks_primary(plan, shard);
         gauges->values[GAUGE_SHARDS_WITHOUT_SYNCED_REPLICA] += !has_synced_replica(shard);
     }
 }
@@ -70,7 +71,7 @@ struct gauges gauges_measure(const struct plan *plan, const struct status *statu
                    [GAUGE_SURVIVES_NODE_LOSS] = status->survives_node_loss,
                    [GAUGE_SURVIVES_ZONE_LOSS] = status->survives_zone_loss},
     };
-    measure_shards(plan->topology, &gauges);
+    measure_shards(plan, &gauges);
     measure_lag(plan->topology, &gauges);
     measure_holds(status, plan->topology->snapshot->wall_ms, &gauges);
     return gauges;

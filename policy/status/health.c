@@ -75,9 +75,9 @@ static bool has_note(const struct plan *plan, const char *kind, const char *id)
 static const char *flaw_of_cluster(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    bool observes = topology->settings->manage == MANAGE_OBSERVE;
+    bool observes = settings_are_passive(topology->settings);
     if (topology->standalone)
-        return observes ? NULL : "The servers run without cluster mode";
+        return topology->settings->manage == MANAGE_OBSERVE ? NULL : "The servers run without cluster mode";
     for (size_t i = 0; i < topology->missing_count; i++) {
         const struct missing_node *missing = &topology->missing[i];
         if (missing->listed && (!observes || missing->claims_slots))
@@ -144,10 +144,22 @@ static const char *first_flaw(const struct plan *plan)
 static bool is_beside_the_point(const struct status_note *note)
 {
     static const enum problem_id standing[] = {
-        PROBLEM_RULE_MISSING,     PROBLEM_SHARED_NODE,     PROBLEM_TIED_TO_NODE,       PROBLEM_NO_AOF,
-        PROBLEM_CONFIG_DISABLED,  PROBLEM_DATA_LOST,       PROBLEM_WORKLOADS_DISAGREE, PROBLEM_HELD,
-        PROBLEM_NO_SPARE_REPLICA, PROBLEM_MANUAL_FAILOVER, PROBLEM_WORKLOAD_MISSING,   PROBLEM_EXPOSED,
-        PROBLEM_USERS_MISSING,    PROBLEM_SERVICE_FAILED,
+        PROBLEM_RULE_MISSING,
+        PROBLEM_SHARED_NODE,
+        PROBLEM_TIED_TO_NODE,
+        PROBLEM_NO_AOF,
+        PROBLEM_CONFIG_DISABLED,
+        PROBLEM_DATA_LOST,
+        PROBLEM_WORKLOADS_DISAGREE,
+        PROBLEM_HELD,
+        PROBLEM_NO_SPARE_REPLICA,
+        PROBLEM_MANUAL_FAILOVER,
+        PROBLEM_WORKLOAD_MISSING,
+        PROBLEM_EXPOSED,
+        PROBLEM_USERS_MISSING,
+        PROBLEM_SERVICE_FAILED,
+        PROBLEM_PAUSED,
+        PROBLEM_PROMOTION_WAITING,
     };
     for (size_t i = 0; i < COUNT_OF(standing); i++)
         if (text_equal(note->id, problems[standing[i]].id))
@@ -155,15 +167,20 @@ static bool is_beside_the_point(const struct status_note *note)
     return false;
 }
 
+const struct status_note *health_reason(const struct plan *plan)
+{
+    for (size_t i = 0; !plan->healthy && i < plan->note_count; i++)
+        if (!is_beside_the_point(&plan->notes[i].shown))
+            return &plan->notes[i].shown;
+    return NULL;
+}
+
 void health_judge(struct plan *plan)
 {
     const char *flaw = first_flaw(plan);
     plan->healthy = !flaw;
-    if (!flaw)
+    if (!flaw || health_reason(plan))
         return;
-    for (size_t i = 0; i < plan->note_count; i++)
-        if (!is_beside_the_point(&plan->notes[i].shown))
-            return;
     if (plan->topology->snapshot->desired->count == 0)
         flaw = "No workload asks for a pod. Scale up to start the cluster again";
     plan_problem(plan, PROBLEM_NOT_HEALTHY, NULL, "%s", flaw);

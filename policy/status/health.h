@@ -5,3 +5,6 @@
 
 /* Sets `healthy`. It comes last, since it adds a note only where no other gives a cause. */
 void health_judge(struct plan *plan);
+
+/* The first note that says why the cluster is not healthy, or NULL. */
+const struct status_note *health_reason(const struct plan *plan);

@@ -1,4 +1,4 @@
-/* Under `observe` no rule runs, so none says what it waits for. Mending is a person's job. */
+/* Under `observe` and `paused` no rule runs, so none says what it waits for. Mending is a person's job. */
 #include "policy/status/symptoms.h"
 
 /* The primary of the shard that last served all of these slots, or NULL. */
@@ -37,11 +37,13 @@ static void check_slots(struct plan *plan)
         return;
     if (!topology->formed && topology_is_all_up(topology))
         plan_problem(plan, PROBLEM_AWAITING_MEMBERS, NULL,
-                     "The cluster is not formed yet: under manage: observe that is left to you");
+                     "The cluster is not formed yet: under manage: %s that is left to you",
+                     settings_manage_shown(topology->settings));
     else if (topology->formed && plan_has_lasted(plan, "unowned", "", UNOWNED_IS_REAL_MS))
         plan_problem(plan, PROBLEM_SLOTS_UNOWNED, NULL,
-                     "Slots %s have no owner, and under manage: observe shardwarden gives them none. %s",
-                     slots_abridge(plan->arena, topology->unowned), cure_for_unowned(plan));
+                     "Slots %s have no owner, and under manage: %s shardwarden gives them none. %s",
+                     slots_abridge(plan->arena, topology->unowned), settings_manage_shown(topology->settings),
+                     cure_for_unowned(plan));
 }
 
 static void check_primary(struct plan *plan, const struct shard *shard)
@@ -50,16 +52,17 @@ static void check_primary(struct plan *plan, const struct shard *shard)
     if (primary && (primary->proof || !primary->seems_alive) && !symptoms_explain_vacancy(plan, shard) &&
         plan_has_lasted(plan, "vacancy", primary->id, VACANCY_IS_NEWS_MS))
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL,
-                     "%s, the primary of shard %d, is away, and under manage: observe shardwarden promotes "
+                     "%s, the primary of shard %d, is away, and under manage: %s shardwarden promotes "
                      "no replica. "
                      "Bring it back, unless Valkey's own election replaces it",
-                     topology_name_of(plan->topology, primary->id), shard->index);
+                     topology_name_of(plan->topology, primary->id), shard->index,
+                     settings_manage_shown(plan->topology->settings));
 }
 
 void symptoms_under_observe(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    if (topology->settings->manage != MANAGE_OBSERVE || topology->standalone ||
+    if (!settings_are_passive(topology->settings) || topology->standalone ||
         topology->snapshot->desired->count == 0)
         return;
     check_slots(plan);

@@ -61,6 +61,9 @@ const struct problem problems[PROBLEM_COUNT] = {
     [PROBLEM_MOVE_FAILED] = {"MoveFailed", true, "Slots could not be moved, and stay where they are."},
     [PROBLEM_KEY_TOO_BIG] = {"KeyTooBig", true, "Moving one key would freeze two primaries for too long."},
     [PROBLEM_HELD] = {"Held", false, "A pod's eviction or deletion is held."},
+    [PROBLEM_PROMOTION_WAITING] = {"PromotionWaiting", false,
+                                   "A replica that a person has named cannot take over yet."},
+    [PROBLEM_PAUSED] = {"Paused", true, "`manage` is `paused`, so shardwarden mends nothing."},
     [PROBLEM_NOT_HEALTHY] = {"NotHealthy", false,
                              "What keeps the cluster from `Healthy`, where no other note says."},
 };

@@ -49,6 +49,8 @@ enum problem_id {
     PROBLEM_MOVE_FAILED,
     PROBLEM_KEY_TOO_BIG,
     PROBLEM_HELD,
+    PROBLEM_PROMOTION_WAITING,
+    PROBLEM_PAUSED,
     PROBLEM_NOT_HEALTHY, /* never an Event: every restart and handover has it for a moment */
     PROBLEM_COUNT,
 };

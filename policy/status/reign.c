@@ -47,16 +47,15 @@ void symptoms_of_reign(struct plan *plan)
     const struct topology *topology = plan->topology;
     const struct snapshot *snapshot = topology->snapshot;
     const struct vacancy *vacancy = &topology->shards->vacancy;
-    bool observes = topology->settings->manage == MANAGE_OBSERVE;
+    bool observes = settings_are_passive(topology->settings);
     if (!tell_of_contest(plan) && !topology->formed && (observes || !vacancy->id) && snapshot->desired->count)
         tell_why_unformed(plan);
     if (observes && topology->formed && vacancy->proof && snapshot->desired->count &&
         plan_has_lasted(plan, "vacancy", vacancy->id, VACANCY_IS_NEWS_MS))
-        plan_problem(
-            plan, PROBLEM_SHARD_DOWN, NULL,
-            "%s, the primary, is away, and under manage: observe shardwarden promotes no replica. Set "
-            "shardwarden.io/manage to full",
-            topology->reigning->member);
+        plan_problem(plan, PROBLEM_SHARD_DOWN, NULL,
+                     "%s, the primary, is away, and under manage: %s shardwarden promotes no replica. Set "
+                     "shardwarden.io/manage to full",
+                     topology->reigning->member, settings_manage_shown(topology->settings));
     if (!text_is_empty(snapshot->service_failure))
         plan_problem(plan, PROBLEM_SERVICE_FAILED, NULL, "%s", snapshot->service_failure);
 }

@@ -174,25 +174,40 @@ static bool hangs(const struct topology *topology, const struct shard *shard)
     return holder->report->host_answers || shard->vacancy.proof;
 }
 
-/* A primary that only we cannot reach still serves, and one that is being replaced is about to. */
-static bool is_down(const struct topology *topology, const struct owner *owner)
+/* Its peers take a whole node timeout to call it failed, and hold an election at once. Its clients notice
+ * from the start. */
+static bool leaves_pings_unanswered(const struct plan *plan, const struct missing_node *missing)
 {
+    size_t viewers = 0, waiting = 0;
+    for (size_t i = 0; topology_is_in(plan->topology, IN_CLUSTER) && i < plan->topology->node_count; i++) {
+        viewers += missing->lines[i] != NULL;
+        waiting += missing->lines[i] && missing->lines[i]->awaits_pong;
+    }
+    return 2 * waiting > viewers &&
+           history_lasting(plan->history, "unanswered", missing->id) >= UNANSWERED_PING_IS_REAL_MS;
+}
+
+/* A primary that only we cannot reach still serves, and one that is being replaced is about to. */
+static bool is_down(const struct plan *plan, const struct owner *owner)
+{
+    const struct topology *topology = plan->topology;
     const struct missing_node *missing = owner->missing;
     const struct shard *shard = topology_shard(topology, owner->shard);
     if (shard && shard->busy)
         return false;
     if (!missing)
         return topology_is_in(topology, IN_REPLICATION) && shard && !shard->head;
-    return missing->proof || (topology_is_in(topology, IN_REPLICATION) && shard && hangs(topology, shard)) ||
+    return missing->proof || leaves_pings_unanswered(plan, missing) ||
+           (topology_is_in(topology, IN_REPLICATION) && shard && hangs(topology, shard)) ||
            (!missing->seems_alive && !(missing->holder && missing->holder->report->unasked));
 }
 
-bool status_lacks_primary(const struct topology *topology, const struct shard *shard)
+bool status_lacks_primary(const struct plan *plan, const struct shard *shard)
 {
     for (size_t i = 0; i < shard->member_count; i++)
-        if (refuses_its_clients(topology, shard->members[i]))
+        if (refuses_its_clients(plan->topology, shard->members[i]))
             return true;
-    return !shard->owner || is_down(topology, shard->owner);
+    return !shard->owner || is_down(plan, shard->owner);
 }
 
 static const char *phase_of(const struct plan *plan)
@@ -215,7 +230,7 @@ static const char *phase_of(const struct plan *plan)
     EACH_SHARD (shard, topology)
         scaling |= shard->draining || !shard->owner;
     for (size_t i = 0; i < topology->owner_count; i++)
-        down |= is_down(topology, &topology->owners[i]);
+        down |= is_down(plan, &topology->owners[i]);
     if (down)
         return "Down";
     /* Forming lasts until the first time that all is well, or until something goes wrong. */
@@ -251,11 +266,30 @@ static const char *summarize_replication(struct arena *arena, const struct statu
                         primary, in_sync, replicas, replicas == 1 ? "" : "s");
 }
 
+int64_t status_paused_ms(const struct topology *topology)
+{
+    int64_t recorded_ms = topology->record->status.paused_ms;
+    return !topology->settings->paused ? 0 : recorded_ms ? recorded_ms : topology->snapshot->wall_ms;
+}
+
+static const char *shape_of(struct arena *arena, const struct topology *topology)
+{
+    const struct desired_members *desired = topology->snapshot->desired;
+    const char *members = arena_printf(arena, "%zu member%s", desired->count, desired->count == 1 ? "" : "s");
+    return topology_is_in(topology, IN_REPLICATION) || desired->count == 0
+               ? members
+               : arena_printf(arena, "%d shard%s, %s", desired->shard_count,
+                              desired->shard_count == 1 ? "" : "s", members);
+}
+
 struct status status_describe(struct arena *arena, const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     const struct cluster_objects *objects = topology->snapshot->objects;
-    struct status status = {.phase = phase_of(plan), .slots_to_move = count_slots_to_move(arena, plan)};
+    struct status status = {.phase = phase_of(plan),
+                            .slots_to_move = count_slots_to_move(arena, plan),
+                            .paused_ms = status_paused_ms(topology),
+                            .shape = shape_of(arena, topology)};
     for (size_t i = 0; i < objects->workload_count; i++)
         status.generation += objects->workloads[i]->meta.generation;
     describe_members(arena, topology, &status);

@@ -12,4 +12,7 @@ struct status status_describe(struct arena *arena, const struct plan *plan);
 const char *status_role(const struct topology *topology, const struct node *node);
 
 /* No primary serves this shard's slots, by the same evidence as the phase Down. */
-bool status_lacks_primary(const struct topology *topology, const struct shard *shard);
+bool status_lacks_primary(const struct plan *plan, const struct shard *shard);
+
+/* Since when the cluster is paused, or 0. */
+int64_t status_paused_ms(const struct topology *topology);

@@ -79,8 +79,8 @@ static struct status_loss assess(struct arena *arena, const struct topology *top
 }
 
 /* A power cut leaves no proof, and cuts off every member there at once. */
-static struct status_loss assess_replication(const struct topology *topology, const struct domain *domain,
-                                             const char *name)
+static struct status_loss assess_replication(struct arena *arena, const struct topology *topology,
+                                             const struct domain *domain, const char *name)
 {
     const struct node *head = topology->shards->head;
     int64_t spared = 0, lost = 0, needed = topology->record->reign.min_replicas;
@@ -91,8 +91,10 @@ static struct status_loss assess_replication(const struct topology *topology, co
         return (struct status_loss){domain->kind, name, true, "The primary is not lost, and keeps serving."};
     if (!spared)
         loss.outcome = "No replica that is in sync is left.";
-    else if (topology->settings->manage == MANAGE_OBSERVE)
-        loss.outcome = "A replica keeps the data, but under manage: observe it is not promoted.";
+    else if (settings_are_passive(topology->settings))
+        loss.outcome =
+            arena_printf(arena, "A replica keeps the data, but under manage: %s it is not promoted.",
+                         settings_manage_shown(topology->settings));
     else if (topology->settings->failover_after_ms == TAKEOVER_NEVER)
         loss.outcome =
             "A replica keeps the data, but with failover-after: never it is promoted only with proof.";
@@ -126,7 +128,7 @@ static bool assess_each(struct arena *arena, const struct topology *topology, co
     for (const char *name = ""; (name = next_name(topology, domain, name));) {
         struct status_loss loss = topology_is_in(topology, IN_CLUSTER)
                                       ? assess(arena, topology, domain, name)
-                                      : assess_replication(topology, domain, name);
+                                      : assess_replication(arena, topology, domain, name);
         *ARENA_PUSH(arena, status->losses, status->loss_count) = loss;
         survives &= loss.survives;
     }

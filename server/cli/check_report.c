@@ -113,9 +113,8 @@ static void print_cluster(struct buf *out, struct arena *arena, const struct clu
         if ((int)strnlen(desired->members[i].member, 70) > width)
             width = (int)strnlen(desired->members[i].member, 70);
     bool sharded = desired->settings.mode == MODE_CLUSTER;
-    print_line(out,
-               arena_printf(arena, "Cluster %s/%s: %s, manage %s", cluster->namespace, cluster->name,
-                            describe_shape(arena, desired), settings_manage_name(desired->settings.manage)));
+    print_line(out, arena_printf(arena, "Cluster %s/%s: %s, manage %s", cluster->namespace, cluster->name,
+                                 describe_shape(arena, desired), settings_manage_shown(&desired->settings)));
     if (desired->count)
         buf_printf(out, "  %-*s  %sNODE INDEX\n", width, "MEMBER", sharded ? "SHARD  " : "");
     for (size_t i = 0; i < desired->count; i++) {
@@ -214,7 +213,7 @@ static void put_cluster(struct buf *out, struct arena *arena, const struct clust
     json_put_text(out, "name", cluster->name);
     json_put_text(out, "mode", settings_mode_name(desired->settings.mode));
     json_put_text(out, "layout", settings_layout_name(desired->settings.layout));
-    json_put_text(out, "manage", settings_manage_name(desired->settings.manage));
+    json_put_text(out, "manage", settings_manage_shown(&desired->settings));
     json_put_int(out, "shards", desired->shard_count);
     json_put_text(out, "shortfall", offline_check_shortfall(arena, desired));
     json_open_array(out, "members");

@@ -78,7 +78,14 @@ static bool hears_yes(void)
     return strcasecmp(word, "y") == 0 || strcasecmp(word, "yes") == 0;
 }
 
-bool dialogue_agree(struct dialogue *dialogue, const char *title)
+static bool start_clock(struct dialogue *dialogue)
+{
+    int64_t timeout_ms = dialogue->options->timeout_ms;
+    dialogue->deadline_ms = timeout_ms ? clock_steady_ms() + timeout_ms : INT64_MAX;
+    return true;
+}
+
+bool dialogue_begin(struct dialogue *dialogue, const char *title)
 {
     const struct options *options = dialogue->options;
     dialogue_say(dialogue, "%s", title);
@@ -86,12 +93,19 @@ bool dialogue_agree(struct dialogue *dialogue, const char *title)
         dialogue_say(dialogue, "  %zu. %s", i + 1, dialogue->steps[i].message);
     if (options->dry_run)
         return dialogue_end(dialogue, OUTCOME_PLANNED, "This was a dry run, and changed nothing");
+    return start_clock(dialogue);
+}
+
+bool dialogue_agree(struct dialogue *dialogue, const char *title)
+{
+    const struct options *options = dialogue->options;
+    if (!dialogue_begin(dialogue, title))
+        return false;
     if (!options->yes && !isatty(STDIN_FILENO))
         return dialogue_end(dialogue, OUTCOME_ERROR, "there is no terminal to ask on. Add --yes to go ahead");
     if (!options->yes && !hears_yes())
         return dialogue_end(dialogue, OUTCOME_REFUSED, "cancelled, and nothing was changed");
-    dialogue->deadline_ms = options->timeout_ms ? clock_steady_ms() + options->timeout_ms : INT64_MAX;
-    return true;
+    return start_clock(dialogue);
 }
 
 bool dialogue_wait(struct dialogue *dialogue, const char *awaited)

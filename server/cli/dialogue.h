@@ -32,7 +32,10 @@ struct dialogue {
 /* Adds a step to the plan. `action` and `object` are for programs, and `message` for people. */
 void dialogue_plan(struct dialogue *dialogue, const char *action, const char *object, const char *message);
 
-/* Shows the plan, and asks unless --yes. True starts --timeout; false has ended the dialogue. */
+/* Shows the plan. True starts --timeout; false has ended the dialogue, as for a dry run. */
+bool dialogue_begin(struct dialogue *dialogue, const char *title);
+
+/* The same, but asks first unless --yes. */
 bool dialogue_agree(struct dialogue *dialogue, const char *title);
 
 /* A line of progress, unless it was the last one. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "policy/model/promotion_request.h"
 
 static const struct command_row {
     enum command command;
@@ -18,6 +19,14 @@ static const struct command_row {
      "List the clusters, or draw one and say what it would survive",
      "Exits with 0, with 1 if there is no such cluster or --wait runs out of time,\n"
      "and with 2 if the records cannot be read.\n"},
+    {COMMAND_HISTORY, "history", " [CLUSTER]", 1,
+     "List the last changes of primary, phase and shape, with their causes",
+     "Exits with 0, with 1 if there is no such cluster, and with 2 if the records\n"
+     "cannot be read.\n"},
+    {COMMAND_PROMOTE, "promote", " POD", 1, "Make a replica primary, without losing a write",
+     "Nothing undoes that for the time of --for, unless the pod fails or leaves.\n"
+     "Exits with 0 once it is primary, with 1 if it would not be safe or time runs\n"
+     "out, and with 2 if a call fails.\n"},
     {COMMAND_REPLACE, "replace", " POD", 1, "Delete a member's claims and pod, so that it is rebuilt",
      "Only if another member has a good copy of its keys. A primary hands over first.\n"
      "Exits with 0 once it is in sync again, with 1 if it would not be safe or time\n"
@@ -39,7 +48,10 @@ enum {
     CHECK = COMMAND_CHECK,
     STATUS = COMMAND_STATUS,
     REPLACE = COMMAND_REPLACE,
-    EVERY = SERVE | CHECK | STATUS | REPLACE | COMMAND_WAIT_FOR_ZONE
+    PROMOTE = COMMAND_PROMOTE,
+    HISTORY = COMMAND_HISTORY,
+    ONLINE = STATUS | HISTORY | PROMOTE | REPLACE,
+    EVERY = SERVE | CHECK | ONLINE | COMMAND_WAIT_FOR_ZONE
 };
 
 #define AT(field) offsetof(struct options, field)
@@ -56,24 +68,30 @@ static const struct flag {
     {SERVE, 0, "port", PORT, AT(port), "PORT", "8443", "TLS port of the webhooks"},
     {SERVE, 0, "health-port", PORT, AT(health_port), "PORT", "8080",
      "Plain port of /healthz, /readyz and /metrics"},
-    {SERVE | STATUS | REPLACE, 0, "kubeconfig", TEXT, AT(kubeconfig), "FILE", NULL,
+    {SERVE | ONLINE, 0, "kubeconfig", TEXT, AT(kubeconfig), "FILE", NULL,
      "Kubeconfig (default: $KUBECONFIG, ~/.kube/config, or the pod's service account)"},
-    {SERVE | STATUS | REPLACE, 0, "context", TEXT, AT(context), "NAME", NULL,
+    {SERVE | ONLINE, 0, "context", TEXT, AT(context), "NAME", NULL,
      "Context of the kubeconfig (default: the current one)"},
     {SERVE, 'n', "namespace", TEXT, AT(namespace), "NAME", NULL,
      "Namespace of this installation (default: the service account's or the context's)"},
-    {STATUS | REPLACE, 'n', "namespace", TEXT, AT(namespace), "NAME", NULL,
+    {ONLINE, 'n', "namespace", TEXT, AT(namespace), "NAME", NULL,
      "Namespace to look in (default: the context's)"},
     {CHECK, 'n', "namespace", TEXT, AT(namespace), "NAME", "default", "Namespace of objects that name none"},
-    {STATUS, 'A', "all-namespaces", SWITCH, AT(all_namespaces), NULL, NULL, "Look in every namespace"},
-    {CHECK | STATUS | REPLACE, 'o', "output", CHOICE, AT(output), "text|json", "text", "Output format"},
+    {STATUS | HISTORY, 'A', "all-namespaces", SWITCH, AT(all_namespaces), NULL, NULL,
+     "Look in every namespace"},
+    {CHECK | ONLINE, 'o', "output", CHOICE, AT(output), "text|json", "text", "Output format"},
     {STATUS, 'w', "watch", SWITCH, AT(watch), NULL, NULL, "Keep showing changes"},
     {STATUS, 0, "wait", SWITCH, AT(wait), NULL, NULL, "Exit with 0 once the cluster is healthy"},
     {STATUS, 0, "protected", SWITCH, AT(protected), NULL, NULL,
      "With --wait: also until it would survive the loss of any node or zone"},
     {STATUS, 0, "timeout", DURATION, AT(timeout_ms), "DURATION", "5m",
      "How long --wait waits; 0s is for ever"},
-    {REPLACE, 0, "dry-run", SWITCH, AT(dry_run), NULL, NULL, "Say what would be done, and change nothing"},
+    {PROMOTE, 0, "for", DURATION, AT(keep_ms), "DURATION", "1h",
+     "How long the pod then stays primary; 0s ends an earlier choice"},
+    {PROMOTE, 0, "timeout", DURATION, AT(timeout_ms), "DURATION", "2m",
+     "How long to wait for the handover; 0s is for ever"},
+    {REPLACE | PROMOTE, 0, "dry-run", SWITCH, AT(dry_run), NULL, NULL,
+     "Say what would be done, and change nothing"},
     {REPLACE, 'y', "yes", SWITCH, AT(yes), NULL, NULL, "Do not ask"},
     {REPLACE, 0, "timeout", DURATION, AT(timeout_ms), "DURATION", "10m",
      "How long to wait until the member is in sync; 0s is for ever"},
@@ -247,9 +265,11 @@ static bool seek_command(struct reader reader)
 static bool is_complete(const struct options *options, struct error *error)
 {
     if (!options->command)
-        return error_set(error, "name a command: serve, check, status or replace");
-    if (options->command == COMMAND_REPLACE && options->operand_count == 0)
-        return error_set(error, "name the pod to replace");
+        return error_set(error, "name a command: serve, check, status, history, promote or replace");
+    if (options->command & (REPLACE | PROMOTE) && options->operand_count == 0)
+        return error_set(error, "name the pod to %s", flags_command_name(options->command));
+    if (options->keep_ms > LONGEST_KEEP_MS)
+        return error_set(error, "--for takes at most 8760h, a year");
     return !options->protected || options->wait || error_set(error, "--protected needs --wait");
 }
 

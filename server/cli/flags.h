@@ -14,7 +14,9 @@ enum command {
     COMMAND_CHECK = 2,
     COMMAND_STATUS = 4,
     COMMAND_WAIT_FOR_ZONE = 8,
-    COMMAND_REPLACE = 16
+    COMMAND_REPLACE = 16,
+    COMMAND_PROMOTE = 32,
+    COMMAND_HISTORY = 64
 };
 
 /* A flag that is not given has its default from the table, or else is NULL, 0 or false. */
@@ -31,8 +33,9 @@ struct options {
     /* status */
     bool all_namespaces, watch, wait, protected;
 
-    /* replace */
+    /* replace and promote */
     bool dry_run, yes;
+    int64_t keep_ms;
 
     /* serve */
     const char *bind, *name, *webhook_config, *controller_id, *watch_namespaces, *image;

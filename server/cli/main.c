@@ -3,6 +3,8 @@
 
 #include "server/cli/check.h"
 #include "server/cli/flags.h"
+#include "server/cli/history.h"
+#include "server/cli/promote.h"
 #include "server/cli/replace.h"
 #include "server/cli/serve.h"
 #include "server/cli/status.h"
@@ -21,6 +23,10 @@ static int run(const struct options *options)
         return check_run(options);
     case COMMAND_STATUS:
         return status_run(options);
+    case COMMAND_HISTORY:
+        return history_run(options);
+    case COMMAND_PROMOTE:
+        return promote_run(options);
     case COMMAND_REPLACE:
         return replace_run(options);
     case COMMAND_WAIT_FOR_ZONE:

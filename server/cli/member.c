@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/json_write.h"
 #include "server/kube/pods.h"
 
 enum {
@@ -17,11 +18,9 @@ bool member_open(struct member *member, struct dialogue *dialogue)
     const char *name = options->operands[0];
     struct error error;
     *member = (struct member){.query.check_workloads = true};
-    query->kube = kube_open(
-        &(struct kube_options){.kubeconfig = options->kubeconfig, .context = options->context}, &error);
-    if (!query->kube)
+    if (!status_connect(query, options, &error))
         return dialogue_end(dialogue, OUTCOME_ERROR, "%s", error.text);
-    query->namespace = options->namespace ? options->namespace : kube_namespace(query->kube);
+    query->cluster = NULL; /* the operand is a pod */
 
     struct span rest = span_of(name);
     if (span_skip(&rest, "pod/") || span_skip(&rest, "pods/"))
@@ -46,8 +45,15 @@ bool member_open(struct member *member, struct dialogue *dialogue)
 
 void member_close(struct member *member)
 {
-    kube_close(member->query.kube);
-    arena_free(&member->query.arena);
+    status_disconnect(&member->query);
+}
+
+void member_open_json(const struct member *member, const struct options *options, struct buf *json)
+{
+    json_open_object(json, NULL);
+    json_put_text(json, "namespace", member->query.namespace);
+    json_put_text(json, "cluster", member->query.cluster);
+    json_put_text(json, "pod", member->pod ? member->pod->meta.name : options->operands[0]);
 }
 
 struct reading {

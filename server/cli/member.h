@@ -16,6 +16,9 @@ struct member {
 bool member_open(struct member *member, struct dialogue *dialogue);
 void member_close(struct member *member);
 
+/* Opens the command's JSON object, and names the member in it. */
+void member_open_json(const struct member *member, const struct options *options, struct buf *json);
+
 /* The cluster's record if it is shown to be fresh. Otherwise NULL, with the cause in `doubt`. */
 const struct record *member_record(struct member *member, struct arena *arena, const char **doubt);
 

@@ -399,10 +399,7 @@ int replace_run(const struct options *options)
         arena_free(&arena);
     }
     struct buf *json = buf_new(&session.dialogue.arena, MAX_JSON);
-    json_open_object(json, NULL);
-    json_put_text(json, "namespace", member->query.namespace);
-    json_put_text(json, "cluster", member->query.cluster);
-    json_put_text(json, "pod", member->pod ? member->pod->meta.name : options->operands[0]);
+    member_open_json(member, options, json);
     json_put_bool(json, "deleted", deleted);
     json_put_text(json, "nextPod", session.next_pod);
     json_put_text(json, "nextNode", session.next_host);

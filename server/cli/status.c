@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json_write.h"
@@ -16,7 +14,6 @@ enum {
     /* For a Lease that our clock, which may be wrong, calls expired. An older leader renews it every 2 s. */
     SECOND_LOOK_MS = 3000,
     USUAL_WIDTH = 80,
-    LEAST_WIDTH = 40,
     MAX_OUTPUT = 256 * 1024 * 1024,
     GO_ON = -1
 };
@@ -38,17 +35,6 @@ static void say(struct session *session, const char *text)
         (void)fprintf(stderr, "%s\n", buf_text(&line));
     buf_free(&session->said);
     session->said = line;
-}
-
-static struct page open_page(const struct session *session, struct arena *arena)
-{
-    struct winsize size = {0};
-    if (!session->terminal || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
-        size.ws_col = USUAL_WIDTH;
-    return (struct page){.arena = arena,
-                         .out = buf_new(arena, MAX_OUTPUT),
-                         .width = size.ws_col < LEAST_WIDTH ? LEAST_WIDTH : size.ws_col,
-                         .colour = session->terminal && text_is_empty(getenv("NO_COLOR"))};
 }
 
 static void render(const struct session *session, struct page *page, const struct status_result *result)
@@ -77,17 +63,9 @@ static void render(const struct session *session, struct page *page, const struc
     }
 }
 
-static const char *nothing_found(const struct status_query *query, struct arena *arena)
-{
-    const char *where =
-        query->namespace ? arena_printf(arena, "namespace %s", query->namespace) : "any namespace";
-    return query->cluster ? arena_printf(arena, "No cluster %s in %s.", query->cluster, where)
-                          : arena_printf(arena, "No clusters in %s.", where);
-}
-
 static void show(struct session *session, struct arena *arena, const struct status_result *result)
 {
-    struct page page = open_page(session, arena);
+    struct page page = page_open(arena, session->terminal, USUAL_WIDTH);
     render(session, &page, result);
     if (!text_equal(buf_text(page.out), buf_text(&session->shown))) {
         if (session->options->watch && !session->json)
@@ -99,7 +77,7 @@ static void show(struct session *session, struct arena *arena, const struct stat
         buf_clear(&session->said);
     }
     if (result->count == 0)
-        say(session, nothing_found(&session->query, arena));
+        say(session, status_nothing_found(&session->query, arena));
     for (size_t i = 0; i < result->count && !session->query.cluster && !session->json; i++)
         if (*result->views[i].doubt) {
             const struct record *record = result->views[i].record;
@@ -129,7 +107,7 @@ static const char *awaited(const struct session *session, struct arena *arena,
         return arena_printf(arena, "%s is %s: %s", record->cluster, record->status.phase,
                             record->status.summary);
     }
-    return result->count == 0 ? nothing_found(&session->query, arena) : provisional ? "" : NULL;
+    return result->count == 0 ? status_nothing_found(&session->query, arena) : provisional ? "" : NULL;
 }
 
 static bool deserves_second_look(const struct session *session, const struct status_result *result)
@@ -176,21 +154,14 @@ static int look(struct session *session, struct arena *arena)
 int status_run(const struct options *options)
 {
     struct session session = {.options = options,
-                              .terminal = isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb"),
+                              .terminal = page_is_terminal(),
                               .json = text_equal(options->output, "json"),
                               .started_ms = clock_steady_ms(),
                               .shown = BUF_INIT(MAX_OUTPUT)};
     struct error error;
-    struct kube *kube = kube_open(
-        &(struct kube_options){.kubeconfig = options->kubeconfig, .context = options->context}, &error);
     int status = GO_ON;
-    if (kube) {
-        const char *namespace = options->namespace ? options->namespace : kube_namespace(kube);
-        session.query = (struct status_query){.kube = kube,
-                                              .namespace = options->all_namespaces ? NULL : namespace,
-                                              .cluster = options->operand_count ? options->operands[0] : NULL,
-                                              .check_workloads = options->operand_count || options->wait};
-    } else {
+    session.query.check_workloads = options->operand_count || options->wait;
+    if (!status_connect(&session.query, options, &error)) {
         error_wrap(&error, "shardwarden");
         say(&session, error.text);
         status = EXIT_USAGE;
@@ -202,9 +173,7 @@ int status_run(const struct options *options)
         if (status == GO_ON)
             (void)poll(NULL, 0, POLL_MS);
     }
-    if (kube)
-        kube_close(kube);
-    arena_free(&session.query.arena);
+    status_disconnect(&session.query);
     buf_free(&session.shown);
     buf_free(&session.said);
     return status;

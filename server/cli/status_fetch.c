@@ -132,3 +132,29 @@ bool status_fetch(struct status_query *query, struct arena *arena, struct status
     }
     return true;
 }
+
+bool status_connect(struct status_query *query, const struct options *options, struct error *error)
+{
+    query->kube = kube_open(
+        &(struct kube_options){.kubeconfig = options->kubeconfig, .context = options->context}, error);
+    if (!query->kube)
+        return false;
+    const char *namespace = options->namespace ? options->namespace : kube_namespace(query->kube);
+    query->namespace = options->all_namespaces ? NULL : namespace;
+    query->cluster = options->operand_count ? options->operands[0] : NULL;
+    return true;
+}
+
+void status_disconnect(struct status_query *query)
+{
+    kube_close(query->kube);
+    arena_free(&query->arena);
+}
+
+const char *status_nothing_found(const struct status_query *query, struct arena *arena)
+{
+    const char *where =
+        query->namespace ? arena_printf(arena, "namespace %s", query->namespace) : "any namespace";
+    return query->cluster ? arena_printf(arena, "No cluster %s in %s.", query->cluster, where)
+                          : arena_printf(arena, "No clusters in %s.", where);
+}

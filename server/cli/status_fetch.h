@@ -1,6 +1,7 @@
 /* Reads the records that `shardwarden status` shows, and what tells whether they are fresh. */
 #pragma once
 
+#include "server/cli/flags.h"
 #include "server/cli/status_view.h"
 #include "server/kube/client.h"
 
@@ -24,3 +25,10 @@ struct status_result {
 
 /* A cluster that does not exist gives no view, and is no failure. */
 bool status_fetch(struct status_query *query, struct arena *arena, struct status_result *result);
+
+/* Opens `kube`, and takes the namespace and the cluster from the command line. Disconnect either way. */
+bool status_connect(struct status_query *query, const struct options *options, struct error *error);
+void status_disconnect(struct status_query *query);
+
+/* The sentence for a result without a view. */
+const char *status_nothing_found(const struct status_query *query, struct arena *arena);

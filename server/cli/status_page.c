@@ -1,5 +1,14 @@
 #include "server/cli/status_page.h"
 
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    LEAST_WIDTH = 40,
+    MAX_PAGE = 256 * 1024 * 1024
+};
+
 static const char *const ESCAPES[] = {
     [INK_PLAIN] = "",        [INK_BOLD] = "\033[1m",     [INK_FAINT] = "\033[2m",
     [INK_GOOD] = "\033[32m", [INK_WARNING] = "\033[33m", [INK_BAD] = "\033[1;31m",
@@ -20,6 +29,29 @@ size_t page_measure(const char *text)
     size_t columns = count_characters(buf_text(&shown));
     buf_free(&shown);
     return columns;
+}
+
+void page_measure_columns(const char *const *cells, size_t rows, size_t columns, size_t *widths)
+{
+    for (size_t i = 0; i < rows * columns; i++)
+        if (page_measure(cells[i]) > widths[i % columns])
+            widths[i % columns] = page_measure(cells[i]);
+}
+
+bool page_is_terminal(void)
+{
+    return isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+}
+
+struct page page_open(struct arena *arena, bool terminal, size_t usual_width)
+{
+    struct winsize size = {0};
+    bool is_measured = terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    size_t width = is_measured ? size.ws_col : usual_width;
+    return (struct page){.arena = arena,
+                         .out = buf_new(arena, MAX_PAGE),
+                         .width = width < LEAST_WIDTH ? LEAST_WIDTH : width,
+                         .colour = terminal && text_is_empty(getenv("NO_COLOR"))};
 }
 
 void page_put(struct page *page, enum ink ink, const char *text)

@@ -20,8 +20,17 @@ struct page {
     size_t column;
 };
 
+/* Whether standard output is one that takes colours. */
+bool page_is_terminal(void);
+
+/* As wide as the terminal, or else `usual_width`. */
+struct page page_open(struct arena *arena, bool terminal, size_t usual_width);
+
 /* The columns that page_put takes for this text. */
 size_t page_measure(const char *text);
+
+/* Raises each of `widths` to that of the widest cell in its column. `cells` goes row by row. */
+void page_measure_columns(const char *const *cells, size_t rows, size_t columns, size_t *widths);
 
 void page_put(struct page *page, enum ink ink, const char *text);
 

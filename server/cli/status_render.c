@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/json_write.h"
 #include "policy/model/keys.h"
 
@@ -29,12 +30,14 @@ static enum ink phase_ink(const struct view *view)
     const char *phase = view->record->status.phase;
     if (view->freshness == FRESHNESS_STALE || *view->record->unreadable || text_equal(phase, "Down"))
         return INK_BAD;
-    return view_is_healthy(view) ? INK_GOOD : INK_WARNING;
+    return view_is_healthy(view) && !view->record->status.paused_ms ? INK_GOOD : INK_WARNING;
 }
 
 static const char *phase_of(struct arena *arena, const struct view *view)
 {
     const char *phase = *view->record->unreadable ? "Unreadable" : view->record->status.phase;
+    if (view->record->status.paused_ms)
+        phase = arena_printf(arena, "%s,Paused", phase);
     if (view->freshness == FRESHNESS_CURRENT || *view->record->unreadable)
         return phase;
     return view->freshness == FRESHNESS_UNKNOWN
@@ -68,9 +71,7 @@ void status_render_list(struct page *page, const struct view *views, size_t coun
     for (size_t i = 0; i < count; i++)
         fill_row(page->arena, &views[i], &cells[(i + 1) * COLUMN_COUNT]);
     size_t widths[COLUMN_COUNT] = {0};
-    for (size_t i = 0; i < (count + 1) * COLUMN_COUNT; i++)
-        if (page_measure(cells[i]) > widths[i % COLUMN_COUNT])
-            widths[i % COLUMN_COUNT] = page_measure(cells[i]);
+    page_measure_columns(cells, count + 1, COLUMN_COUNT, widths);
     enum column first = with_namespace ? NAMESPACE : NAME;
     size_t total = 0;
     for (enum column column = first; column < COLUMN_COUNT; column++)
@@ -229,8 +230,9 @@ static bool is_in_a_note(const struct status *status, const char *name, const ch
     return false;
 }
 
-static void put_notes(struct page *page, const struct status *status)
+static void put_notes(struct page *page, const struct record *record)
 {
+    const struct status *status = &record->status;
     const size_t column = INDENT + strlen("warning") + GAP;
     put_title(page, "What shardwarden is doing");
     size_t start = page->out->length;
@@ -252,6 +254,12 @@ static void put_notes(struct page *page, const struct status *status)
             put_entry(page, INK_WARNING, member->state, column,
                       arena_printf(page->arena, "%s: %s", name, member->detail));
     }
+    for (const struct record_tenure *tenure = record->tenures;
+         tenure != record->tenures + record->tenure_count; tenure++)
+        if (tenure->kept_until_ms)
+            put_entry(page, INK_PLAIN, "keeping", column,
+                      arena_printf(page->arena, "%s stays primary until %s, by a person's choice.",
+                                   tenure->member, timestamp_format(tenure->kept_until_ms, 0).text));
     if (page->out->length == start)
         page_wrap(page, INK_PLAIN, INDENT, "Nothing needs doing.");
 }
@@ -283,7 +291,7 @@ void status_render_cluster(struct page *page, const struct view *view)
     }
     put_losses(page, &record->status, "node");
     put_losses(page, &record->status, "zone");
-    put_notes(page, &record->status);
+    put_notes(page, record);
 }
 
 void status_render_json(struct buf *out, const struct view *view)
@@ -297,6 +305,7 @@ void status_render_json(struct buf *out, const struct view *view)
     /* The record leaves `mode` out for cluster mode. Here it always stands, and only once. */
     struct record rest = *view->record;
     rest.mode = "";
+    rest.change_count = 0; /* `history` has them */
     json_put_text(out, "mode", *rest.unreadable ? NULL : settings_mode_name(record_mode(view->record)));
     if (record_mode(view->record) == MODE_REPLICATION)
         json_put_int(out, "term", rest.reign.term);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "policy/model/orphans.h"
+#include "policy/planner/changes.h"
 #include "policy/planner/ownership.h"
 #include "policy/planner/planner.h"
 #include "policy/planner/record_update.h"
@@ -152,6 +153,7 @@ static int record_and_act(struct cluster_worker *worker, struct pass *pass, bool
     pass->next = record_update(&pass->arena, plan);
     pass->next->owner = worker->self;
     pass->next->status = status_describe(&pass->arena, plan);
+    changes_record(&pass->arena, plan, pass->next);
     cluster_tell_gauges(worker, plan, &pass->next->status);
     pass->execution = (struct execution){.arena = &pass->arena, .plan = plan};
     if (!start_saving(worker, pass->next, &pass->objects))

@@ -70,6 +70,8 @@ void cluster_tell_status(struct cluster_worker *worker, const struct plan *plan,
 {
     /* Comparing with the record keeps a new leader from saying it all again. */
     const struct status *before = &plan->topology->record->status, *status = &next->status;
+    for (size_t i = 0; i < plan->change_count; i++)
+        say(worker, NULL, false, "PrimaryChanged", plan->changes[i].message);
     if (!text_equal(before->phase, status->phase))
         log_info(worker->subject, "%s: %s", status->phase, status->summary);
     for (size_t i = 0; i < plan->note_count; i++) {

@@ -121,8 +121,8 @@ static bool read_peer(struct arena *arena, struct span line, struct peer *peer, 
     if (!is_id(primary) && !span_is(primary, "-"))
         return false;
     peer->primary_id = is_id(primary) ? copy(arena, primary) : "";
-    (void)span_cut(&line, ' '); /* ping sent */
-    (void)span_cut(&line, ' '); /* pong received */
+    peer->awaits_pong = !span_is(span_cut(&line, ' '), "0"); /* ping sent */
+    (void)span_cut(&line, ' ');                              /* pong received */
     if (!span_to_int(span_cut(&line, ' '), 0, INT64_MAX, &peer->epoch) || line.length == 0)
         return false;
     peer->connected = span_is(span_cut(&line, ' '), "connected");

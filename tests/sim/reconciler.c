@@ -33,6 +33,12 @@ void reconciler_save_record(struct world *world, const struct record *next)
     record->holdings = copy_of(arena, next->holdings, next->holding_count, sizeof *next->holdings);
     record->operations = copy_of(arena, next->operations, next->operation_count, sizeof *next->operations);
     record->lost = copy_of(arena, next->lost, next->lost_count, sizeof *next->lost);
+    record->tenures = copy_of(arena, next->tenures, next->tenure_count, sizeof *next->tenures);
+    for (struct record_tenure *one = record->tenures; one != record->tenures + record->tenure_count; one++) {
+        one->heir_detail = arena_strdup(arena, one->heir_detail);
+        if (one->kept_until_ms && !world->has_persons_choice)
+            world_violate(world, "%s is kept as a person's choice, and no person chose it", one->member);
+    }
     for (size_t i = 0; i < record->holding_count; i++)
         keep_slots(arena, &record->holdings[i].slots);
     for (size_t i = 0; i < record->operation_count; i++)

@@ -219,7 +219,8 @@ struct world {
     int evictions;       /* of ours */
     unsigned full_hosts; /* that have no room for another pod */
 
-    struct buf *story; /* NULL unless it is wanted */
+    struct buf *story;       /* NULL unless it is wanted */
+    bool has_persons_choice; /* of a primary */
     char violation[300];
 };
 

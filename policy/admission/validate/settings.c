@@ -13,7 +13,7 @@ enum {
 
 static const char *const written_by_us[] = {LABEL_ROLE,       LABEL_RECORD,        ANNOTATION_ZONE,
                                             ANNOTATION_LEAVE, ANNOTATION_RELEASED, LABEL_POD_UID,
-                                            LABEL_IN_SYNC,    LABEL_SERVICE};
+                                            LABEL_IN_SYNC,    LABEL_SERVICE,       ANNOTATION_PROMOTE};
 
 /* The settings that only one mode reads. */
 static const struct {

@@ -112,7 +112,8 @@ static const char *obstacle_for_removed_shard(struct plan *plan, const struct no
     const struct shard *shard = node->shard;
     if (shard && shard->owner)
         return arena_printf(plan->arena, "shard %d still has slots%s", shard->index,
-                            topology->settings->manage == MANAGE_FULL
+                            topology->settings->paused ? ", and none move while shardwarden is paused"
+                            : topology->settings->manage == MANAGE_FULL
                                 ? ", which must move to the other shards first"
                                 : ", and under manage: heal it is for you to move them");
     if (node->up && !node_is_empty(node))
@@ -178,6 +179,8 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
                            shard->member_count == 1 && shard->podless_count == 0;
     if (kind != LEAVE_SCALE_IN && (alone_by_design || never_listens(plan, node)))
         return NULL;
+    if (plan->topology->settings->paused)
+        return "shardwarden is paused, so nothing would hand over for it, or rejoin its next pod";
     if (node->up && !node->report->replica)
         return node->hold                      ? node->hold
                : node->report->cluster_enabled ? "it is a primary with slots or keys"

@@ -3,6 +3,7 @@
 #include "policy/planner/election.h"
 #include "policy/planner/rules.h"
 #include "policy/planner/succession.h"
+#include "policy/planner/tenure.h"
 #include "policy/status/symptoms.h"
 
 static bool has_heir(const struct shard *shard)
@@ -85,8 +86,11 @@ static void promote(struct plan *plan, struct shard *shard, enum action_kind kin
                                         span_of(shard->vacancy.proof).at);
     shard->busy = true;
     if (!election_is_running(plan, FORCED_ELECTION_MS) &&
-        gate_admit_paced(plan, succession_action(plan, successor, kind), message, interval_ms))
+        gate_admit_paced(plan, succession_action(plan, successor, kind), message, interval_ms)) {
         election_begin(plan, successor);
+        tenure_expect(plan, successor, kind == ACTION_FAILOVER_FORCE ? CAUSE_FAILOVER : CAUSE_TAKEOVER,
+                      span_of(shard->vacancy.proof).at);
+    }
 }
 
 void rule_fast_failover(struct plan *plan)

@@ -3,6 +3,7 @@
 #include "policy/planner/choice.h"
 #include "policy/planner/election.h"
 #include "policy/planner/rules.h"
+#include "policy/planner/tenure.h"
 
 /* A third member that does not know the candidate's shard id yet takes it and the old primary for each
  * other's replicas, and Valkey 9.1 then loops for ever. */
@@ -25,7 +26,7 @@ static const char *when(const struct plan *plan, const struct node *candidate)
     return election_is_barred(plan, candidate) ? " once Valkey allows another election" : "";
 }
 
-static void fail_over(struct plan *plan, const struct node *replica)
+static void fail_over(struct plan *plan, const struct node *replica, enum cause cause)
 {
     struct shard *shard = replica->shard;
     const char *message = plan_announce(plan, "%s takes over from %s in shard %d%s", replica->name,
@@ -43,6 +44,16 @@ static void fail_over(struct plan *plan, const struct node *replica)
                          FAILOVER_TIMEOUT_MS)) {
         election_begin(plan, replica);
         choice_count_handover(plan, shard);
+        tenure_expect(plan, replica, cause, "");
+    }
+}
+
+void rule_hand_over_on_request(struct plan *plan)
+{
+    EACH_SHARD (shard, plan->topology) {
+        const struct node *successor = handover_take_request(plan, shard, PHASE_HANDING_OVER);
+        if (successor)
+            fail_over(plan, successor, CAUSE_PROMOTE);
     }
 }
 
@@ -54,7 +65,8 @@ void rule_hand_over(struct plan *plan)
             const struct node *successor = topology_node(plan->topology, shard->operation.to);
             head->hold = arena_printf(plan->arena, "it is the primary of shard %d, and hands over to %s%s",
                                       shard->index, successor->name, when(plan, successor));
-            fail_over(plan, successor);
+            if (successor != tenure_nominee(plan, shard))
+                fail_over(plan, successor, tenure_cause_of_need(head));
         } else if (handover_is_wanted(plan, shard)) {
             head->hold =
                 shard->operation.phase != PHASE_IDLE || node_is_moving_slots(head)
@@ -73,7 +85,7 @@ void rule_spread(struct plan *plan)
         if (shard->operation.phase != PHASE_SPREADING)
             continue;
         if (plan_has_lasted(plan, "calm", "", CALM_IS_REAL_MS))
-            fail_over(plan, topology_node(plan->topology, shard->operation.to));
+            fail_over(plan, topology_node(plan->topology, shard->operation.to), CAUSE_SPREAD);
         else
             plan_announce(plan, "once the cluster has been calm for a moment");
     }

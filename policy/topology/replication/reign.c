@@ -13,15 +13,14 @@ static const struct owner *add_owner(struct arena *arena, struct topology *topol
     return owner;
 }
 
-/* Under `observe` someone else decides, and the record follows. */
+/* Under `observe` and `paused` someone else decides, and the record follows. */
 static struct node *find_head(struct topology *topology)
 {
     struct node *reigning = topology->reigning ? topology_node(topology, topology->reigning->id) : NULL;
     if (reigning && !reigning->report->replica)
         return reigning;
-    return !topology->reigning || topology->settings->manage == MANAGE_OBSERVE
-               ? adoption_find_primary(topology)
-               : NULL;
+    return !topology->reigning || settings_are_passive(topology->settings) ? adoption_find_primary(topology)
+                                                                           : NULL;
 }
 
 static struct vacancy vacancy_of(struct topology *topology, struct history *history)

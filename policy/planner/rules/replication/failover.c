@@ -1,6 +1,7 @@
 /* Replacing the primary, and keeping every other member from acting as one. */
 #include "policy/planner/rules.h"
 #include "policy/planner/switchover.h"
+#include "policy/planner/tenure.h"
 #include "policy/planner/vote.h"
 
 static const char *name_of_vacant(const struct topology *topology)
@@ -70,6 +71,11 @@ void rule_promote(struct plan *plan)
             ? plan_announce(plan, "%s leads again; %s", successor->name, vacancy->proof)
             : plan_announce(plan, "%s replaces %s; %s", successor->name, name, vacancy->proof);
     shard->busy = true;
+    /* A primary that still runs was made a replica by a person. */
+    if (vacancy->missing)
+        tenure_expect(plan, successor, CAUSE_FAILOVER, vacancy->proof);
+    else
+        tenure_expect(plan, successor, CAUSE_MANUAL, "");
     /* To one that leads already the command does nothing, but it is what makes the Event. */
     struct action action = {.kind = ACTION_PROMOTE, .node = successor};
     if (successor->report->replica)

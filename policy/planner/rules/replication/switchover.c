@@ -2,6 +2,7 @@
 #include "policy/planner/switchover.h"
 #include "policy/planner/handover.h"
 #include "policy/planner/rules.h"
+#include "policy/planner/tenure.h"
 
 /* The others go in the same write. A ping from the old primary would put it, and them, ahead of its
  * successor, and cost a full sync; but it sends none once it has no replicas. */
@@ -15,12 +16,13 @@ static void promote(struct plan *plan, const struct node *successor, const char 
             gate_admit(plan, (struct action){.kind = ACTION_FOLLOW, .node = node, .other = successor}, NULL);
 }
 
-static void switch_roles(struct plan *plan, struct shard *shard)
+static void switch_roles(struct plan *plan, struct shard *shard, enum cause cause)
 {
     const struct pause_receipt *pause = &plan->topology->snapshot->pause;
     const struct node *successor = topology_node(plan->topology, shard->operation.to);
     const char *message = plan_announce(plan, "%s takes over from %s", successor->name, shard->head->name);
     shard->busy = true;
+    tenure_expect(plan, successor, cause, "");
     shard->head->hold = arena_printf(plan->arena, "it is the primary, and hands over to %s", successor->name);
     if (!pause->paused || !text_equal(pause->run_id, shard->head->id))
         gate_admit_paced(plan, (struct action){.kind = ACTION_PAUSE, .node = shard->head, .other = successor},
@@ -37,11 +39,20 @@ static bool is_needed(const struct plan *plan, const struct shard *shard)
     return shard->head && (handover_is_wanted(plan, shard) || shard->head->report->save_failure);
 }
 
+void rule_switch_on_request(struct plan *plan)
+{
+    struct shard *shard = plan->topology->shards;
+    if (handover_take_request(plan, shard, PHASE_SWITCHING))
+        switch_roles(plan, shard, CAUSE_PROMOTE);
+}
+
 void rule_switch_over(struct plan *plan)
 {
     struct shard *shard = plan->topology->shards;
+    if (shard->busy && shard->operation.phase == PHASE_SWITCHING)
+        return;
     if (shard->operation.phase == PHASE_SWITCHING && is_needed(plan, shard))
-        switch_roles(plan, shard);
+        switch_roles(plan, shard, tenure_cause_of_need(shard->head));
     else if (handover_is_wanted(plan, shard))
         shard->head->hold =
             arena_printf(plan->arena, "it is the primary, and waits for a replica that can take over (%s)",
@@ -51,8 +62,8 @@ void rule_switch_over(struct plan *plan)
 void rule_fail_back(struct plan *plan)
 {
     struct shard *shard = plan->topology->shards;
-    if (shard->operation.phase == PHASE_SWITCHING && !is_needed(plan, shard))
-        switch_roles(plan, shard);
+    if (shard->operation.phase == PHASE_SWITCHING && !shard->busy)
+        switch_roles(plan, shard, CAUSE_FAILBACK);
     else if (shard->operation.phase == PHASE_RETURNING)
         plan_announce(plan, "%s, once all has been calm for a moment", plan->topology->home->name);
 }
