@@ -1,6 +1,7 @@
 #include "policy/model/desired_members.h"
 
 #include "policy/model/position.h"
+#include "policy/model/regrouping.h"
 
 const char *workloads_disagreement(struct arena *arena, const struct workload *a, const struct workload *b,
                                    const char **key)
@@ -42,6 +43,26 @@ static int count_shards(const struct desired_members *desired)
     return count;
 }
 
+static void foresee_moves(struct arena *arena, const struct record *record, struct desired_members *desired)
+{
+    struct shard_headcount *shards = ARENA_NEW(arena, struct shard_headcount, MAX_MEMBERS);
+    int members = desired->settings.replicas_per_shard + 1;
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        shards[i].index = i;
+    for (size_t i = 0; i < desired->count; i++)
+        if (desired->members[i].shard != NO_INDEX)
+            shards[desired->members[i].shard].staying++;
+    for (size_t i = 0; i < record->member_count; i++)
+        if (record->members[i].shard >= 0 && record->members[i].shard < MAX_MEMBERS)
+            shards[record->members[i].shard].has_slots |= record->members[i].holds_slots;
+    if (!regrouping_choose(&desired->settings, (int)desired->count, shards, MAX_MEMBERS))
+        return;
+    desired->shard_count = (int)desired->count / members;
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        desired->to_move +=
+            shards[i].is_kept && shards[i].staying < members ? members - shards[i].staying : 0;
+}
+
 struct desired_members *desired_members_build(struct arena *arena, const struct cluster_objects *objects)
 {
     struct desired_members *desired = ARENA_NEW(arena, struct desired_members, 1);
@@ -75,5 +96,7 @@ struct desired_members *desired_members_build(struct arena *arena, const struct 
     desired->settings.manage = manage;
     desired->settings.paused &= manage != MANAGE_OBSERVE;
     desired->shard_count = desired->settings.shards ? desired->settings.shards : count_shards(desired);
+    if (objects->record && regrouping_applies(objects))
+        foresee_moves(arena, objects->record, desired);
     return desired;
 }

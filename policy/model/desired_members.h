@@ -16,6 +16,7 @@ struct desired_members {
     struct desired_member
         *members; /* for every pod that spec.replicas asks for; none for a workload being deleted */
     size_t count;
+    int to_move; /* how many of them are yet to change shards; see regrouping.h */
 };
 
 /* `objects` has at least one workload. */

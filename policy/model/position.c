@@ -224,6 +224,71 @@ static void deal_followers(struct arena *arena, const struct lineup *lineup, con
     }
 }
 
+/* The recorded shards, as the members that fill them up see them. */
+struct seating {
+    int sizes[MAX_MEMBERS];
+    int shunned_by[MAX_MEMBERS]; /* the last member, counted from 1, on whose node the shard has one */
+    struct seated {
+        int shard;
+        const char *host;
+    } * seated;
+    size_t seated_count;
+};
+
+static void seat(struct arena *arena, struct seating *seating, int shard, const char *host)
+{
+    seating->sizes[shard]++;
+    if (host)
+        *ARENA_PUSH(arena, seating->seated, seating->seated_count) = (struct seated){shard, host};
+}
+
+static int shard_with_room(struct seating *seating, int members_per_shard, int index, const char *host)
+{
+    int first = NO_INDEX;
+    for (size_t i = 0; host && i < seating->seated_count; i++)
+        if (text_equal(seating->seated[i].host, host))
+            seating->shunned_by[seating->seated[i].shard] = index + 1;
+    for (int shard = 0; shard < MAX_MEMBERS; shard++) {
+        if (seating->sizes[shard] == 0 || seating->sizes[shard] >= members_per_shard)
+            continue;
+        if (seating->shunned_by[shard] != index + 1)
+            return shard;
+        first = first == NO_INDEX ? shard : first;
+    }
+    return first;
+}
+
+/* A member that comes back may be tied to its old node by its volume, and its old shard may have put another
+ * there. So it joins the first short shard that has nobody on that node. */
+static void seat_returners(struct arena *arena, const struct lineup *lineup, const struct record *record,
+                           struct vacancies *vacancies, struct position *positions, int count)
+{
+    struct seating *seating = ARENA_NEW(arena, struct seating, 1);
+    const char **hosts = ARENA_NEW(arena, const char *, (size_t)count);
+    for (size_t i = 0; i < record->departure_count; i++) {
+        int index = index_of_member(lineup, record->departures[i].member);
+        if (index != NO_INDEX && index < count)
+            hosts[index] = record->departures[i].host;
+    }
+    for (size_t i = 0; i < record->member_count; i++) {
+        const struct record_member *member = &record->members[i];
+        const struct record_identity *identity = record_find_identity(record, member->node_id);
+        if (index_of_member(lineup, member->name) != NO_INDEX && is_possible(member, lineup->settings))
+            seat(arena, seating, member->shard, identity ? identity->host : NULL);
+    }
+    for (int i = 0; i < count; i++) {
+        if (positions[i].shard != NO_INDEX)
+            continue;
+        struct position position = {shard_with_room(seating, vacancies->members_per_shard, i, hosts[i]), 0};
+        if (position.shard == NO_INDEX)
+            return;
+        while (count_taken(vacancies, position.shard, position.node_index))
+            position.node_index++;
+        positions[i] = *ARENA_PUSH(arena, vacancies->taken, vacancies->taken_count) = position;
+        seat(arena, seating, position.shard, hosts[i]);
+    }
+}
+
 struct position *position_lineup(struct arena *arena, const struct lineup *lineup,
                                  const struct record *record, int count)
 {
@@ -251,6 +316,8 @@ struct position *position_lineup(struct arena *arena, const struct lineup *lineu
     /* valkey-cli's formula tells how a cluster is created, and nothing of how it grows. */
     bool fills = lineup_is_whole_cluster(lineup) && (settings->layout == LAYOUT_GROUPED ||
                                                      (vacancies.taken_count && position_is_settled(record)));
+    if (fills && recorded && record->departure_count)
+        seat_returners(arena, lineup, record, &vacancies, positions, count);
     for (int i = 0; i < count; i++) {
         if (positions[i].shard == NO_INDEX)
             positions[i] = fills ? next_vacancy(&vacancies) : by_formula(lineup, i);

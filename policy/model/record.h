@@ -33,7 +33,7 @@ struct record_member {
         node_rule_preferred; /* its volume ties it to a shard-mate's node: a required rule could not be met */
 };
 
-/* A member that was scaled away from a shard that stayed, and left a volume that may tie it to its node. */
+/* A member that was scaled away, and left a volume that may tie it to its node. */
 struct record_departure {
     const char *member, *host;
 };

@@ -62,6 +62,7 @@ enum {
 enum {
     AWAIT_REPLICA_MS = 1000,    /* one that missed a probe may have the best copy */
     AWAIT_REDIRECTS_MS = 1000,  /* clients that connect for each request show only by their redirects */
+    AWAIT_EPOCH_MS = 5000,      /* for an owner to take one that outranks a stale view */
     AWAIT_OWN_LOGIN_MS = 8000,  /* a replica's own login gets this long before it is replaced */
     AWAIT_RESHARD_MS = 10000,   /* an open slot that is not ours may be a person's reshard */
     AWAIT_LISTENING_MS = 10000, /* a server that refuses for longer is let go */

@@ -12,11 +12,14 @@ static const struct json_shape pod_spec_shape[] = {
 };
 static const struct json_shape template_shape[] = {{"metadata", meta_shape}, {"spec", pod_spec_shape}, {0}};
 static const struct json_shape ordinals_shape[] = {{"start", NULL}, {0}};
+static const struct json_shape partition_shape[] = {{"partition", NULL}, {0}};
+static const struct json_shape strategy_shape[] = {{"rollingUpdate", partition_shape}, {0}};
 static const struct json_shape spec_shape[] = {
     {"replicas", NULL},
     {"ordinals", ordinals_shape},
     {"selector", selector_shape},
     {"template", template_shape},
+    {"updateStrategy", strategy_shape},
     {"volumeClaimTemplates", nothing_shape},
     {0},
 };
@@ -107,5 +110,7 @@ struct workload *workload_decode(struct arena *arena, enum workload_kind kind, j
     workload->sole_host = limit.count == 1 ? limit.first : "";
     workload->status_replicas = count_decode(status, "replicas", 0);
     workload->rolling = count_decode(status, "updatedReplicas", 0) < workload->status_replicas;
+    /* Without the field, a deleted pod comes back with its old template until the rollout has reached it. */
+    workload->rolls_by_itself = count_decode(spec, "updateStrategy.rollingUpdate.partition", 1) == 0;
     return workload;
 }

@@ -20,6 +20,7 @@ struct workload {
     const char *selector; /* as the labelSelector parameter of a list, not yet URL-encoded */
     bool has_claims;      /* volumeClaimTemplates, or a claim in the template */
     bool rolling;         /* by its status, some pod is still to be replaced by the current template */
+    bool rolls_by_itself; /* a StatefulSet that gives every pod a new template without being asked */
     int status_replicas;
     struct selector pod_selector; /* `selector`, to match with */
     const char *sole_host;        /* the one node that its template allows, or "" */

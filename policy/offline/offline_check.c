@@ -261,6 +261,10 @@ const char *offline_check_shortfall(struct arena *arena, const struct desired_me
 {
     if (desired->settings.mode == MODE_REPLICATION)
         return desired->count == 1 ? "The primary has no replica in this input." : "";
+    if (desired->to_move)
+        return arena_printf(arena,
+                            "%d of these will move to the shards that are short, as their nodes allow.",
+                            desired->to_move);
     int members[MAX_MEMBERS] = {0}, wanted = desired->settings.replicas_per_shard + 1;
     for (size_t i = 0; i < desired->count; i++)
         if (desired->members[i].shard != NO_INDEX)

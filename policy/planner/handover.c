@@ -4,6 +4,7 @@
 
 #include "policy/planner/choice.h"
 #include "policy/planner/gate.h"
+#include "policy/planner/regroup.h"
 #include "policy/planner/tenure.h"
 
 #define CANNOT_SAVE "cannot save"
@@ -46,8 +47,11 @@ static const char *obstacle_for(const struct search *search, const struct node *
     const char *why = NULL;
     if (!node->up)
         why = "is not up";
-    else if (!outlasts_head(search, node))
+    else if (!outlasts_head(search, node) && !regroup_may_stand_in(search->plan, node))
         why = "is leaving too";
+    else if (node->restart_cause && !node->shard->head->wanted &&
+             !is_deleted(search->plan, node->shard->head))
+        why = "is to restart first";
     else if (node->host->cordoned && !search->last_resort)
         why = "is on a cordoned node, and so gets a minute to be drained first";
     else if (!node_follows(node, node->shard->head->id))
@@ -79,7 +83,9 @@ static bool is_lasting_option(const struct node *node, const void *context)
 {
     const struct search *search = context;
     const struct shard *shard = search->shard;
-    if (node->shard == shard && shard->head->leave_request.kind == LEAVE_ROLLOUT &&
+    if (node->shard == shard && node->bound_for)
+        return false;
+    if (node->shard == shard && (shard->head->leave_request.kind == LEAVE_ROLLOUT || !node->wanted) &&
         is_replaced_after(node, shard->head))
         for (size_t i = 0; i < shard->member_count; i++)
             if (is_replaced_after(shard->members[i], node))
@@ -144,7 +150,7 @@ bool handover_is_wanted(const struct plan *plan, const struct shard *shard)
         return false;
     if (is_deleted(plan, head))
         return !head->workload || (head->workload->replicas > 0 && !head->workload->meta.deleting);
-    bool asks = plan_asks_to_leave(plan, head);
+    bool asks = plan_asks_to_leave(plan, head) || head->bound_for;
     bool scaled_away = !head->wanted || (asks && head->leave_request.kind == LEAVE_SCALE_IN);
     return scaled_away ? !shard->draining : asks;
 }
@@ -239,7 +245,7 @@ static bool is_calm(const struct plan *plan)
             shard->rival || (shard->owner && !shard_is_serving(shard)))
             return false;
     EACH_NODE (node, topology)
-        if (plan_asks_to_leave(plan, node) || node_is_moving_slots(node) ||
+        if (plan_asks_to_leave(plan, node) || node->bound_for || node_is_moving_slots(node) ||
             (node->up && (node->leaving || (node->report->replica && !node->linked))))
             return false;
     return topology->formed && topology->settled && !topology->stopped && plan->move_count == 0;

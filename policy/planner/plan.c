@@ -58,3 +58,9 @@ bool plan_asks_to_leave(const struct plan *plan, const struct node *node)
     return leave_request_stands(node->leave_request, plan->topology->snapshot->wall_ms) &&
            !node->pod->meta.deleting && (node->leave_request.kind != LEAVE_SCALE_IN || !node->wanted);
 }
+
+bool plan_is_granted(const struct plan *plan, const struct node *node)
+{
+    const struct record_leaving *grant = record_find_leaving(plan->topology->record, node->pod->meta.uid);
+    return grant && !grant->revoked && !node->hold;
+}

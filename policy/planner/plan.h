@@ -44,7 +44,8 @@ struct plan {
     struct arena *arena;
     struct history *history;
     const struct rule *rule;
-    const struct node *evictee; /* the pod that a repair is taking away, or NULL */
+    const struct node *evictee;   /* the pod that a repair is taking away, or NULL */
+    const struct node *restartee; /* the one that restarts ahead of a shrink, or NULL */
     bool has_weighed_spread;
     const struct node *better_head; /* the next that a spread would promote, or NULL */
 };
@@ -66,3 +67,6 @@ bool plan_has_lasted(struct plan *plan, const char *topic, const char *subject, 
 
 /* The node has a leave request that is still to be acted on. */
 bool plan_asks_to_leave(const struct plan *plan, const struct node *node);
+
+/* After the rule Release: the webhook, which goes by the record, would admit the node's eviction. */
+bool plan_is_granted(const struct plan *plan, const struct node *node);

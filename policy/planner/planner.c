@@ -1,6 +1,7 @@
 #include "policy/planner/planner.h"
 
 #include "policy/planner/operations.h"
+#include "policy/planner/regroup.h"
 #include "policy/planner/rules.h"
 #include "policy/planner/step.h"
 #include "policy/planner/tenure.h"
@@ -35,6 +36,8 @@ struct plan *planner_plan(struct arena *arena, const struct snapshot *snapshot, 
         losses_find(plan);
     tenure_review(plan);
     repair_resume(plan);
+    if (may_act(plan->topology, IN_CLUSTER, MANAGE_HEAL, 0))
+        regroup_prepare(plan);
     if (may_act(plan->topology, IN_CLUSTER, MANAGE_FULL, 0))
         step_plan_moves(plan);
     if (plan->topology->settings->paused)

@@ -6,6 +6,7 @@
 #include "policy/model/orphans.h"
 #include "policy/planner/election.h"
 #include "policy/planner/record_identity.h"
+#include "policy/planner/record_regrouping.h"
 #include "policy/planner/record_reign.h"
 #include "policy/status/losses.h"
 
@@ -247,6 +248,7 @@ struct record *record_update(struct arena *arena, const struct plan *plan)
     /* Until there is data, positions follow the layout, so that a mistake in it can still be mended. */
     if (topology->owner_count || topology->formed || topology->record->member_count)
         record_members(arena, topology, next);
+    record_regrouping(arena, topology, next);
     (topology_is_in(topology, IN_CLUSTER) ? record_identities : record_reign)(arena, plan, next);
     return next;
 }

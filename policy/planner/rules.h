@@ -25,6 +25,7 @@ void rule_forget(struct plan *plan);
 
 void rule_join(struct plan *plan);
 void rule_rehome(struct plan *plan);
+void rule_regroup(struct plan *plan);
 
 void rule_finish_slots(struct plan *plan);
 void rule_reunite(struct plan *plan);
@@ -37,6 +38,7 @@ void rule_spread(struct plan *plan);
 
 void rule_release(struct plan *plan);
 void rule_repair(struct plan *plan);
+void rule_restart(struct plan *plan);
 
 /* Without cluster mode, in rules/replication. */
 void rule_promote(struct plan *plan);

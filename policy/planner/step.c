@@ -234,8 +234,10 @@ static const char *obstacle_to_beginning(struct plan *plan, const struct action 
         return arena_printf(plan->arena, "%s is leaving, or changing roles", source->name);
     for (size_t i = 0; i < target->shard->member_count; i++) {
         const struct node *node = target->shard->members[i];
-        if (node != source &&
-            (node->leaving || (source->shard != target->shard && plan_asks_to_leave(plan, node))))
+        /* The member that is to take its place may be in the shard that these slots leave. */
+        bool awaits_move = plan->topology->regroups && !node->wanted;
+        if (node != source && (node->leaving || (source->shard != target->shard && !awaits_move &&
+                                                 plan_asks_to_leave(plan, node))))
             return arena_printf(plan->arena, "%s is leaving", node->name);
     }
     return NULL;

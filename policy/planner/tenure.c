@@ -177,7 +177,7 @@ enum cause tenure_cause_of_need(const struct node *head)
 {
     if (head->report->save_failure)
         return CAUSE_SAVE_FAILURE;
-    if (!head->wanted)
+    if (!head->wanted || head->bound_for)
         return CAUSE_SCALE_IN;
     return head->leave_request.kind == LEAVE_EVICTION  ? CAUSE_EVICTION
            : head->leave_request.kind == LEAVE_ROLLOUT ? CAUSE_ROLLOUT

@@ -94,9 +94,9 @@ static void tell_of_shard(struct plan *plan, const struct shard *shard)
     for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         const char *host = node->pod->spec.node_name;
-        if (node->pod->meta.deleting)
+        if (node->pod->meta.deleting || node->bound_for)
             continue;
-        if (node->pod->rule_shard != shard->index && node->wanted)
+        if (node->pod->rule_shard != shard->index && node->wanted && !node->restart_cause)
             plan_problem(plan, PROBLEM_RULE_MISSING, node, "%s lacks the anti-affinity rule of shard %d. %s",
                          node->name, shard->index,
                          has_opted_in(node)
@@ -104,7 +104,8 @@ static void tell_of_shard(struct plan *plan, const struct shard *shard)
                              : "Put the annotations on the pod template, and the rollout gives it the rule");
         for (size_t j = 0; *host && j < i; j++) {
             const struct node *mate = shard->members[j];
-            if (text_equal(mate->pod->spec.node_name, host) && !mate->pod->meta.deleting) {
+            if (text_equal(mate->pod->spec.node_name, host) && !mate->pod->meta.deleting &&
+                !mate->bound_for) {
                 tell_shared_node(plan, mate, node);
                 break;
             }

@@ -60,6 +60,7 @@ const struct problem problems[PROBLEM_COUNT] = {
     [PROBLEM_MOVE_WAITING] = {"MoveWaiting", false, "Slots wait to be moved."},
     [PROBLEM_MOVE_FAILED] = {"MoveFailed", true, "Slots could not be moved, and stay where they are."},
     [PROBLEM_KEY_TOO_BIG] = {"KeyTooBig", true, "Moving one key would freeze two primaries for too long."},
+    [PROBLEM_RESTART_REFUSED] = {"RestartRefused", true, "A shrink waits for a pod that cannot be evicted."},
     [PROBLEM_HELD] = {"Held", false, "A pod's eviction or deletion is held."},
     [PROBLEM_PROMOTION_WAITING] = {"PromotionWaiting", false,
                                    "A replica that a person has named cannot take over yet."},

@@ -210,6 +210,12 @@ bool status_lacks_primary(const struct plan *plan, const struct shard *shard)
     return !shard->owner || is_down(plan, shard->owner);
 }
 
+static bool is_shrinking(const struct topology *topology, const struct shard *shard)
+{
+    return topology->replicas_were_lowered &&
+           shard->member_count + shard->podless_count > shard->desired_count;
+}
+
 static const char *phase_of(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -228,7 +234,7 @@ static const char *phase_of(const struct plan *plan)
     if (topology->owner_count == 0 && topology_is_shut_out(topology))
         return "Degraded";
     EACH_SHARD (shard, topology)
-        scaling |= shard->draining || !shard->owner;
+        scaling |= shard->draining || !shard->owner || is_shrinking(topology, shard);
     for (size_t i = 0; i < topology->owner_count; i++)
         down |= is_down(plan, &topology->owners[i]);
     if (down)

@@ -116,6 +116,7 @@ static void build_cluster(struct arena *arena, struct topology *topology, struct
     evidence_weigh(topology, history);
     positions_assign(arena, topology);
     shards_lead(arena, topology);
+    shrinking_weigh(arena, topology);
     restarts_weigh(topology);
     vacancies_find(topology, history);
     topology->formed = is_formed(topology, history);

@@ -40,6 +40,9 @@ void positions_assign_to_one_shard(struct arena *arena, struct topology *topolog
 /* Gives each shard its owner, its head and its operation. */
 void shards_lead(struct arena *arena, struct topology *topology);
 
+/* After a lower replicas-per-shard: decides anew which shards stay, and finds the pods to restart. */
+void shrinking_weigh(struct arena *arena, struct topology *topology);
+
 /* Finds the heads that have restarted without their keys. */
 void restarts_weigh(struct topology *topology);
 

@@ -25,6 +25,14 @@ struct data_copy {
     bool is_behind;     /* shown to lack more than the last second of the vacant primary's writes */
 };
 
+/* Why a pod that stays is to be made anew, after a lower replicas-per-shard. */
+enum restart_cause {
+    RESTART_NOT_NEEDED,
+    RESTART_FOR_TEMPLATE, /* the rollout would come when its shard has no copy to spare */
+    RESTART_FOR_RULE,     /* its anti-affinity names the shard that it has moved from */
+    RESTART_FOR_ROOM,     /* and a member of that shard finds no node */
+};
+
 /* A pod, and the Valkey process in it. */
 struct node {
     const char *name;
@@ -70,6 +78,8 @@ struct node {
     bool wanted;  /* false once a scale-in has removed its member */
     bool astray;  /* a replica in a shard that is short, whose pod was made for another that is short too */
     bool leaving; /* terminating, or let go */
+    enum restart_cause restart_cause;
+    const struct shard *bound_for; /* that it is the next to move to, or NULL */
     struct leave_request leave_request;
     const char *hold;    /* what its leave request waits for, or NULL */
     const char *release; /* set in the pass that lets it go: the message */
@@ -172,6 +182,8 @@ struct topology {
     bool standalone;  /* the pods run without cluster mode, though the mode is `cluster` */
     bool stopped;     /* a workload is at 0 replicas, being deleted, missing, or only a stand-in */
     bool settled;     /* all nodes that are up agree on each other */
+    bool replicas_were_lowered;
+    bool regroups; /* so the count says which shards stay, and members move to fill them; see regrouping.h */
 };
 
 #define EACH_NODE(name, topology)                                                            \
@@ -284,6 +296,23 @@ bool node_is_ahead_of(const struct node *node, const struct node *other);
 static inline bool shard_is_serving(const struct shard *shard)
 {
     return shard->head && !shard->head_lost_data && !shard->head_is_deposed;
+}
+
+/* It is to stay, with fewer members than replicas-per-shard asks for; or with more. */
+static inline bool shard_lacks_members(const struct topology *topology, const struct shard *shard)
+{
+    return !shard->draining && (int)shard->desired_count <= topology->settings->replicas_per_shard;
+}
+
+static inline bool shard_has_extra_members(const struct topology *topology, const struct shard *shard)
+{
+    return (int)shard->desired_count > topology->settings->replicas_per_shard + 1;
+}
+
+/* The same, counting the pods that are scaled away and still there. */
+static inline bool shard_has_spare_pods(const struct topology *topology, const struct shard *shard)
+{
+    return (int)(shard->member_count + shard->podless_count) > topology->settings->replicas_per_shard + 1;
 }
 
 /* Every desired member has a pod, and every pod is up. */

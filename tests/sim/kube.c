@@ -140,6 +140,8 @@ static void create_pod(struct world *world, struct arena *arena, struct sim_pod 
                             .shard = position.shard,
                             .node_index = position.node_index,
                             .revision = world->revision,
+                            .rule_shard = position.shard,
+                            .members_per_shard = world->members_per_shard,
                             .created_ms = world->now_ms};
     const struct record_repair *repair = world->record ? &world->record->repair : NULL;
     for (size_t i = 0; repair && i < repair->target_count; i++)
@@ -150,8 +152,10 @@ static void create_pod(struct world *world, struct arena *arena, struct sim_pod 
 static bool takes(const struct world *world, int host, const struct sim_pod *pod, bool has_volume)
 {
     /* Volumes that a reshuffle has left on one node get a rule that is only preferred. */
-    for (const struct sim_pod *other = world->pods; other != world->pods + MAX_PODS && !has_volume; other++)
-        if (other->uid && other->host == host && other->shard == pod->shard)
+    bool has_rule = !has_volume || world->follows_positions;
+    for (const struct sim_pod *other = world->pods; other != world->pods + MAX_PODS && has_rule; other++)
+        if (other->uid && other->host == host &&
+            (other->shard == pod->rule_shard || other->rule_shard == pod->shard))
             return false;
     return is_online(&world->hosts[host]) && !world->hosts[host].cordoned && !(world->full_hosts >> host & 1);
 }
@@ -253,7 +257,9 @@ static void run_controllers(struct world *world, struct arena *arena)
             else if (pod->host >= 0 && world->hosts[pod->host].cordoned && world_chance(world, 50))
                 ask_to_leave(world, arena, pod, true);
         }
-        rollout_waits |= ordinal < world->replicas && (pod->terminating || !pod->reported.running);
+        rollout_waits |= ordinal < world->replicas
+                             ? pod->terminating || !pod->reported.running
+                             : world->follows_positions && pod->uid && !pod->terminating;
     }
 }
 

@@ -12,7 +12,7 @@ static const struct workload *describe_workload(const struct world *world, struc
     struct workload *workload = ARENA_NEW(arena, struct workload, 1);
     workload->meta = (struct meta){.namespace = "sim", .name = "v", .uid = "w"};
     workload->replicas = world->replicas;
-    workload->template_opted_in = true;
+    workload->template_opted_in = workload->rolls_by_itself = true;
     for (int ordinal = 0; ordinal < MAX_PODS; ordinal++)
         workload->rolling |= world->pods[ordinal].uid && world->pods[ordinal].revision != world->revision;
     workload->settings = (struct settings){
@@ -62,9 +62,10 @@ static const struct pod *describe_pod(const struct world *world, struct arena *a
         .shard = model->shard,
         .node_index = model->node_index,
         .has_node_rule = true,
-        .rule_shard = model->shard,
+        .rule_shard = model->rule_shard,
+        .settings.replicas_per_shard = model->members_per_shard - 1,
         .ip = world_name('a', status->address),
-        .unschedulable = "",
+        .unschedulable = world->follows_positions && model->host < 0 ? "no node" : "",
     };
     if (model->leave_request.kind != LEAVE_NONE)
         *ARENA_PUSH(arena, pod->meta.annotations.items, pod->meta.annotations.count) =
@@ -230,11 +231,13 @@ struct snapshot *observe_snapshot(struct world *world, struct arena *arena)
 
     const struct cluster_objects *objects = observe_objects(world, arena);
     struct report *reports = ARENA_NEW(arena, struct report, objects->pod_count);
+    bool *tied = ARENA_NEW(arena, bool, objects->pod_count);
     const struct host **pod_hosts = ARENA_NEW(arena, const struct host *, objects->pod_count);
     for (size_t i = 0; i < objects->pod_count; i++) {
         struct sim_pod *pod = &world->pods[world_number(objects->pods[i]->meta.name)];
         reports[i] = probe(world, arena, pod);
         pod_hosts[i] = &hosts[pod->host + 1];
+        tied[i] = world->follows_positions && world->volumes && pod->host >= 0;
     }
     struct snapshot *snapshot = ARENA_NEW(arena, struct snapshot, 1);
     *snapshot = (struct snapshot){
@@ -242,7 +245,7 @@ struct snapshot *observe_snapshot(struct world *world, struct arena *arena)
         .desired = desired_members_build(arena, objects),
         .reports = reports,
         .hosts = pod_hosts,
-        .tied_to_host = ARENA_NEW(arena, bool, objects->pod_count),
+        .tied_to_host = tied,
         .abandoned_hosts = abandoned,
         .abandoned_host_count = (size_t)world->host_count,
         .move_failure = "",

@@ -27,6 +27,7 @@ void reconciler_save_record(struct world *world, const struct record *next)
     struct record *record = copy_of(arena, next, 1, sizeof *next);
     record->workloads = copy_of(arena, next->workloads, next->workload_count, sizeof *next->workloads);
     record->members = copy_of(arena, next->members, next->member_count, sizeof *next->members);
+    record->departures = copy_of(arena, next->departures, next->departure_count, sizeof *next->departures);
     record->identities = copy_of(arena, next->identities, next->identity_count, sizeof *next->identities);
     record->moves = copy_of(arena, next->moves, next->move_count, sizeof *next->moves);
     record->leaving = copy_of(arena, next->leaving, next->leaving_count, sizeof *next->leaving);
@@ -126,6 +127,31 @@ bool reconciler_post(struct world *world, const struct status_note *note)
     return true;
 }
 
+static void relabel(struct world *world, const struct plan *plan)
+{
+    EACH_NODE (node, plan->topology) {
+        struct sim_pod *pod = &world->pods[world_number(node->name)];
+        if (node->shard && pod->uid == world_number(node->pod->meta.uid) && !pod->terminating) {
+            pod->shard = node->shard->index;
+            pod->node_index = node->node_index;
+        }
+    }
+}
+
+/* The survey of the model does not say where the volume of a Pending pod is. */
+static void replace_if_told(struct world *world, const struct note *note)
+{
+    const char *command = strstr(note->shown.message, "`shardwarden replace ");
+    struct span rest = span_of(command ? strchr(strchr(command, ' ') + 1, ' ') + 1 : "");
+    for (int ordinal = 0; ordinal < MAX_PODS; ordinal++) {
+        struct span name = rest;
+        bool is_stuck = text_equal(note->shown.id, "MemberPending") && world->volumes &&
+                        text_equal(note->about->name, world_pod_name(ordinal));
+        if (is_stuck || span_is(span_cut(&name, '`'), world_pod_name(ordinal)))
+            faults_follow_advice_to_replace(world, ordinal);
+    }
+}
+
 static void post_events(struct world *world, const struct plan *plan)
 {
     for (size_t i = 0; world->story && i < plan->topology->shard_count; i++) {
@@ -146,6 +172,8 @@ static void post_events(struct world *world, const struct plan *plan)
             faults_follow_advice_to_delete(world, world_number(plan->notes[i].about->name));
         if (strstr(note->message, "only a copy"))
             faults_follow_advice_to_replace(world, world_number(plan->notes[i].about->name));
+        if (world->replaces_when_told && !text_equal(note->id, "Exposed"))
+            replace_if_told(world, &plan->notes[i]);
         if (strstr(note->message, "FLUSHALL"))
             faults_follow_advice_to_flush(world, world_number(plan->notes[i].about->name));
     }
@@ -213,6 +241,8 @@ int reconciler_pass(struct world *world)
         oracle_see_record(world, plan->topology->snapshot->steady_ms);
         post_events(world, plan);
         act(world, plan, false);
+        if (world->follows_positions)
+            relabel(world, plan);
     }
     int again_ms = plan->again_ms;
     arena_free(&arena);

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "tests/sim/oracle.h"
+#include "tests/sim/shrinking.h"
 #include "tests/sim/stage.h"
 
 static void primary_of_a_frozen_replica_is_killed(struct world *world)
@@ -889,6 +890,13 @@ const struct scenario scenarios[] = {
     SCENARIO(target_with_a_frozen_replica_is_killed),
     SCENARIO(target_is_killed_as_it_gains_its_first_slots),
     SCENARIO(chart_is_installed_again_on_its_volumes),
+    SCENARIO(replicas_are_lowered),
+    SCENARIO(replicas_and_shards_are_lowered_together),
+    SCENARIO(shard_is_removed_after_replicas_were_lowered),
+    SCENARIO(lower_replicas_are_rolled_back),
+    SCENARIO(old_volume_missed_that_a_primary_changed_shards),
+    SCENARIO(member_crashes_while_replicas_are_lowered),
+    SCENARIO(drain_meets_a_lowering_of_replicas),
     SCENARIO(deposed_primary_returns_while_its_successor_hangs),
     SCENARIO(primary_returns_while_its_failover_waits_to_be_sent),
     SCENARIO(promoted_replica_is_cut_off_before_it_is_seen),

@@ -108,6 +108,7 @@ struct sim_pod {
     int uid;  /* 0 if there is none */
     int host; /* -1 while unscheduled */
     int shard, node_index, revision;
+    int rule_shard, members_per_shard; /* as when it was made */
     unsigned preferred_hosts;
     int64_t created_ms;
     bool terminating;
@@ -190,6 +191,9 @@ struct world {
     bool volumes, aof, unreliable;
     bool atomic_moves; /* Valkey 9; otherwise Redis 7.0 */
     bool starts_in_order, failback;
+    /* Labels follow the members, volumes excuse no pod from a rule, and a rollout waits for a scale-in. */
+    bool follows_positions;
+    bool replaces_when_told; /* a person runs `shardwarden replace` */
     int64_t api_back_ms;
     int64_t
         in_touch_since_ms; /* the end of the last absence, ours or the API server's, that the Lease shows */

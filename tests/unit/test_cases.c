@@ -60,6 +60,7 @@ static const struct record *build_record(struct arena *arena, json_object *spec)
     record->layout = json_member(spec, "layout") ? json_text(spec, "layout") : "grouped";
     record->mode = json_text(spec, "mode");
     record->replicas_per_shard = (int)json_int(spec, "replicasPerShard", 1);
+    record->replicas_were_lowered = json_is_true(spec, "replicasWereLowered");
     for (size_t shard = 0; shard < json_count(shards); shard++) {
         bool empty = !record->formed || lists(json_member(spec, "empty"), arena_printf(arena, "%zu", shard));
         for (size_t node = 0; node < json_count(json_item(shards, shard)); node++) {

@@ -208,10 +208,45 @@ static void followers_are_placed_anew_until_the_cluster_forms(void **state)
     assert_string_equal(shards_of(*state, mended, record), "012012");
 }
 
+/* Three nodes, and shard 2 is made of c-2 and c-4, which took the nodes of c-8 and c-7. */
+static struct record *shrunk_record(struct arena *arena)
+{
+    static const char *const hosts[] = {"a", "b", "c", "a", "b", "c", "a", "b", "c"};
+    static const int shards[] = {0, 0, 2, 1, 2, 1};
+    struct record *record = ARENA_NEW(arena, struct record, 1);
+    record->formed = true;
+    for (int i = 0; i < (int)COUNT_OF(hosts); i++) {
+        const char *name = arena_printf(arena, "c-%d", i);
+        if (i >= (int)COUNT_OF(shards)) {
+            *ARENA_PUSH(arena, record->departures, record->departure_count) =
+                (struct record_departure){name, hosts[i]};
+            continue;
+        }
+        *ARENA_PUSH(arena, record->members, record->member_count) =
+            (struct record_member){.name = name, .shard = shards[i], .node_index = i, .node_id = name};
+        *ARENA_PUSH(arena, record->identities, record->identity_count) =
+            (struct record_identity){.id = name, .host = hosts[i]};
+    }
+    return record;
+}
+
+static void members_that_come_back_join_a_shard_that_lacks_their_node(void **state)
+{
+    struct record *record = shrunk_record(*state);
+    struct workload *workload = stateful_set(*state, "c", 12, LAYOUT_GROUPED, 2, 0);
+    assert_string_equal(shards_of(*state, workload, record), "002121210333");
+    *ARENA_PUSH(*state, record->members, record->member_count) =
+        (struct record_member){.name = "c-7", .shard = 1, .node_id = ""};
+    assert_string_equal(shards_of(*state, workload, record), "002121210333");
+    record->departure_count = 0;
+    assert_string_equal(shards_of(*state, workload, record), "002121012333");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(each_layout_has_its_formula),
+        ARENA_TEST(members_that_come_back_join_a_shard_that_lacks_their_node),
         ARENA_TEST(growth_keeps_every_member_where_it_is),
         ARENA_TEST(recording_some_positions_changes_no_other),
         ARENA_TEST(the_desired_members_are_as_cautious_as_their_workloads),

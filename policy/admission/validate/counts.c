@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "policy/admission/validate/parts.h"
+#include "policy/model/regrouping.h"
 
 struct shard_tally {
     int before, after; /* members */
@@ -20,6 +21,7 @@ struct tally {
     int shards_wanted;        /* 0 if not set */
     bool whole_cluster;       /* the workload has every shard */
     bool restarts;            /* from 0, so `before` comes from the record */
+    bool may_regroup;         /* the reconciler would move members between shards; see regrouping.h */
 };
 
 enum fault {
@@ -99,6 +101,45 @@ static int find_fault(const struct tally *tally, enum fault fault)
     return NO_INDEX;
 }
 
+/* The shards that `count` pods would be moved to fill, by their index; or NULL if no such move is made. */
+static const struct shard_headcount *regroup(struct shard_headcount *room, const struct tally *tally,
+                                             int count)
+{
+    if (!tally->may_regroup || count % tally->members)
+        return NULL;
+    int with_slots = 0;
+    for (int i = 0; i < MAX_MEMBERS; i++) {
+        room[i] = (struct shard_headcount){i, tally->shards[i].after, tally->shards[i].holds_slots, false};
+        with_slots += tally->shards[i].holds_slots;
+    }
+    /* More replicas are never made of a shard's own pods. */
+    bool merges = tally->members > tally->old_members && count / tally->members < with_slots;
+    return !merges && regrouping_choose(&tally->standing->workload->settings, count, room, MAX_MEMBERS)
+               ? room
+               : NULL;
+}
+
+static bool drops_slots(const struct tally *tally, const struct shard_headcount *regrouped)
+{
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        if (regrouped[i].has_slots && !regrouped[i].is_kept)
+            return tally->manage != MANAGE_FULL;
+    return false;
+}
+
+/* The fewest shards that a count must leave, to be advised: removing one is for its owner to ask for. */
+static int shards_to_keep(const struct tally *tally)
+{
+    int present = 0, asked = tally->standing->count / tally->members;
+    for (int i = 0; i < MAX_MEMBERS; i++)
+        present += tally->shards[i].before > 0 || tally->shards[i].holds_slots;
+    if (tally->shards_wanted)
+        asked = tally->shards_wanted;
+    else if (tally->members != tally->old_members)
+        asked = present;
+    return !tally->whole_cluster ? 0 : asked < present ? asked : present;
+}
+
 enum fitness {
     COUNT_FAULTY,
     COUNT_WHOLE, /* but it contradicts `shards` */
@@ -111,8 +152,12 @@ static enum fitness *rate_counts(struct arena *arena, struct tally *tally, int m
     const struct standing *standing = tally->standing;
     const struct position *positions = position_lineup(arena, &standing->lineup, standing->record, most);
     enum fitness *ratings = ARENA_NEW(arena, enum fitness, (size_t)most + 1);
-    int faults = 0, with_members = 0;
-    count_members(tally, standing, 0, -1);
+    struct shard_headcount *room = ARENA_NEW(arena, struct shard_headcount, MAX_MEMBERS);
+    int faults = 0, with_members = 0, fewest = shards_to_keep(tally);
+    for (int shard = 0; shard < MAX_MEMBERS; shard++)
+        tally->shards[shard].after = 0;
+    for (size_t i = 0; i < standing->other_count && !tally->whole_cluster; i++)
+        count_members(tally, &standing->others[i], 0, 1);
     for (int shard = 0; shard < MAX_MEMBERS; shard++)
         faults += judge_shard(tally, shard) != FAULT_NONE;
     for (int size = 1; size <= most; size++) {
@@ -122,8 +167,10 @@ static enum fitness *rate_counts(struct arena *arena, struct tally *tally, int m
             with_members += tally->shards[shard].after++ == 0;
             faults += judge_shard(tally, shard) != FAULT_NONE;
         }
-        if (!faults)
-            ratings[size] = size == tally->old_count || validate_count_fits(standing, size, with_members)
+        const struct shard_headcount *regrouped = regroup(room, tally, size);
+        int shards = regrouped ? size / tally->members : with_members;
+        if (shards >= fewest && (regrouped ? !drops_slots(tally, regrouped) : !faults))
+            ratings[size] = size == tally->old_count || validate_count_fits(standing, size, shards)
                                 ? COUNT_ACCEPTED
                                 : COUNT_WHOLE;
     }
@@ -147,17 +194,20 @@ static const char *nearest_counts(struct arena *arena, const enum fitness *ratin
     return list;
 }
 
-/* Uses up the tally. */
+/* NULL if there are none. Uses up the tally. */
 static const char *counts_that_work(struct arena *arena, struct tally *tally)
 {
     int count = tally->standing->count, most = lineup_size(&tally->standing->lineup, MAX_MEMBERS);
+    /* Among several workloads a shard may have too many members, but a count that keeps them is no cure. */
+    bool must_fall = !tally->whole_cluster && tally->members < tally->old_members && count < tally->old_count;
+    most = must_fall ? tally->old_count - 1 : most;
     const enum fitness *ratings = rate_counts(arena, tally, most);
     const char *list = nearest_counts(arena, ratings, COUNT_ACCEPTED, count, most);
     if (*list)
         return arena_printf(arena, "set " FIELD_REPLICAS " to %s", list);
-    list = nearest_counts(arena, ratings, COUNT_WHOLE, count, most);
+    list = must_fall ? "" : nearest_counts(arena, ratings, COUNT_WHOLE, count, most);
     return *list ? arena_printf(arena, "set " FIELD_REPLICAS " to %s and " KEY_SHARDS " to match", list)
-                 : "undo the change";
+                 : NULL;
 }
 
 /* One of the workload's members that stays although its shard is past `shards`, or NO_INDEX. */
@@ -170,6 +220,32 @@ static int find_stranded(const struct tally *tally)
     return NO_INDEX;
 }
 
+/* For a replicas-per-shard that the count does not go with. `counts` may be NULL. */
+static const char *cure_of_new_size(struct arena *arena, const struct tally *tally, const char *counts)
+{
+    const char *keep = arena_printf(arena, "keep it at %d", tally->old_members - 1);
+    bool lowers = tally->members < tally->old_members;
+    if (lowers && tally->restarts)
+        return arena_printf(arena, "%s, and lower it once the cluster is up", keep);
+    if (lowers && !tally->whole_cluster && !counts)
+        return arena_printf(arena,
+                            "%s; or remove the shards that were added since the cluster was created, "
+                            "lower it, and add them again",
+                            keep);
+    if (lowers && tally->manage == MANAGE_OBSERVE && !counts)
+        return arena_printf(
+            arena, "%s, or set " KEY_MANAGE " to full or heal, so that shardwarden moves them", keep);
+    if (!counts)
+        return keep;
+    bool adds_shards =
+        lowers && tally->whole_cluster && tally->standing->count / tally->members > shards_to_keep(tally);
+    return arena_printf(arena, "%s, or in the same update %s%s", keep, counts,
+                        !adds_shards ? ""
+                        : tally->standing->workload->has_claims
+                            ? "; to add shards after that, first delete the claims of the pods that went"
+                            : ", and add shards after that");
+}
+
 static bool check_whole_shards(struct tally *tally, bool live, struct findings *findings)
 {
     struct arena *arena = findings->arena;
@@ -179,13 +255,15 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
         return true;
     int left = partial == NO_INDEX ? 0 : tally->shards[partial].after;
     int stranded = lineup_is_followers(&tally->standing->lineup) ? find_stranded(tally) : NO_INDEX;
-    const char *counts = counts_that_work(arena, tally);
+    const char *working = counts_that_work(arena, tally), *counts = working ? working : "undo the change";
+    bool is_lowered = tally->members < tally->old_members;
 
     size_t first = findings->count;
-    if (partial != NO_INDEX && live && tally->members != tally->old_members && tally->whole_cluster)
+    if (partial != NO_INDEX && live && tally->members != tally->old_members &&
+        (tally->whole_cluster || (is_lowered && !working)))
         findings_add(
             findings, CHECK_RESHUFFLE, setting_field(arena, workload, KEY_REPLICAS_PER_SHARD),
-            arena_printf(arena, "keep it at %d, or in the same update %s", tally->old_members - 1, counts),
+            cure_of_new_size(arena, tally, working),
             "the members of a live cluster keep their shards, so shard %d would have %d instead of %d",
             partial, left, tally->members);
     else if (partial != NO_INDEX && stranded != NO_INDEX && tally->members > 2)
@@ -199,7 +277,7 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
     else if (partial != NO_INDEX)
         findings_add(
             findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
-            tally->whole_cluster
+            tally->whole_cluster || is_lowered
                 ? counts
                 : arena_printf(arena, "%s, or first lower " KEY_SHARDS " or " KEY_REPLICAS_PER_SHARD, counts),
             "%d makes no whole shards: shard %d would have %d of its %d members", workload->replicas, partial,
@@ -239,6 +317,33 @@ static void check_even(const struct tally *tally, struct findings *findings)
     }
 }
 
+/* Only pods that run can be moved, and nothing holds the others under `observe`. */
+static bool may_regroup(const struct tally *tally, bool live)
+{
+    const struct record *record = tally->standing->record;
+    return live && tally->whole_cluster && tally->standing->other_count == 0 && !tally->restarts &&
+           tally->manage != MANAGE_OBSERVE && position_is_settled(record) &&
+           (record->replicas_were_lowered || tally->members < tally->old_members ||
+            tally->members <= record->replicas_per_shard);
+}
+
+/* Makes the tally what it will be once the members have moved. False if they will not. */
+static bool count_moves(struct arena *arena, struct tally *tally)
+{
+    int count = tally->standing->count;
+    const struct shard_headcount *regrouped =
+        regroup(ARENA_NEW(arena, struct shard_headcount, MAX_MEMBERS), tally, count);
+    if (!regrouped)
+        return false;
+    bool is_same = count == tally->old_count && tally->members == tally->old_members;
+    for (int i = 0; i < MAX_MEMBERS; i++) {
+        struct shard_tally *shard = &tally->shards[i];
+        shard->after = regrouped[i].is_kept ? tally->members : 0;
+        shard->before = is_same ? shard->after : shard->before;
+    }
+    return true;
+}
+
 void validate_counts(const struct standing *after, const struct standing *before, bool live,
                      struct findings *findings)
 {
@@ -252,8 +357,10 @@ void validate_counts(const struct standing *after, const struct standing *before
     }
     struct tally tally = start_tally(findings->arena, after, before);
     count_members(&tally, after, 0, 1);
+    tally.may_regroup = may_regroup(&tally, live);
+    bool regroups = count_moves(findings->arena, &tally);
     if (!check_whole_shards(&tally, live, findings))
         return;
-    if (validate_shards(after, before, findings))
+    if (validate_shards(after, before, regroups ? after->count / tally.members : 0, findings))
         check_even(&tally, findings);
 }

@@ -54,8 +54,10 @@ void validate_pod_count(const struct standing *after, const struct standing *bef
 bool validate_mode_stays(const struct proposal *proposal, const struct workload *old,
                          struct findings *findings);
 
-/* Of members against `shards`. False if they are in the wrong shards, so that counting them tells nothing. */
-bool validate_shards(const struct standing *after, const struct standing *before, struct findings *findings);
+/* Of members against `shards`. False if they are in the wrong shards, so that counting them tells nothing.
+ * `regrouped` is the number of shards that they will be moved to fill, or 0. */
+bool validate_shards(const struct standing *after, const struct standing *before, int regrouped,
+                     struct findings *findings);
 
 /* Whether the workload's first `count` members, which are in `with_members` shards, are as many as `shards`
  * asks.

@@ -42,7 +42,7 @@ bool validate_count_fits(const struct standing *standing, int count, int with_me
 }
 
 /* `shards` and the count may be changed in two steps, so only a step that changes the count is refused. */
-static bool check_count(const struct standing *after, const struct standing *before,
+static bool check_count(const struct standing *after, const struct standing *before, int regrouped,
                         struct findings *findings)
 {
     const struct workload *workload = after->workload;
@@ -50,7 +50,7 @@ static bool check_count(const struct standing *after, const struct standing *bef
     count_by_shard(after, members);
     for (int shard = 0; shard < MAX_MEMBERS; shard++)
         with_members += members[shard] > 0;
-    if (validate_count_fits(after, after->count, with_members))
+    if (validate_count_fits(after, after->count, regrouped ? regrouped : with_members))
         return true;
 
     size_t first = findings->count;
@@ -156,13 +156,14 @@ static void check_in_range(const struct standing *after, const struct standing *
         findings_soften(findings, first);
 }
 
-bool validate_shards(const struct standing *after, const struct standing *before, struct findings *findings)
+bool validate_shards(const struct standing *after, const struct standing *before, int regrouped,
+                     struct findings *findings)
 {
     if (after->positions[0].shard == NO_INDEX)
         return true;
     if (!spans_shards(after))
         check_in_range(after, before, findings);
-    else if (check_count(after, before, findings) && lineup_is_followers(&after->lineup))
+    else if (check_count(after, before, regrouped, findings) && lineup_is_followers(&after->lineup))
         return check_followers(after, before, findings);
     return true;
 }

@@ -123,10 +123,14 @@ static bool check_regrouping(const struct standing *after, const struct standing
     for (int i = 0; i < after->count && i < before->count; i++) {
         int from = before->positions[i].shard, to = meant[i].shard;
         if (from != to && from != NO_INDEX && to != NO_INDEX) {
-            findings_add(findings, CHECK_RESHUFFLE, setting_field(arena, after->workload, key),
-                         "keep the old value, or create a new cluster and move the data",
-                         "the change would move %s of a live cluster from shard %d to shard %d",
-                         lineup_member(arena, &after->lineup, i), from, to);
+            findings_add(
+                findings, CHECK_RESHUFFLE, setting_field(arena, after->workload, key),
+                text_equal(key, KEY_REPLICAS_PER_SHARD) && !position_is_settled(after->record)
+                    ? "this takes the cluster's record, which keeps its members in place: wait until "
+                      "`shardwarden status` shows them, and give `shardwarden check` the ConfigMaps too"
+                    : "keep the old value, or create a new cluster and move the data",
+                "the change would move %s of a live cluster from shard %d to shard %d",
+                lineup_member(arena, &after->lineup, i), from, to);
             return false;
         }
     }

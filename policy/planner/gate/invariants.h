@@ -6,7 +6,7 @@
 typedef const char *invariant_check(struct plan *plan, const struct action *action);
 
 /* members.c */
-invariant_check check_our_own, check_ghost;
+invariant_check check_our_own, check_views_depose_nobody, check_ghost;
 
 /* promotion.c */
 invariant_check check_proof, check_current_copy, check_link, check_votes, check_inherited_claim;
@@ -22,4 +22,4 @@ invariant_check check_own_claim, check_successor_comes_first, check_slots_are_lo
 invariant_check check_may_follow, check_may_reset, check_files_are_known;
 
 /* leaving.c */
-invariant_check check_may_leave;
+invariant_check check_may_leave, check_may_shrink;

@@ -1,6 +1,7 @@
 /* Whether a shard keeps its keys without one of its pods. */
 #include "policy/planner/election.h"
 #include "policy/planner/gate/invariants.h"
+#include "policy/planner/regroup.h"
 
 static const char *why_silent(struct plan *plan, const struct node *node)
 {
@@ -187,4 +188,19 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
                                                : "it is a primary";
 
     return node->foreign ? why_silent(plan, node) : obstacle_for_replica(plan, node);
+}
+
+const char *check_may_shrink(struct plan *plan, const struct action *action)
+{
+    const struct node *node = action->node;
+    const struct shard *shard = node->shard;
+    if (!plan->topology->replicas_were_lowered || !node->up || !shard || !shard->owner || shard->draining)
+        return NULL;
+    if (action->leave == LEAVE_SCALE_IN)
+        return regroup_obstacle_to_parting(plan, node);
+    /* Another workload's rollout does not wait for this one's scale-in. */
+    return action->leave == LEAVE_ROLLOUT && node->linked && shard_has_spare_pods(plan->topology, shard) &&
+                   !regroup_can_spare(node)
+               ? "its shard is shrinking, and needs its copy until the others are in sync"
+               : NULL;
 }

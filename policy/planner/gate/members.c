@@ -1,5 +1,6 @@
 /* Who may be introduced, and who forgotten. One MEET merges two clusters, whatever their passwords. */
 #include "policy/planner/gate/invariants.h"
+#include "policy/planner/stale_view.h"
 
 static const char *doubt_about(const struct node *node, enum action_kind kind)
 {
@@ -24,6 +25,21 @@ const char *check_our_own(struct plan *plan, const struct action *action)
             return arena_printf(plan->arena, "%s %s", involved[i]->name, doubt);
     }
     return NULL;
+}
+
+/* Where a later epoch is not to be had, the owner itself has to be the first to speak. */
+static bool may_depose(struct plan *plan, const struct node *viewer, const struct node *other)
+{
+    const struct node *owner = stale_view_threatens(plan->topology, viewer);
+    return owner && !(plan_has_lasted(plan, "stale view", viewer->id, AWAIT_EPOCH_MS) && other == owner &&
+                      stale_view_heeds(viewer, owner));
+}
+
+const char *check_views_depose_nobody(struct plan *plan, const struct action *action)
+{
+    return may_depose(plan, action->node, action->other) || may_depose(plan, action->other, action->node)
+               ? "one of them has yet to hear that a member has changed shards"
+               : NULL;
 }
 
 /* A pod that was never identified may have any id: in its process, or on the volume that it will start from.

@@ -94,8 +94,9 @@ static const struct node *spare_replica_for(const struct plan *plan, const struc
         const struct shard *shard = node->shard;
         if (!shard || shard == needy || shard->busy || !node->desired || node->leaving)
             continue;
-        bool is_extra =
-            shard->desired_count > members && shard_is_serving(shard) && node_follows(node, shard->head->id);
+        /* Regroup moves these where it applies, since it also waits for a free node and a spare copy. */
+        bool is_extra = !plan->topology->regroups && shard->desired_count > members &&
+                        shard_is_serving(shard) && node_follows(node, shard->head->id);
         bool is_astray = shard->desired_count < members &&
                          (shard->owner ? node->astray : node_is_empty(node)) &&
                          node->pod->rule_shard == needy->index;

@@ -1,6 +1,7 @@
 /* Who knows whom. Gossip alone takes many seconds, and never finds a peer whose address has changed. */
 #include "policy/planner/election.h"
 #include "policy/planner/rules.h"
+#include "policy/planner/stale_view.h"
 
 /* A node that restarts on a new IP goes on giving clients the old one, until it receives a MEET. One that
  * announces an address is known to its peers by that; and behind a proxy it sees only loopback. */
@@ -104,21 +105,30 @@ static bool is_ignored(const struct topology *topology, const struct node *repli
     return false;
 }
 
+/* The primary that needs a later epoch for this node's sake, or NULL. */
+static const struct node *outranked_for(struct plan *plan, const struct node *node)
+{
+    const struct shard *shard = node->shard;
+    const struct node *threatened = stale_view_threatens(plan->topology, node);
+    if (threatened)
+        return threatened->shard && !threatened->shard->busy ? threatened : NULL;
+    return shard && shard_is_serving(shard) && !shard->busy && node_follows(node, shard->head->id) &&
+                   is_ignored(plan->topology, node, shard->head) &&
+                   plan_has_lasted(plan, "ignored", node->id, IGNORED_IS_REAL_MS)
+               ? shard->head
+               : NULL;
+}
+
 void rule_raise_epoch(struct plan *plan)
 {
     if (plan->topology->settled)
         return;
     EACH_NODE (node, plan->topology) {
-        struct shard *shard = node->shard;
-        if (!shard || !shard_is_serving(shard) || shard->busy || !node_follows(node, shard->head->id) ||
-            !is_ignored(plan->topology, node, shard->head) ||
-            !plan_has_lasted(plan, "ignored", node->id, IGNORED_IS_REAL_MS))
+        struct action raise = {.kind = ACTION_RAISE_EPOCH, .node = outranked_for(plan, node)};
+        if (!raise.node || gate_refusal(plan, &raise))
             continue;
-        struct action raise = {.kind = ACTION_RAISE_EPOCH, .node = shard->head};
-        if (gate_refusal(plan, &raise))
-            continue;
-        const char *message = plan_announce(plan, "%s, for %s", shard->head->name, node->name);
-        shard->busy = gate_admit_paced(plan, raise, message, IGNORED_IS_REAL_MS);
+        const char *message = plan_announce(plan, "%s, for %s", raise.node->name, node->name);
+        raise.node->shard->busy = gate_admit_paced(plan, raise, message, IGNORED_IS_REAL_MS);
         return;
     }
 }

@@ -17,9 +17,7 @@ void rule_repair(struct plan *plan)
         return;
     }
     const char *message = plan_announce(plan, "%s leaves %s", node->name, node->pod->spec.node_name);
-    /* The webhook admits the eviction only once it has read the grant. */
-    const struct record_leaving *grant = record_find_leaving(plan->topology->record, node->pod->meta.uid);
-    if (grant && !grant->revoked && !node->hold)
+    if (plan_is_granted(plan, node))
         (void)gate_admit_paced(plan,
                                (struct action){.kind = ACTION_EVICT, .node = node, .leave = LEAVE_EVICTION},
                                message, EVICT_AGAIN_MS);

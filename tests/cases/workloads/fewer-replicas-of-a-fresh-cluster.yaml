@@ -1,4 +1,4 @@
-# A cluster that began as 3x3 cannot.
+# The pods that go are a whole shard, so others take their places.
 review: statefulset-update
 old:
   spec:
@@ -6,12 +6,16 @@ old:
     template:
       metadata:
         annotations: {shardwarden.io/replicas-per-shard: '2'}
+object:
+  spec:
+    replicas: 6
+    template:
+      metadata:
+        annotations: {shardwarden.io/replicas-per-shard: '1'}
 record:
   shards:
     - [cache-0, cache-1, cache-2]
     - [cache-3, cache-4, cache-5]
     - [cache-6, cache-7, cache-8]
   replicasPerShard: 2
-expect:
-  allowed: false
-  refusals: [reshuffle]
+expect: {allowed: true}

@@ -1,0 +1,33 @@
+#include "policy/planner/stale_view.h"
+
+bool stale_view_can_depose(const struct node *viewer)
+{
+    struct version version = viewer->report->version;
+    return viewer->up && (version.major < 7 || (version.major == 7 && version.minor < 2));
+}
+
+const struct node *stale_view_threatens(const struct topology *topology, const struct node *viewer)
+{
+    if (!topology->replicas_were_lowered || !stale_view_can_depose(viewer))
+        return NULL;
+    const struct owner *end = topology->owners + topology->owner_count;
+    for (const struct owner *mover = topology->owners; mover != end; mover++) {
+        const struct peer *seen = topology_line(topology, viewer, mover->id);
+        if (!seen || slots_equal(seen->slots, mover->slots))
+            continue;
+        for (const struct owner *owner = topology->owners; owner != end; owner++)
+            if (owner->node && owner->epoch < mover->epoch && slots_overlap(seen->slots, owner->slots))
+                return owner->node;
+    }
+    return NULL;
+}
+
+bool stale_view_heeds(const struct node *viewer, const struct node *owner)
+{
+    for (size_t i = 0; i < viewer->report->peer_count; i++) {
+        const struct peer *peer = &viewer->report->peers[i];
+        if (slots_overlap(peer->slots, owner->slots) && peer->epoch > owner->report->self->epoch)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* A member that was away while another changed shards may still list that one with its old shard's slots.
+ * Before 7.2 it goes on doing so when it hears that one's later epoch, and then tells the slots' true owner
+ * that it has lost them, which deletes their keys. */
+#pragma once
+
+#include "policy/topology/topology.h"
+
+/* Whether its version does that. */
+bool stale_view_can_depose(const struct node *viewer);
+
+/* An owner that is up, and that `viewer` could depose so; or NULL. With a later epoch it is safe. */
+const struct node *stale_view_threatens(const struct topology *topology, const struct node *viewer);
+
+/* Whether `viewer` would still take the owner's own word for its slots. */
+bool stale_view_heeds(const struct node *viewer, const struct node *owner);

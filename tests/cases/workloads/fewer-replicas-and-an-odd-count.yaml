@@ -1,0 +1,24 @@
+# Nor is 4 advised, which is nearer.
+review: statefulset-update
+old:
+  spec:
+    replicas: 9
+    template:
+      metadata:
+        annotations: {shardwarden.io/replicas-per-shard: '2'}
+object:
+  spec:
+    replicas: 5
+    template:
+      metadata:
+        annotations: {shardwarden.io/replicas-per-shard: '1'}
+record:
+  shards:
+    - [cache-0, cache-1, cache-2]
+    - [cache-3, cache-4, cache-5]
+    - [cache-6, cache-7, cache-8]
+  replicasPerShard: 2
+expect:
+  allowed: false
+  refusals: [reshuffle]
+  says: ['in the same update set spec.replicas to 6 [reshuffle]']

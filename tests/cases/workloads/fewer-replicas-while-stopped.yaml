@@ -1,0 +1,24 @@
+# The pods of shard 2 would never start.
+review: statefulset-update
+old:
+  spec:
+    replicas: 0
+    template:
+      metadata:
+        annotations: {shardwarden.io/replicas-per-shard: '2'}
+object:
+  spec:
+    replicas: 6
+    template:
+      metadata:
+        annotations: {shardwarden.io/replicas-per-shard: '1'}
+record:
+  shards:
+    - [cache-0, cache-1, cache-2]
+    - [cache-3, cache-4, cache-5]
+    - [cache-6, cache-7, cache-8]
+  replicasPerShard: 2
+expect:
+  allowed: false
+  refusals: [reshuffle, slots-dropped]
+  says: [lower it once the cluster is up]
