@@ -5,12 +5,22 @@
 
 #define CALLED_OFF "called off"
 
+bool switchover_has_moved_service(const struct topology *topology, const struct node *head)
+{
+    return text_equal(topology->snapshot->routed_pod_uid, head->pod->meta.uid) ||
+           topology->snapshot->cannot_route;
+}
+
+/* Its offset shows that the pause still holds. */
 bool switchover_is_stepping_down(const struct plan *plan, const struct node *node)
 {
-    const struct record_identity *identity = node->identity;
-    return node->up && !node->report->replica && node->shard->head && node != node->shard->head && identity &&
-           identity->may_be_paused &&
-           plan->topology->snapshot->wall_ms - identity->voted_out_ms < STEP_DOWN_TAKES_MS;
+    const struct node *head = node->up ? node->shard->head : NULL;
+    if (!head || node == head || node->report->replica || !node->identity || !node->identity->may_be_paused ||
+        !report_has_all_writes_of(head->report, node->report))
+        return false;
+    return switchover_has_moved_service(plan->topology, head) ||
+           topology_lasting_in_touch(plan->topology, plan->history, "unrouted", node->id) <
+               STEP_DOWN_TAKES_MS;
 }
 
 /* One at a time, and not again at once: each stalls the clients. */

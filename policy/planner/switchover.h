@@ -5,6 +5,9 @@
 
 #include "policy/planner/plan.h"
 
+/* Or will not, as it is not ours. */
+bool switchover_has_moved_service(const struct topology *topology, const struct node *head);
+
 /* It has handed over, and is still a primary, with its writes paused. */
 bool switchover_is_stepping_down(const struct plan *plan, const struct node *node);
 

@@ -10,11 +10,6 @@ static bool is_of_doubtful_age(const struct node *node)
     return node->copy.position == NO_POSITION && !report_has_log(node->report);
 }
 
-static bool differ_in_writes(int64_t position, int64_t other)
-{
-    return stream_has_writes(position, other) || stream_has_writes(other, position);
-}
-
 bool vote_has_better_copy(const struct node *node, const struct node *other)
 {
     const struct data_copy *a = &node->copy, *b = &other->copy;
@@ -26,9 +21,7 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         !(earlier->copy.is_resynced && later->copy.is_behind))
         return later == node;
     if (a->position != NO_POSITION && b->position != NO_POSITION)
-        return a->goes_further != b->goes_further && !differ_in_writes(a->position, b->position)
-                   ? a->goes_further
-                   : a->position > b->position;
+        return a->position != b->position ? a->position > b->position : a->goes_further && !b->goes_further;
     if (node->current != other->current)
         return node->current;
     bool is_one_stream = text_equal(node->report->replication_id, other->report->replication_id);

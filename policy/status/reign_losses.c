@@ -3,6 +3,9 @@
 
 #include "policy/status/losses.h"
 
+#define UNRECORDED "writes of a process that is not on record"
+#define RECORDED "process on record"
+
 /* The best that is known of where the old primary stopped. One that has only been demoted shows it exactly.
  */
 static struct sighting last_word(const struct topology *topology)
@@ -86,11 +89,18 @@ static bool shows_own_writes(const struct node *node, const struct node *primary
                               : report->offset > report->expired_keys;
 }
 
+/* An earlier process of its member showed some, in passes that could not write the record. */
+static bool has_unrecorded_writes(const struct plan *plan, const struct node *node)
+{
+    return !node->identity && history_age(plan->history, UNRECORDED, node->pod->member) <
+                                  history_age(plan->history, RECORDED, node->pod->member);
+}
+
 bool losses_has_own_writes(const struct plan *plan, const struct node *node)
 {
     const struct node *primary = primary_of(plan);
     return node != primary && node->up && !node->is_contested &&
-           (shows_own_writes(node, primary) ||
+           (shows_own_writes(node, primary) || has_unrecorded_writes(plan, node) ||
             (node->before && node->before->has_own_writes && has_keys_of(node, node->before)));
 }
 
@@ -109,6 +119,9 @@ static void find_lost_own_writes(struct plan *plan)
         if (primary_of(plan) && losses_has_own_writes(plan, node) &&
             !(node->identity && node->identity->loss_told))
             tell_of_own_writes(plan, node->name);
+    EACH_NODE (node, topology)
+        if (node->up && (node->identity || losses_has_own_writes(plan, node)))
+            history_stamp(plan->history, node->identity ? RECORDED : UNRECORDED, node->pod->member);
     for (size_t i = 0; i < topology->missing_count; i++) {
         const struct record_identity *identity = topology->missing[i].identity;
         bool is_back = false, are_kept = false;

@@ -76,6 +76,10 @@ void reign_find(struct arena *arena, struct topology *topology, struct history *
 /* The primary to start the first reign with, or NULL. Marks the nodes that are contested. */
 struct node *adoption_find_primary(struct topology *topology);
 
+/* Before the first reign: the stream of which a replica has more than the home that has just restarted; or
+ * NULL. */
+const char *adoption_disputed_stream(const struct topology *topology);
+
 /* Whether there is no such primary because a replica has to become it. */
 bool adoption_needs_election(const struct topology *topology);
 

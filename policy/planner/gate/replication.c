@@ -80,6 +80,13 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
            history_lasting(plan->history, "vacant", topology->reigning->id) < AWAIT_REPLICA_MS;
 }
 
+static bool has_run_unrecorded(const struct node *mate)
+{
+    const struct container *container = node_container(mate);
+    return mate->report->reach == REACH_UNKNOWN && container && !text_is_empty(container->id) &&
+           !(mate->before && text_equal(mate->before->container_id, container->id));
+}
+
 /* It runs, and the record cannot tell what it has. Even a server that saves nothing finds the file of its
  * last full sync. */
 static bool has_unknown_keys(struct plan *plan, const struct node *mate)
@@ -90,11 +97,25 @@ static bool has_unknown_keys(struct plan *plan, const struct node *mate)
         topology_lasting_in_touch(plan->topology, plan->history, "awaited status", mate->pod->meta.uid) <
             AWAIT_STATUS_MS)
         return true;
-    const struct container *container = node_container(mate);
-    bool is_unrecorded = container && !text_is_empty(container->id) && !mate->pod->meta.deleting &&
-                         !(mate->before && text_equal(mate->before->container_id, container->id));
     return mate->report->reach == REACH_LOADING || (mate->foreign && mate->host->ready) ||
-           (mate->report->reach == REACH_UNKNOWN && is_unrecorded);
+           (has_run_unrecorded(mate) && !mate->pod->meta.deleting);
+}
+
+/* Its pod has gone, and left those keys on a volume for the next. */
+static const char *member_between_pods(struct plan *plan)
+{
+    const struct desired_members *desired = plan->topology->snapshot->desired;
+    const char *found = NULL;
+    for (const struct desired_member *one = desired->members; one != desired->members + desired->count;
+         one++) {
+        const struct node *mate = topology_pod_of(plan->topology, one);
+        bool is_unheard =
+            mate && !mate->before && pod_has_lasting_volume(mate->pod) && has_run_unrecorded(mate);
+        if (history_lingers(plan->history, "unheard", one->member, is_unheard, AWAIT_RESTART_MS) &&
+            !(mate && mate->up))
+            found = one->member;
+    }
+    return found;
 }
 
 const char *check_newest_copy(struct plan *plan, const struct action *action)
@@ -115,6 +136,8 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
         if (!better &&
             ((lacks_keys && has_unknown_keys(plan, mate)) || (mate->copy.awaits_claims && !node->current)))
             better = mate->name;
+    const char *between_pods = member_between_pods(plan);
+    better = !better && lacks_keys ? between_pods : better;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)
                : NULL;

@@ -1,5 +1,6 @@
 /* The first primary, where no record names one. Nothing can then tell which of two sets of keys is the newer.
  */
+#include "policy/model/timing.h"
 #include "policy/topology/steps.h"
 
 static bool is_primary_with_keys(const struct node *node)
@@ -38,6 +39,29 @@ static bool has_keys_at_risk(const struct node *node)
     return node->up && node->report->replica && node->report->keys > 0 && !node->linked;
 }
 
+/* The home has just started from a snapshot, and is about to wipe a replica that has more. */
+static bool is_home_outrun(const struct topology *topology, const struct node *home)
+{
+    const struct report *own = home->report;
+    if (!home->up || !home->starts_as_primary ||
+        !(home->is_parked || own->uptime_s * 1000 < JUST_RESTARTED_MS))
+        return false;
+    EACH_NODE (node, topology)
+        if (has_keys_at_risk(node) &&
+            text_equal(node->report->replication_id, own->previous_replication_id) &&
+            stream_has_writes(own->previous_offset, node->report->offset))
+            return true;
+    return false;
+}
+
+const char *adoption_disputed_stream(const struct topology *topology)
+{
+    bool may_decide = !topology->reigning && topology->settings->manage != MANAGE_OBSERVE;
+    return may_decide && topology->home && is_home_outrun(topology, topology->home)
+               ? topology->home->report->previous_replication_id
+               : NULL;
+}
+
 static struct node *sole_primary_with_keys(struct topology *topology, struct node *primary)
 {
     EACH_NODE (node, topology)
@@ -61,6 +85,11 @@ static struct node *best_empty_primary(const struct topology *topology)
 
 struct node *adoption_find_primary(struct topology *topology)
 {
+    struct node *elected = topology->reigning ? NULL : topology_node(topology, topology->record->vote.run_id);
+    if (elected && !elected->report->replica)
+        return elected;
+    if (adoption_disputed_stream(topology))
+        return NULL;
     struct node *with_keys = NULL;
     EACH_NODE (node, topology)
         with_keys = !with_keys && is_primary_with_keys(node) ? node : with_keys;
@@ -75,6 +104,8 @@ struct node *adoption_find_primary(struct topology *topology)
 
 bool adoption_needs_election(const struct topology *topology)
 {
+    if (adoption_disputed_stream(topology))
+        return true;
     EACH_NODE (node, topology) {
         /* One that follows an outsider may be in the middle of a migration. */
         bool follows_outsider = node->up && node->report->replica && !node->is_parked &&

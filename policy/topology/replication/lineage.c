@@ -12,7 +12,7 @@ enum {
 static const char *latest_stream(const struct topology *topology)
 {
     if (!topology->reigning)
-        return NULL;
+        return adoption_disputed_stream(topology);
     const struct node *primary = topology_node(topology, topology->reigning->id);
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     if (primary && !primary->report->replica)

@@ -20,6 +20,14 @@ static const struct record_identity *last_identity_of(const struct record *recor
     return NULL;
 }
 
+static bool has_recorded_home(const struct record *record)
+{
+    for (size_t i = 0; i < record->identity_count; i++)
+        if (record->identities[i].starts_as_primary)
+            return true;
+    return false;
+}
+
 /* Charts name the primary as <pod>.<service>... */
 static bool is_named_by(const struct node *node, const struct report *replica)
 {
@@ -43,13 +51,41 @@ static int64_t started_ms(const struct node *node)
     return container && container->running ? container->started_ms : 0;
 }
 
+/* Also where the record never had that container. The kubelet's clock is not ours, so this only compares. */
+static bool has_stale_status(const struct topology *topology, const struct node *node)
+{
+    int64_t process_ms = topology->snapshot->wall_ms - node->report->uptime_s * 1000;
+    return shows_old_container(topology, node) ||
+           (started_ms(node) && started_ms(node) < process_ms - SWAP_IS_REAL_MS);
+}
+
+/* Its status shows no container that this process could be the first to answer from. */
+static bool awaits_status(const struct topology *topology, const struct node *node)
+{
+    const struct record_identity *last = last_identity_of(topology->record, node->pod->member);
+    const struct container *container = node_container(node);
+    return last && container && (!container->running || text_equal(last->container_id, container->id));
+}
+
+/* The process shows that it was started for another pod. */
+static bool is_misplaced(const struct topology *topology, const struct node *node)
+{
+    const struct report *report = node->report;
+    if (report->replica)
+        return is_named_by(node, report);
+    const struct record_identity *last = last_identity_of(topology->record, node->pod->member);
+    return last && !record_find_identity(topology->record, report->run_id) && !last->starts_as_primary &&
+           !report->has_followed && has_recorded_home(topology->record) && awaits_status(topology, node);
+}
+
 /* Of two pods that show one address. A kubelet that has lost touch leaves the old status standing. */
 static bool has_better_title(const struct topology *topology, const struct node *node,
                              const struct node *other)
 {
-    bool is_stale = shows_old_container(topology, node);
-    return is_stale != shows_old_container(topology, other) ? !is_stale
-                                                            : started_ms(node) > started_ms(other);
+    if (is_misplaced(topology, node) != is_misplaced(topology, other))
+        return is_misplaced(topology, other);
+    bool is_stale = has_stale_status(topology, node);
+    return is_stale != has_stale_status(topology, other) ? !is_stale : started_ms(node) > started_ms(other);
 }
 
 /* It may be a member that does not answer at its own address, and whose kubelet cannot tell of its new one.
@@ -78,7 +114,7 @@ static const char *objection_to(const struct topology *topology, const struct no
         is_shared = true;
     }
     bool is_anothers = !is_shared && (known ? !text_equal(known->pod_uid, node->pod->meta.uid)
-                                            : report->replica && is_named_by(node, report));
+                                            : is_misplaced(topology, node));
     if (!is_anothers && (known || !shows_old_container(topology, node)))
         return NULL;
     /* In the end it is believed: a shell in the container may start the server again. */

@@ -27,7 +27,10 @@ static struct vacancy vacancy_of(struct topology *topology, struct history *hist
 {
     if (!topology->reigning)
         return adoption_needs_election(topology)
-                   ? (struct vacancy){.id = "", .proof = "no primary has any key"}
+                   ? (struct vacancy){.id = "",
+                                      .proof = adoption_disputed_stream(topology)
+                                                   ? "it has restarted from an old snapshot"
+                                                   : "no primary has any key"}
                    : (struct vacancy){0};
     const char *id = topology->reigning->id;
     struct missing_node *missing = topology_missing(topology, id);

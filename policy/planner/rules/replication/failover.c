@@ -97,6 +97,10 @@ static const char *reason_to_fence(const struct plan *plan, const struct node *n
         return node == successor || switchover_is_stepping_down(plan, node)
                    ? NULL
                    : "calls itself a primary, and is not";
+    const struct node *parent = topology_node(plan->topology, node->parent_id);
+    if (shard->vacancy.id && parent && parent != successor &&
+        !text_equal(parent->report->replication_id, node->report->replication_id))
+        return "is about to copy a member that is not the primary";
     bool is_over = shard->vacancy.proof && (!shard->vacancy.by_silence || successor);
     return is_over && vote_must_park(node, successor) ? "has lost its primary" : NULL;
 }

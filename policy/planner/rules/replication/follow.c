@@ -17,13 +17,11 @@ static void follow(struct plan *plan, const struct node *node)
  * proxy that lags, wait in the pause: a replica would answer them with READONLY. */
 static void step_down(struct plan *plan, struct node *node)
 {
-    const struct snapshot *snapshot = plan->topology->snapshot;
     const struct node *head = node->shard->head;
     const char *message = plan_announce(plan, "%s has handed over to %s", node->name, head->name);
     node->hold = "it has handed over, and its clients have yet to move";
     plan_look_again(plan, LOOK_AFTER_ACTION_MS);
-    bool has_moved = text_equal(snapshot->routed_pod_uid, head->pod->meta.uid) || snapshot->cannot_route;
-    if (!has_moved)
+    if (!switchover_has_moved_service(plan->topology, head))
         return;
     bool has_surely = plan_has_lasted(plan, "routed", head->id, SERVICE_SURELY_MOVES_MS);
     if (!plan_has_lasted(plan, "routed", head->id, SERVICE_MOSTLY_MOVES_MS))
