@@ -181,6 +181,8 @@ void judge_see_probe(struct world *world, const struct process *process)
     if (world->pods[process->ordinal].reported.container != process->run)
         return;
     run->probed_ms = world->now_ms;
+    if (process->run == oracle->overwritten_unseen)
+        oracle->overwritten_unseen = 0;
     bool is_stray = process != chosen && !process->plain.is_replica && !process->plain.paused &&
                     world_is_reachable(world, chosen) && voted_run(world) == chosen->run &&
                     !world->plain->warned_of_rivals;
@@ -215,13 +217,36 @@ static int most_keys_beside(struct world *world, const struct process *process)
     return most;
 }
 
+/* Its kubelet stops a terminating pod as soon as it is in touch again, and only a volume outlasts that. */
+static bool can_be_awaited(const struct world *world, const struct process *process)
+{
+    return has_pod(world, process) && (world->volumes || !world->pods[process->ordinal].terminating);
+}
+
+/* A sync has replaced the primary's log, in a process that no probe found afterwards. Nothing tells that from
+ * the true log, unless a copy with the writes that it lacks has more keys. */
+static bool passes_for_primarys_log(struct world *world, const struct process *successor)
+{
+    const struct plain_oracle *oracle = &world->plain->oracle;
+    if (!world->aof || successor->ordinal != oracle->chosen_ordinal || !oracle->overwritten_unseen)
+        return false;
+    struct keys lacking = without(oracle->owed, successor->data.keys);
+    for (int ordinal = 0; ordinal < world->replicas; ordinal++) {
+        const struct process *other = world_process_in(world, &world->pods[ordinal]);
+        struct keys keys = other ? other->data.keys : on_disk(world, ordinal);
+        if (first_of(both(keys, lacking)) >= 0 && count_of(keys) > count_of(successor->data.keys))
+            return false;
+    }
+    return true;
+}
+
 /* The copies that we answer for, if we leave them behind. Those in plain sight count in full. Of the others
  * we can know only as much as we saw the primary take, and the primary's own counts only in an append-only
  * file: otherwise no wait is sure to bring it back. */
 static struct keys within_our_choice(struct world *world, const struct process *successor)
 {
     const struct plain_oracle *oracle = &world->plain->oracle;
-    if (has_gone_on(world, successor))
+    if (has_gone_on(world, successor) || passes_for_primarys_log(world, successor))
         return (struct keys){0};
     bool is_mixed = !world->aof && first_of(without(successor->data.keys, oracle->owed)) >= 0;
     if (is_mixed && count_of(successor->data.keys) >= most_keys_beside(world, successor))
@@ -235,7 +260,7 @@ static struct keys within_our_choice(struct world *world, const struct process *
                               (process->plain.link && process->plain.link->state == LINK_ONLINE);
         if (oracle->runs[process->run].probed_ms == world->plain->planned_ms)
             in_sight = either(in_sight, process->data.keys);
-        else if (has_pod(world, process) && has_meant_copy &&
+        else if (can_be_awaited(world, process) && has_meant_copy &&
                  (process->ordinal != oracle->chosen_ordinal || primary_counts))
             away = either(away, process->data.keys);
     }
@@ -269,6 +294,7 @@ static void see_choice(struct world *world, const struct process *process)
     }
     oracle->chosen = process->run;
     oracle->chosen_ordinal = process->ordinal;
+    oracle->overwritten_unseen = 0;
     oracle->runs[process->run].warned_of = false;
     oracle->owed = process->data.keys;
 }
@@ -276,7 +302,9 @@ static void see_choice(struct world *world, const struct process *process)
 /* Valkey does this by itself, but it takes 5 s, in which we must stop it. */
 void judge_see_overwrite(struct world *world, const struct process *replica, const struct plain_link *link)
 {
-    const struct plain_oracle *oracle = &world->plain->oracle;
+    struct plain_oracle *oracle = &world->plain->oracle;
+    if (replica->ordinal == oracle->chosen_ordinal && !judge_chosen(world))
+        oracle->overwritten_unseen = replica->run;
     struct keys last_copies = without(both(oracle->owed, replica->data.keys), held_by_others(world, replica));
     if (link->source->run != oracle->chosen && world_is_reachable(world, replica) &&
         world_is_reachable(world, link->source) && has_pod(world, replica) &&

@@ -67,6 +67,7 @@ struct plain_oracle {
     struct plain_run runs[MAX_RUNS];
     int chosen; /* the run that the record last named as the primary */
     int chosen_ordinal;
+    int overwritten_unseen;    /* a later run of that member which has synced since its last probe, or 0 */
     int reigning;              /* the run that the record names */
     struct process last_ended; /* of those with the vote */
 
