@@ -115,8 +115,10 @@ enum {
      * to one change a second. */
     SERVICE_MOSTLY_MOVES_MS = 200,
     SERVICE_SURELY_MOVES_MS = 1500,
-    STEP_DOWN_TAKES_MS = 5000,      /* at the most, also if the Service cannot be moved */
-    STRAY_CLIENTS_LAST_MS = 300000, /* one may have connected to a demoted primary, and be slow to write */
+    SLOWEST_SERVICE_MOVES_MS = 5000, /* allowed for only where no client waits meanwhile */
+    LONGEST_HOMECOMING_MS = 3000,    /* the API server gives up on the hook for new pods after 5 s */
+    STEP_DOWN_TAKES_MS = 5000,       /* at the most, also if the Service cannot be moved */
+    STRAY_CLIENTS_LAST_MS = 300000,  /* one may have connected to a demoted primary, and be slow to write */
 };
 
 /* A repair costs a full sync, so it waits out the drains of a node upgrade, and is slow to try again. */

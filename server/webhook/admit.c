@@ -1,6 +1,10 @@
 #include "server/webhook/admit.h"
 
+#include <poll.h>
+
+#include "base/clock.h"
 #include "policy/admission/decide.h"
+#include "policy/admission/homecoming.h"
 #include "policy/model/position.h"
 #include "server/kube/cache.h"
 #include "server/kube/hosts.h"
@@ -156,6 +160,10 @@ static struct verdict judge(const struct services *services, struct arena *arena
     const char *obstacle = gather(&inquiry);
     if (obstacle)
         return (struct verdict){.denial_code = 503, .denial = obstacle};
+    if (review->kind == REVIEW_NEW_POD && !review->dry_run)
+        (void)poll(
+            NULL, 0,
+            (int)homecoming_wait_ms(inquiry.facts.cluster->record, review->pod->member, clock_wall_ms()));
     return decide_review(arena, &installation, review, &inquiry.facts);
 }
 

@@ -1,6 +1,7 @@
 /* A StatefulSet controller, a drain, a scheduler and kubelets. Deletes and evictions go through the real
  * hold. */
 #include "policy/admission/hold.h"
+#include "policy/admission/homecoming.h"
 #include "policy/model/position.h"
 #include "tests/sim/world.h"
 
@@ -129,6 +130,17 @@ void kube_remove_with_volume(struct world *world, int ordinal)
     kube_remove_pod(world, &world->pods[ordinal]);
 }
 
+static bool is_admitted(const struct world *world, struct sim_pod *pod)
+{
+    const char *member = world_pod_name(ordinal_of(world, pod));
+    /* A storm gets no such help: the hook's cache may lack the latest record. */
+    bool has_webhook = world->weather != WEATHER_STORM && world->now_ms >= world->reconciler_back_ms;
+    if (!pod->admitted_ms)
+        pod->admitted_ms =
+            world->now_ms + (has_webhook ? homecoming_wait_ms(world->record, member, world->now_ms) : 0);
+    return world->now_ms >= pod->admitted_ms;
+}
+
 static void create_pod(struct world *world, struct arena *arena, struct sim_pod *pod)
 {
     const struct workload *workload = observe_objects(world, arena)->workloads[0];
@@ -246,7 +258,7 @@ static void run_controllers(struct world *world, struct arena *arena)
     bool rollout_waits = false;
     for (int ordinal = MAX_PODS - 1; ordinal >= 0; ordinal--) {
         struct sim_pod *pod = &world->pods[ordinal];
-        if (!pod->uid && ordinal < world->replicas && has_its_turn(world, ordinal))
+        if (!pod->uid && ordinal < world->replicas && has_its_turn(world, ordinal) && is_admitted(world, pod))
             create_pod(world, arena, pod);
         pod->terminating |= pod->deleted_ms && world->now_ms >= pod->deleted_ms;
         if (pod->uid && !pod->terminating) {

@@ -110,6 +110,7 @@ struct sim_pod {
     int shard, node_index, revision;
     int rule_shard, members_per_shard; /* as when it was made */
     unsigned preferred_hosts;
+    int64_t admitted_ms; /* while there is none: when the hook lets the next be created, or 0 */
     int64_t created_ms;
     bool terminating;
     int64_t deleted_ms; /* when the hook lets a person's delete through at the latest, or 0 */
