@@ -39,12 +39,14 @@ static bool has_keys_at_risk(const struct node *node)
     return node->up && node->report->replica && node->report->keys > 0 && !node->linked;
 }
 
-/* The home has just started from a snapshot, and is about to wipe a replica that has more. */
+/* The home has just started from a snapshot, and is about to wipe a replica that has more. Writes that it has
+ * taken since would survive without us, so it then stays the primary. */
 static bool is_home_outrun(const struct topology *topology, const struct node *home)
 {
     const struct report *own = home->report;
-    if (!home->up || !home->starts_as_primary ||
-        !(home->is_parked || own->uptime_s * 1000 < JUST_RESTARTED_MS))
+    bool is_fresh =
+        own->uptime_s * 1000 < JUST_RESTARTED_MS && !stream_has_writes(own->previous_offset, own->offset);
+    if (!home->up || !(is_fresh || home->is_parked))
         return false;
     EACH_NODE (node, topology)
         if (has_keys_at_risk(node) &&
