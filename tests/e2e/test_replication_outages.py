@@ -16,7 +16,7 @@ def install_gated(namespace, **values):
         shards=1, replicas=2, persistence=True, mode="replication", extraConfig=QUICK_SYNC, **values
     )
     objects["StatefulSet"]["spec"]["template"]["spec"]["schedulingGates"] = [{"name": "lab.test/gate"}]
-    namespace.apply(list(objects.values()))
+    eventually(lambda: namespace.apply(list(objects.values())))
     cluster = namespace.replication()
     cluster.ungate("cache-0", "cache-1", "cache-2")
     cluster.wait_led_by(cluster.home)
@@ -190,3 +190,28 @@ def test_the_home_crashes_while_shardwarden_is_away(namespace, new_installation,
     assert cluster.missing_keys() == ([] if persistence else list(early))
     if not persistence:
         assert namespace.wait_event("DataLost")["type"] == "Warning"
+
+
+@pytest.mark.variation
+def test_a_new_volume_does_not_pass_for_that_of_the_primary(namespace, new_installation):
+    """By the time that shardwarden sees it, it has more keys than the old one."""
+    warden = new_installation(namespace, replicas=1)
+    cluster = install_gated(namespace, **warden.as_owner())
+    cluster.write_keys(count=100)
+    claim = f"data-{cluster.home}"
+    uid = namespace.get("persistentvolumeclaims", claim)["metadata"]["uid"]
+    wait_until(lambda: uid in [one.get("claimUids") for one in cluster.record()["identities"]], "it is on record")
+    cluster.scale(0)
+    wait_until(lambda: not cluster.pods(), "every pod is gone")
+    assert cluster.record()["reign"]["member"] == cluster.home
+    namespace.kubectl("delete", "persistentvolumeclaim", claim)
+    cluster.scale(3)
+    wait_until(lambda: len(cluster.pods()) == 3, "the pods are at the gate")
+    with warden.stopped():
+        cluster.ungate(cluster.home)
+        cluster.call(cluster.home, "MSET", *(f"stray:{n // 2}" for n in range(400)))
+    wait_until(lambda: "may have newer keys" in str(cluster.notes("NoGoodReplica")), "it waits for the others")
+    cluster.ungate("cache-1", "cache-2")
+    cluster.wait_led_by(cluster.home)
+    assert cluster.missing_keys() == []
+    assert namespace.wait_event("DataLost")["type"] == "Warning"

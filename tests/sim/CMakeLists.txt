@@ -29,7 +29,9 @@ set_tests_properties(sim_schedules sim_scenarios sim_without_guards sim_replicat
 
 # Rare schedules, each of which needs one part of the choice of a copy, or of the report of a loss.
 foreach(seed 100494 101975 103326 209959 215771 309924 314775 322770 441271 486032 553879 582244 604943
-             234423773)
+             234423773 425275 504463 234458332 298580523 500000488 500019726 847053248 847279680 847292571
+             847337037 847359055 847518361 847542457 847569215 847615704 847703937 847767883 847832874
+             847895690)
   add_test(NAME sim_replication_seed_${seed} COMMAND sim run --mode replication ${seed} 1)
   set_tests_properties(sim_replication_seed_${seed} PROPERTIES LABELS sim)
 endforeach()

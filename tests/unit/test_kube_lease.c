@@ -126,6 +126,20 @@ static void a_holder_stops_once_another_has_it(void **state)
     lease_stop(scene.lease);
 }
 
+static void a_missed_renewal_breaks_the_time_in_touch(void **state)
+{
+    struct scene scene = open_scene(*state);
+    api_reply(next(&scene, "GET"), "404 No", NOT_FOUND);
+    assert_int_equal(lease_unbroken_ms(scene.lease), 0);
+    accept_write(next(&scene, "POST"));
+    struct api_request *renewal = next(&scene, "PUT");
+    assert_in_range(lease_unbroken_ms(scene.lease), 1, LEASE_MISSED_MS);
+    api_reply(renewal, "500 Away", "");
+    EVENTUALLY(lease_unbroken_ms(scene.lease) == 0);
+    assert_true(lease_is_held(scene.lease));
+    lease_stop(scene.lease);
+}
+
 static void an_abstaining_holder_gives_it_up_and_takes_it_again_afterwards(void **state)
 {
     struct scene scene = open_scene(*state);
@@ -151,6 +165,7 @@ int main(void)
         ARENA_TEST(a_standby_waits_for_a_live_holder_whatever_its_clock),
         ARENA_TEST(a_lease_that_ran_out_before_we_started_is_taken_at_once),
         ARENA_TEST(a_holder_stops_once_another_has_it),
+        ARENA_TEST(a_missed_renewal_breaks_the_time_in_touch),
         ARENA_TEST(an_abstaining_holder_gives_it_up_and_takes_it_again_afterwards),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -167,6 +167,100 @@ static void primary_is_killed_while_the_api_server_is_away(struct world *world)
         world_violate(world, "a replica is promoted without the API server");
 }
 
+static void run_with_home_at(struct world *world, int address, int duration_ms)
+{
+    struct sim_pod *pod = &world->pods[HOME];
+    for (int passed_ms = 0; passed_ms < duration_ms; passed_ms += PLAIN_TICK_MS) {
+        plain_run_for(world, PLAIN_TICK_MS);
+        pod->actual.address = pod->uid ? address : 0;
+    }
+}
+
+/* Clients behind a slow proxy fill the new volume meanwhile. */
+static void primary_is_deleted_with_its_volume_while_shardwarden_is_away(struct world *world)
+{
+    keep_a_log(world);
+    world->plain->route_lag_ms = SLOW_ROUTE_MS;
+    const struct process *home = form(world, WEATHER_STORM);
+    if (!home)
+        return;
+    int address = home->address;
+    plain_restart_reconciler(world, 4000 + world_random(world, 14000));
+    kube_remove_with_volume(world, HOME);
+    run_with_home_at(world, address, 20000);
+}
+
+static void primary_restarts_and_copies_the_home_out_of_our_sight(struct world *world)
+{
+    keep_a_log(world);
+    world->plain->min_replicas = 0;
+    const struct process *primary = form_away_from_home(world, WEATHER_STORM);
+    if (!primary)
+        return;
+    struct sim_pod *pod = &world->pods[primary->ordinal];
+    int home_host = world->pods[HOME].host;
+    plain_cut_power(world, home_host, 60000);
+    plain_run_for(world, 8000);
+    plain_restart_reconciler(world, 30000);
+    world->hosts[home_host].boot_ms = world->now_ms + 1;
+    faults_kill(world, world_process_in(world, pod));
+    plain_run_for(world, 25000);
+    faults_kill(world, world_process_in(world, pod));
+    plain_run_for(world, 10000);
+}
+
+static void shardwarden_pauses_before_the_service_has_moved(struct world *world)
+{
+    world->plain->route_lag_ms = QUICK_ROUTE_MS;
+    const struct process *primary = form(world, WEATHER_PLANNED);
+    if (!primary)
+        return;
+    world->hosts[primary->host].cordoned = true;
+    for (int i = 0; i < 1000 && judge_chosen(world) == primary; i++)
+        plain_run_for(world, 1);
+    /* As if the call that moved it had failed. */
+    world->plain->routed_uid = world->plain->selected_uid = primary->pod_uid;
+    plain_lose_touch(world, 8000);
+    plain_wait(world, 8000);
+    plain_run_for(world, 5000);
+}
+
+static void home_is_deleted_and_gets_its_address_back_behind_a_slow_proxy(struct world *world)
+{
+    world->plain->route_lag_ms = SLOW_ROUTE_MS;
+    const struct process *home = form(world, WEATHER_PLANNED);
+    if (!home)
+        return;
+    world->pods[HOME].terminating = true;
+    world->pods[HOME].stops_ms = world->now_ms + DELETION_WAIT_MS;
+    run_with_home_at(world, home->address, 10000);
+}
+
+static void home_restarts_from_an_old_snapshot_just_before_its_adoption(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->aof = false;
+    world->plain->saves_snapshots = true;
+    world->plain->write_percent = 10;
+    plain_wait(world, 30000);
+    struct process *home = world_process_in(world, &world->pods[HOME]);
+    if (!home)
+        return;
+    plain_save(world, home);
+    world->plain->saves_snapshots = false;
+    plain_wait(world, 10000);
+    world->plain->saves_snapshots = true;
+    int keys = copy_key_count(&home->data);
+    faults_kill(world, home);
+    world->plain->write_percent = 0;
+    while (!world_process_in(world, &world->pods[HOME]))
+        plain_wait(world, PLAIN_TICK_MS);
+    plain_run_for(world, 25000);
+    if (!judge_chosen(world) || copy_key_count(&judge_chosen(world)->data) < keys - 1)
+        world_violate(world, "the home wipes a replica that had more");
+    world->plain->write_percent = 10;
+}
+
 #define SCENARIO(name) \
     {                  \
 #name, name    \
@@ -184,6 +278,11 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(running_primary_is_adopted),
     SCENARIO(two_primaries_with_keys_are_left_alone),
     SCENARIO(primary_is_killed_while_the_api_server_is_away),
+    SCENARIO(primary_is_deleted_with_its_volume_while_shardwarden_is_away),
+    SCENARIO(primary_restarts_and_copies_the_home_out_of_our_sight),
+    SCENARIO(shardwarden_pauses_before_the_service_has_moved),
+    SCENARIO(home_is_deleted_and_gets_its_address_back_behind_a_slow_proxy),
+    SCENARIO(home_restarts_from_an_old_snapshot_just_before_its_adoption),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
