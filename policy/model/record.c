@@ -205,6 +205,12 @@ static const struct field change_fields[] = {
     {0},
 };
 
+static const struct field tally_fields[] = {
+    FIELD(record_tally, "cause", TEXT, cause),
+    FIELD(record_tally, "count", WIDE_NUMBER, count),
+    {0},
+};
+
 static const struct field leaving_fields[] = {
     FIELD(record_leaving, "shard", NUMBER, shard),
     FIELD(record_leaving, "pod", TEXT, pod),
@@ -308,6 +314,7 @@ static const struct field record_fields[] = {
     OPTIONAL_LIST(record, "tenures", tenures, tenure_count, tenure_fields),
     NESTED(record, "status", status, status_fields),
     OPTIONAL_LIST(record, "history", changes, change_count, change_fields),
+    OPTIONAL_LIST(record, "failovers", tallies, tally_count, tally_fields),
     {0},
 };
 

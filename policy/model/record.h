@@ -169,6 +169,12 @@ struct record_change {
     const char *from, *to, *cause, *message;
 };
 
+/* How often a shard has had another primary for one cause, since the record was made. */
+struct record_tally {
+    const char *cause;
+    int64_t count;
+};
+
 enum leave_kind {
     LEAVE_NONE,
     LEAVE_EVICTION,
@@ -294,6 +300,8 @@ struct record {
     struct status status;
     struct record_change *changes; /* the oldest first */
     size_t change_count;
+    struct record_tally *tallies; /* of the causes that have occurred */
+    size_t tally_count;
 };
 
 /* All that record_decode reads of a ConfigMap. */

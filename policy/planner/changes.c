@@ -61,6 +61,19 @@ static void add_phase(const struct chronicle *chronicle, const struct status *be
             reason ? arena_join(chronicle->arena, message, ". ", reason->message) : message});
 }
 
+static void add_to_tally(const struct chronicle *chronicle, const char *cause, int64_t count)
+{
+    struct record *next = chronicle->next;
+    for (size_t i = 0; i < next->tally_count; i++) {
+        if (text_equal(next->tallies[i].cause, cause)) {
+            /* A record that was edited by hand may hold any number. */
+            (void)__builtin_add_overflow(next->tallies[i].count, count, &next->tallies[i].count);
+            return;
+        }
+    }
+    *ARENA_PUSH(chronicle->arena, next->tallies, next->tally_count) = (struct record_tally){cause, count};
+}
+
 void changes_record(struct arena *arena, const struct plan *plan, struct record *next)
 {
     const struct record *before = plan->topology->record;
@@ -69,8 +82,12 @@ void changes_record(struct arena *arena, const struct plan *plan, struct record 
         *ARENA_PUSH(arena, next->changes, next->change_count) = before->changes[i];
     add_setting(&chronicle, "manage", "shardwarden.io/manage is", before->manage, next->manage);
     add_setting(&chronicle, "shape", "The workloads ask for", before->status.shape, next->status.shape);
-    for (size_t i = 0; i < plan->change_count; i++)
+    for (size_t i = 0; i < before->tally_count; i++)
+        add_to_tally(&chronicle, before->tallies[i].cause, before->tallies[i].count);
+    for (size_t i = 0; i < plan->change_count; i++) {
         add(&chronicle, plan->changes[i]);
+        add_to_tally(&chronicle, plan->changes[i].cause, 1);
+    }
     add_losses(&chronicle, before);
     add_phase(&chronicle, &before->status);
     if (next->change_count > MOST_CHANGES) {

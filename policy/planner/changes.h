@@ -1,4 +1,4 @@
-/* Keeps the record's list of changes, which `shardwarden history` shows. */
+/* Keeps the record's list of changes, which `shardwarden history` shows, and its count of them by cause. */
 #pragma once
 
 #include "policy/planner/plan.h"

@@ -69,8 +69,13 @@ struct gauges gauges_measure(const struct plan *plan, const struct status *statu
         .values = {[GAUGE_HEALTHY] = plan->healthy,
                    [GAUGE_SLOTS_TO_MOVE] = status->slots_to_move,
                    [GAUGE_SURVIVES_NODE_LOSS] = status->survives_node_loss,
-                   [GAUGE_SURVIVES_ZONE_LOSS] = status->survives_zone_loss},
+                   [GAUGE_SURVIVES_ZONE_LOSS] = status->survives_zone_loss,
+                   [GAUGE_PAUSED] = status->paused_ms != 0,
+                   [GAUGE_PAUSED_SINCE_SECONDS] = status->paused_ms / 1000},
     };
+    const struct record *record = plan->topology->record;
+    for (size_t i = 0; i < record->tally_count; i++)
+        raise_to(&gauges.failovers[cause_parse(record->tallies[i].cause)], record->tallies[i].count);
     measure_shards(plan, &gauges);
     measure_lag(plan->topology, &gauges);
     measure_holds(status, plan->topology->snapshot->wall_ms, &gauges);

@@ -1,6 +1,7 @@
 /* The status in numbers, for the metrics. */
 #pragma once
 
+#include "policy/model/cause.h"
 #include "policy/planner/plan.h"
 
 enum gauge {
@@ -14,6 +15,8 @@ enum gauge {
     GAUGE_OLDEST_HOLD_SECONDS,
     GAUGE_SURVIVES_NODE_LOSS,
     GAUGE_SURVIVES_ZONE_LOSS,
+    GAUGE_PAUSED,
+    GAUGE_PAUSED_SINCE_SECONDS,
     GAUGE_COUNT
 };
 
@@ -21,6 +24,7 @@ enum gauge {
 struct gauges {
     const char *phase; /* one of `status_phases` */
     int64_t values[GAUGE_COUNT];
+    int64_t failovers[CAUSE_COUNT]; /* as on record, so that a write that fails takes none back */
 };
 
 /* `status` is what status_describe made of the plan. */

@@ -64,6 +64,8 @@ static const struct {
     [GAUGE_SURVIVES_ZONE_LOSS] =
         {"cluster_survives_zone_loss",
          "Whether every primary would be kept or replaced after the loss of any one zone."},
+    [GAUGE_PAUSED] = {"cluster_paused", "Whether shardwarden.io/manage is paused."},
+    [GAUGE_PAUSED_SINCE_SECONDS] = {"cluster_paused_since_timestamp_seconds", "When the pause began, or 0."},
 };
 
 static const double bounds[] = {0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5};
@@ -233,6 +235,12 @@ static void write_clusters(struct buf *out)
         for (const char *const *phase = status_phases; *phase; phase++)
             write_cluster_sample(out, "cluster_phase", cluster, (struct pair){"phase", *phase},
                                  text_equal(cluster->gauges.phase, *phase));
+    write_heading(out, "cluster_failovers_total", "counter", "Changes of primary, whoever made them.");
+    for (const struct cluster *cluster = clusters; cluster; cluster = cluster->next)
+        for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+            write_cluster_sample(out, "cluster_failovers_total", cluster,
+                                 (struct pair){"cause", causes[cause].name},
+                                 cluster->gauges.failovers[cause]);
     for (enum gauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
         const char *name = cluster_gauges[gauge].name;
         write_heading(out, name, "gauge", cluster_gauges[gauge].help);

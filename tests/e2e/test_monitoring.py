@@ -56,7 +56,16 @@ def test_the_dashboard_and_the_alerts_tell_of_an_outage(namespace, shardwarden, 
                 assert "cache: Down" in runbook("Alerts", namespace).run_rest()
 
         cluster.wait_healthy()
+        assert prometheus.query(panels["Changes of primary"]) == []
+        cluster.evict(primary.name)
+        cluster.wait_healthy()
         cluster.assert_no_key_lost()
+
+        cluster.annotate(manage="paused")
+        wait_shown(Paused=1)
+        assert 0 < shown("Time paused") < 600
+        changes = wait_until(lambda: prometheus.query(panels["Changes of primary"]), "the handover shows")
+        assert "eviction" in [labels["cause"] for labels, _ in changes]
         for title, query in panels.items():
             wait_until(lambda query=query: prometheus.query(query), f"the panel {title} shows something")
         rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]
@@ -67,21 +76,32 @@ def test_the_dashboard_and_the_alerts_tell_of_an_outage(namespace, shardwarden, 
 
 
 @pytest.mark.variation
-def test_a_stalled_move_and_its_hold_outlast_a_change_of_leader(namespace, new_installation):
+def test_a_hold_a_pause_and_the_failovers_outlast_a_change_of_leader(namespace, new_installation):
     warden = new_installation(namespace)
     cluster = eventually(lambda: namespace.install(shards=2, extraConfig=QUICK_SYNC, **warden.as_owner()))
     staying = [member.name for member in cluster.wait_healthy().members if member.name in ("cache-0", "cache-1")]
     cluster.write_keys(5000, size=1000)
+    cluster.kill(next(primary.name for primary in cluster.topology().primaries if primary.name in staying))
+    wait_until(lambda: gauge(warden, cluster, "failovers_total"), "the failover is counted")
+    cluster.wait_healthy()
     cluster.configure("maxmemory", "1mb", staying)
     cluster.scale(1)
     wait_until(lambda: gauge(warden, cluster, "oldest_hold_seconds") >= 20, "the scale-in is held for a while")
     assert (gauge(warden, cluster, "slots_to_move"), gauge(warden, cluster, "phase", phase="Scaling")) == (8192, 1)
 
+    cluster.annotate(manage="paused")
+    paused = wait_until(lambda: gauge(warden, cluster, "paused_since_timestamp_seconds"), "it is paused")
+    failovers = gauge(warden, cluster, "failovers_total")
+
     warden.kill_leader()
     assert wait_until(lambda: gauge(warden, cluster, "oldest_hold_seconds"), "the next leader reports") >= 20
+    assert gauge(warden, cluster, "paused_since_timestamp_seconds") == paused
+    assert gauge(warden, cluster, "failovers_total") == failovers
 
+    eventually(lambda: cluster.annotate(manage=None))  # the API server may still call the pod that was killed
     cluster.configure("maxmemory", "0", staying)
     cluster.wait_healthy()
     wait_until(lambda: gauge(warden, cluster, "healthy"), "the metrics follow")
     assert gauge(warden, cluster, "slots_to_move") == gauge(warden, cluster, "oldest_hold_seconds") == 0
+    assert gauge(warden, cluster, "paused") == 0
     cluster.assert_no_key_lost()

@@ -16,22 +16,26 @@ tests:
       - {series: 'shardwarden_cluster_oldest_hold_seconds{cluster="cache"}', values: 0+60x25 0+60x25 0x10}
       - {series: 'shardwarden_cluster_survives_node_loss{cluster="cache"}', values: 1x60}
       - {series: 'shardwarden_cluster_survives_zone_loss{cluster="cache"}', values: 1x60}
+      - {series: 'shardwarden_cluster_paused_since_timestamp_seconds{cluster="cache"}', values: 0x5 360x50 0x5}
+      - {series: 'shardwarden_cluster_failovers_total{cluster="cache",cause="rollout"}', values: 0+1x60}
+      - {series: 'shardwarden_cluster_failovers_total{cluster="cache",cause="failover",pod="a"}', values: 7x20 stale}
+      - {series: 'shardwarden_cluster_failovers_total{cluster="cache",cause="failover",pod="b"}', values: _x22 7x38}
       - {series: 'shardwarden_cluster_healthy{cluster="no-replicas"}', values: 1x60}
       - {series: 'shardwarden_cluster_shards_without_synced_replica{cluster="no-replicas"}', values: 3x60}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 60m, exp_samples: []}
 
-  - name: Down fires after 15 s, and goes on through a change of leader
+  - name: Down fires after 20 s, and goes on through a change of leader
     interval: 10s
     input_series:
       - *leader
       - {series: 'shardwarden_cluster_phase{namespace="shop",cluster="cache",phase="Down",pod="a"}', values: 0x5 1x5 stale}
       - {series: 'shardwarden_cluster_phase{namespace="shop",cluster="cache",phase="Down",pod="b"}', values: _x15 1x5 0x9}
-      - {series: 'shardwarden_cluster_phase{cluster="failed-over",phase="Down"}', values: 0x5 1 0x20}
+      - {series: 'shardwarden_cluster_phase{cluster="failed-over",phase="Down"}', values: 0x5 1 1 0x20}
       - {series: 'shardwarden_cluster_phase{cluster="deleted",phase="Down"}', values: 0x5 1 stale}
     alert_rule_test:
-      - {eval_time: 70s, alertname: ValkeyClusterDown}
-      - eval_time: 75s
+      - {eval_time: 75s, alertname: ValkeyClusterDown}
+      - eval_time: 80s
         alertname: ValkeyClusterDown
         exp_alerts: &down
           - exp_labels: {severity: critical, namespace: shop, cluster: cache}
@@ -53,6 +57,19 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: '{alertname="ValkeyClusterUnhealthy",severity="critical",cluster="cache"}', value: 1}
+
+  - name: a failover that the next leader is the first to count
+    interval: 30s
+    input_series:
+      - *leader
+      - {series: 'shardwarden_cluster_failovers_total{cluster="cache",cause="election",pod="a"}', values: 0x10 stale}
+      - {series: 'shardwarden_cluster_failovers_total{cluster="cache",cause="election",pod="b"}', values: _x13 1x50}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{alertname="ValkeyClusterFailedOver",severity="info",cluster="cache"}', value: 1}
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
 
   - name: nothing is scraped
     interval: 1m
@@ -78,6 +95,8 @@ tests:
       - {series: 'shardwarden_cluster_oldest_hold_seconds{cluster="f"}', values: 0+60x70}
       - {series: 'shardwarden_cluster_survives_node_loss{cluster="g"}', values: 0x70}
       - {series: 'shardwarden_cluster_survives_zone_loss{cluster="h"}', values: 0x70}
+      - {series: 'shardwarden_cluster_paused_since_timestamp_seconds{cluster="i"}', values: 60x70}
+      - {series: 'shardwarden_cluster_paused_since_timestamp_seconds{cluster="not-paused"}', values: 0x70}
     promql_expr_test:
       - expr: *firing
         eval_time: 65m
@@ -93,3 +112,4 @@ tests:
           - {labels: '{alertname="ValkeyClusterHoldStuck",severity="warning",cluster="f"}', value: 1}
           - {labels: '{alertname="ValkeyClusterCannotLoseNode",severity="warning",cluster="g"}', value: 1}
           - {labels: '{alertname="ValkeyClusterCannotLoseZone",severity="info",cluster="h"}', value: 1}
+          - {labels: '{alertname="ValkeyClusterPaused",severity="warning",cluster="i"}', value: 1}

@@ -43,7 +43,7 @@ def test_down_fires_within_a_minute_at_the_worst():
     [group] = [group for group in GROUPS if ALERTS["ValkeyClusterDown"] in group["rules"]]
     durations = monitor["spec"]["endpoints"][0]["interval"], group["interval"], ALERTS["ValkeyClusterDown"]["for"]
     scrape, evaluation, pending = (int(duration.removesuffix("s")) for duration in durations)
-    assert scrape + evaluation + pending <= 30 and 30 + evaluation + pending < 60
+    assert scrape + evaluation + pending <= 35 and 30 + evaluation + pending < 60
 
 
 def test_alerts_and_dashboard_ask_only_for_metrics_that_exist():

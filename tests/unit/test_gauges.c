@@ -1,6 +1,7 @@
 /* The numbers that the metrics show of a cluster. */
 #include "tests/unit/support/scene.h"
 
+#include "policy/planner/changes.h"
 #include "policy/planner/record_update.h"
 #include "policy/status/gauges.h"
 #include "policy/status/status.h"
@@ -10,6 +11,19 @@ static struct gauges measure(struct scene *scene, int seconds)
     plan_for(scene, seconds);
     struct status status = status_describe(scene->arena, scene->plan);
     return gauges_measure(scene->plan, &status);
+}
+
+/* Through its text, as the next leader gets it. */
+static void save_with_status(struct scene *scene)
+{
+    struct record *record = record_update(scene->arena, scene->plan);
+    record->status = status_describe(scene->arena, scene->plan);
+    changes_record(scene->arena, scene->plan, record);
+    struct buf *text = buf_new(scene->arena, RECORD_MAX_BYTES);
+    record->owner = (struct record_owner){"", "", ""};
+    record_encode(text, record);
+    ((struct cluster_objects *)scene->snapshot->objects)->record =
+        record_parse(scene->arena, span_of(buf_text(text)));
 }
 
 static void assert_shards(struct gauges gauges, const char *phase, int without_primary, int without_replica)
@@ -79,14 +93,28 @@ static void a_hold_takes_its_age_from_the_record(void **state)
     ask_to_leave(scene, scene->primary, LEAVE_EVICTION);
     assert_int_equal(measure(scene, 1).values[GAUGE_HOLDS], 1);
 
-    struct record *record = record_update(scene->arena, scene->plan);
-    record->status = status_describe(scene->arena, scene->plan);
-    ((struct cluster_objects *)scene->snapshot->objects)->record = record;
+    save_with_status(scene);
     scene->snapshot->wall_ms += 30000;
     assert_in_range(measure(scene, 1).values[GAUGE_OLDEST_HOLD_SECONDS], 30, 32);
 
     scene->snapshot->wall_ms += LEAVE_REQUEST_LIFETIME_MS;
     assert_int_equal(measure(scene, 1).values[GAUGE_OLDEST_HOLD_SECONDS], 0);
+}
+
+static void failovers_count_once_recorded_and_outlast_the_history(void **state)
+{
+    struct scene *scene = new_scene(*state);
+    struct record_change changes[] = {{1, "primary", 0, "a", "b", "election", ""},
+                                      {1, "primary", 1, "c", "d", "rollout", ""}};
+    for (int i = 0; i < MOST_CHANGES; i++) {
+        assert_int_equal(measure(scene, 1).failovers[CAUSE_ELECTION], i);
+        scene->plan->changes = changes;
+        scene->plan->change_count = i < 3 ? 2 : 1;
+        save_with_status(scene);
+    }
+    struct gauges gauges = measure(scene, 1);
+    assert_int_equal(gauges.failovers[CAUSE_ROLLOUT], 3);
+    assert_int_equal(gauges.failovers[CAUSE_FAILOVER], 0);
 }
 
 int main(void)
@@ -98,6 +126,7 @@ int main(void)
         ARENA_TEST(a_shard_that_has_yet_to_get_slots_lacks_nothing),
         ARENA_TEST(lag_is_that_of_the_worst_replica),
         ARENA_TEST(a_hold_takes_its_age_from_the_record),
+        ARENA_TEST(failovers_count_once_recorded_and_outlast_the_history),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

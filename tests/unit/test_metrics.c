@@ -30,14 +30,15 @@ static void a_histogram_is_cumulative(void **state)
 
 static void a_name_stays_text_and_a_cluster_can_go(void **state)
 {
-    metrics_set_cluster("shop", "a\"\\\n\xff", &(struct gauges){"Down", {[GAUGE_HOLDS] = 2}});
-    metrics_set_cluster("shop", "b", &(struct gauges){"Healthy", {[GAUGE_HEALTHY] = 1}});
+    metrics_set_cluster("shop", "a\"\\\n\xff", &(struct gauges){"Down", {[GAUGE_HOLDS] = 2}, {0}});
+    metrics_set_cluster("shop", "b", &(struct gauges){"Healthy", {[GAUGE_HEALTHY] = 1}, {0}});
     assert_contains(scrape(*state), "holds{namespace=\"shop\",cluster=\"a\\\"\\\\\\\\x0a\\\\xff\"} 2\n");
     metrics_set_cluster("shop", "a\"\\\n\xff", NULL);
     assert_null(strstr(scrape(*state), "cluster=\"a"));
     assert_contains(scrape(*state), "healthy{namespace=\"shop\",cluster=\"b\"} 1\n");
     assert_contains(scrape(*state), "phase{namespace=\"shop\",cluster=\"b\",phase=\"Healthy\"} 1\n");
     assert_contains(scrape(*state), "phase{namespace=\"shop\",cluster=\"b\",phase=\"Down\"} 0\n");
+    assert_contains(scrape(*state), "failovers_total{namespace=\"shop\",cluster=\"b\",cause=\"manual\"} 0\n");
 }
 
 static void the_manual_lists_every_metric(void **state)

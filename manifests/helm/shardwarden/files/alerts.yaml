@@ -6,7 +6,8 @@ groups:
     rules:
       - alert: ValkeyClusterDown
         expr: max by (namespace, cluster) (shardwarden_cluster_phase{phase="Down"}) == 1
-        for: 15s
+        # Longer than Valkey's own failover after a power cut, at its default node timeout.
+        for: 20s
         # Here last_over_time would page for a cluster that was Down for the last second before its deletion.
         keep_firing_for: 45s
         labels: {severity: critical}
@@ -78,6 +79,23 @@ groups:
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has held a drain, rollout or scale-in for 30 minutes."
           runbook_url: docs/runbook.md#valkeyclusterholdstuck
+      - alert: ValkeyClusterPaused
+        expr: >-
+          time() - (max by (namespace, cluster)
+          (last_over_time(shardwarden_cluster_paused_since_timestamp_seconds[2m])) > 0) > 60 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has been paused for over an hour, so nothing heals it."
+          runbook_url: docs/runbook.md#valkeyclusterpaused
+      - alert: ValkeyClusterFailedOver
+        # Joined over the pods first: a power cut may take the leader too, and the next one's series starts above 0.
+        expr: >-
+          increase(max by (namespace, cluster, cause)
+          (shardwarden_cluster_failovers_total{cause=~"failover|takeover|election|save-failure"})[15m:30s]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.cluster }} has replaced a primary that failed ({{ $labels.cause }})."
+          runbook_url: docs/runbook.md#valkeyclusterfailedover
       - alert: ValkeyClusterCannotLoseNode
         expr: max by (namespace, cluster) (last_over_time(shardwarden_cluster_survives_node_loss[2m])) == 0
         for: 30m
