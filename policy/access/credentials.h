@@ -6,6 +6,8 @@
 #include "policy/access/fault.h"
 #include "policy/model/pod.h"
 
+#define PREVIOUS_PASSWORD_KEY "previous-password"
+
 struct secret {
     struct pairs data; /* decoded */
     const char *error; /* why it could not be read, or NULL */
@@ -23,11 +25,20 @@ struct credential_search {
     void *context;
 };
 
+enum {
+    MAX_PREVIOUS_PASSWORDS = 8
+};
+
 struct password {
     /* A value that ends in a newline is the password without it when a script reads it into valkey.conf, and
      * with it when it is passed as an argument. */
     const char *likely, *other; /* `other` is NULL unless they differ */
     const char *source;         /* for messages, such as "key password of Secret cache" */
+
+    /* A pod keeps the password that it started with, so a Secret may list earlier ones under keys that start
+     * with PREVIOUS_PASSWORD_KEY. Set also where no password is found. */
+    const char *previous[MAX_PREVIOUS_PASSWORDS];
+    size_t previous_count;
 };
 
 /* False is a fault only once the server asks for a password, or if the settings name a Secret or a user. */

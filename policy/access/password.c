@@ -15,21 +15,62 @@ static const char *const USUAL_VARIABLES[] = {"VALKEY_PASSWORD",     "REDIS_PASS
                                               "REDIS_PASSWORD_FILE", "VALKEYCLI_AUTH", "REDISCLI_AUTH"};
 static const char *const OTHER_PASSWORDS[] = {"TLS", "KEY", "SENTINEL", "ALLOW_EMPTY"};
 
-static bool take(const struct hunt *hunt, const char *value, const char *source)
+static const char *without_newline(const struct hunt *hunt, const char *value)
 {
     size_t length = strlen(value);
     while (length && (value[length - 1] == '\n' || value[length - 1] == '\r'))
         length--;
-    if (length == 0)
+    return arena_strndup(hunt->search->arena, value, length);
+}
+
+static bool take(const struct hunt *hunt, const char *value, const char *source)
+{
+    const char *likely = without_newline(hunt, value);
+    if (!*likely)
         return false;
-    *hunt->password = (struct password){.likely = arena_strndup(hunt->search->arena, value, length),
-                                        .other = value[length] ? value : NULL,
-                                        .source = source};
+    hunt->password->likely = likely;
+    hunt->password->other = text_equal(likely, value) ? NULL : value;
+    hunt->password->source = source;
     return true;
+}
+
+static void add_previous(struct password *password, const char *value)
+{
+    for (size_t i = 0; i < password->previous_count; i++)
+        if (text_equal(password->previous[i], value))
+            return;
+    if (*value && password->previous_count < MAX_PREVIOUS_PASSWORDS)
+        password->previous[password->previous_count++] = value;
+}
+
+static void note_previous(const struct hunt *hunt, const char *key, const char *value)
+{
+    if (!text_starts_with(key, PREVIOUS_PASSWORD_KEY))
+        return;
+    add_previous(hunt->password, without_newline(hunt, value));
+    add_previous(hunt->password, value);
+}
+
+/* The pod need not mount these keys: it was made before they were added. */
+static void note_previous_in_secret(const struct hunt *hunt, const char *name)
+{
+    const struct secret *secret = credentials_read(hunt->search, name, &(struct fault){0});
+    for (size_t i = 0; secret && i < secret->data.count; i++)
+        note_previous(hunt, secret->data.items[i].key, secret->data.items[i].value);
+}
+
+static void note_previous_in_files(const struct hunt *hunt)
+{
+    struct secret_file *files;
+    size_t count = credentials_files(hunt->search, hunt->search->container, NULL, &files, &(struct fault){0});
+    for (size_t i = 0; i < count; i++)
+        note_previous(hunt, files[i].key, files[i].content);
 }
 
 static bool take_key(const struct hunt *hunt, const char *secret, const char *key, const char *value)
 {
+    if (value)
+        note_previous_in_secret(hunt, secret);
     return value && take(hunt, value, arena_printf(hunt->search->arena, "key %s of Secret %s", key, secret));
 }
 
@@ -158,6 +199,7 @@ bool password_find(const struct credential_search *search, struct password *pass
     const char *user = search->settings->auth_user;
     *password = (struct password){0};
     *fault = (struct fault){0};
+    note_previous_in_files(&hunt);
     if (*search->settings->auth_secret)
         return from_setting(&hunt);
     if ((*user && from_user_file(&hunt, user)) || from_flag(&hunt) || from_usual_variables(&hunt) ||

@@ -20,7 +20,7 @@ enum link_state {
 
 enum {
     LINK_PATIENCE_MS = 250,
-    LINK_MAX_PASSWORDS = 3,
+    LINK_MAX_PASSWORDS = 3 + MAX_PREVIOUS_PASSWORDS,
     ID_SIZE = 41
 };
 

@@ -87,14 +87,19 @@ void login_on_reply(struct link *link, struct arena *arena, const struct reply *
         if (!link->run_id[0])
             memory_replace_text(&link->password, NULL);
         logged_in(link);
+    } else if (!link->target.suspect_secrets) { /* the Secret may have changed since it was cached */
+        link->target.suspect_secrets = true;
+        link_give_up(link, &(struct fault){"", "logging in"});
     } else {
         const char *user = link->target.settings.auth_user;
         struct fault fault;
-        fault_set(
-            arena, &fault, FAULT_WRONG_PASSWORD,
-            "wrong password: it refuses %s for user %s; correct that, or set shardwarden.io/auth-secret "
-            "and shardwarden.io/auth-user",
-            link->keys.source, *user ? user : "default");
+        fault_set(arena, &fault, FAULT_WRONG_PASSWORD,
+                  "wrong password: it refuses %s for user %s; if that has changed since the pod started, add "
+                  "the old one to the "
+                  "Secret under key " PREVIOUS_PASSWORD_KEY
+                  "; otherwise correct it, or set shardwarden.io/auth-secret "
+                  "and shardwarden.io/auth-user",
+                  link->keys.source, *user ? user : "default");
         link_give_up(link, &fault);
     }
 }
@@ -108,15 +113,19 @@ static void add_password(struct link_keys *keys, const char *password)
         keys->passwords[keys->count++] = arena_strdup(&keys->arena, password);
 }
 
-/* A pod that has not restarted since a rotation still has the password that it last accepted. */
+/* A pod that has not restarted since a rotation still has the password that it last accepted, or, if we have
+ * restarted since, one of those that its Secret lists as previous. */
 static void take_keys(struct link *link, const struct login_check *answer)
 {
     struct link_keys *keys = &link->keys;
     link_drop_keys(link);
     add_password(keys, answer->password.likely);
     add_password(keys, answer->password.other);
-    if (answer->kind == LOGIN_CHECK_LOGIN)
+    if (answer->kind == LOGIN_CHECK_LOGIN) {
         add_password(keys, link->password);
+        for (size_t i = 0; i < answer->password.previous_count; i++)
+            add_password(keys, answer->password.previous[i]);
+    }
     keys->source = arena_strdup(&keys->arena, answer->password.likely ? answer->password.source
                                                                       : "the password that it had before");
     if (!answer->password.likely)

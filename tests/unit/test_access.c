@@ -37,6 +37,9 @@ static struct pod *make_pod(struct arena *arena, const char *setting, const char
 static const struct secret *read_secret(void *context, const char *name)
 {
     static struct pair auth[] = {{"password", "plain"}, {"file", "from-file\n"}, {"REDIS_PASSWORD", "whole"}};
+    static struct pair rotated[] = {{"password", "new"}, {"previous-password", "old\n"}, {"removed", ""}};
+    static struct pair ledger[] = {
+        {"previous-password-0", "new"}, {"previous-password-1", "older"}, {"other", "no"}};
     static struct pair users[] = {{"default-password", "of-default"}, {"warden", "of-warden"}};
     static struct pair tls[] = {
         {"ca.crt", CERTIFICATE("ca")}, {"tls.crt", CERTIFICATE("tls")}, {"tls.key", KEY("tls")}};
@@ -48,9 +51,10 @@ static const struct secret *read_secret(void *context, const char *name)
     static const struct {
         const char *name;
         struct secret secret;
-    } secrets[] = {{"auth", {.data = {auth, 3}}}, {"users", {.data = {users, 2}}},
-                   {"tls", {.data = {tls, 3}}},   {"bundle", {.data = {tls, 1}}},
-                   {"odd", {.data = {odd, 5}}},   {"locked", {.error = "forbidden"}}};
+    } secrets[] = {{"auth", {.data = {auth, 3}}},       {"users", {.data = {users, 2}}},
+                   {"tls", {.data = {tls, 3}}},         {"bundle", {.data = {tls, 1}}},
+                   {"odd", {.data = {odd, 5}}},         {"locked", {.error = "forbidden"}},
+                   {"rotated", {.data = {rotated, 3}}}, {"ledger", {.data = {ledger, 3}}}};
     (void)context;
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
         if (text_equal(secrets[i].name, name))
@@ -151,6 +155,26 @@ static void the_password_is_found_where_charts_keep_it(void **state)
     }
 }
 
+static void previous_passwords_are_found_beside_the_password_and_in_mounts(void **state)
+{
+    static const struct example examples[] = {
+        {"", ONE("'env':[" FROM("VALKEY_PASSWORD", "auth", "password") "]"), ""},
+        {"", ONE("'env':[" FROM("VALKEY_PASSWORD", "rotated", "password") "]"), "old,old\n"},
+        {"", ONE("'env':[" FROM("VALKEY_PASSWORD", "rotated", "removed") "]"), "old,old\n"},
+        {"", MOUNTING("ledger", ",'env':[" FROM("VALKEY_PASSWORD", "locked", "password") "]"), "new,older"},
+        {"", ONE("'env':[" FROM("UNRELATED", "rotated", "password") "]"), ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(examples); i++) {
+        struct credential_search search = search_of(*state, &examples[i]);
+        struct password password;
+        (void)password_find(&search, &password, &(struct fault){0});
+        const char *found = "";
+        for (size_t j = 0; j < password.previous_count; j++)
+            found = arena_join(*state, found, ",", password.previous[j]);
+        assert_string_equal(found, examples[i].expected);
+    }
+}
+
 static const char *label(const char *pem)
 {
     return pem ? strrchr(pem, '-') + 1 : "";
@@ -243,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(the_server_is_found_among_sidecars),
         ARENA_TEST(the_password_is_found_where_charts_keep_it),
+        ARENA_TEST(previous_passwords_are_found_beside_the_password_and_in_mounts),
         ARENA_TEST(tls_is_found_and_never_given_up),
         ARENA_TEST(an_address_is_trusted_only_while_its_pod_provably_has_it),
     };

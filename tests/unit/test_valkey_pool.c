@@ -26,7 +26,7 @@ static struct world {
     struct settings settings[PODS];
     struct report reports[PODS];
 
-    _Atomic(const char *) secret;
+    _Atomic(const char *) secret, previous;
     atomic_bool api_hangs, pod_replaced;
     atomic_int api_calls, heartbeat;
 } * world;
@@ -50,6 +50,9 @@ static void read_secret(const void *context, struct arena *arena, const char *na
     (void)context, (void)namespace, (void)name;
     world->api_calls++;
     *ARENA_PUSH(arena, secret->data.items, secret->data.count) = (struct pair){"password", world->secret};
+    if (world->previous)
+        *ARENA_PUSH(arena, secret->data.items, secret->data.count) =
+            (struct pair){"previous-password", world->previous};
 }
 
 static int64_t heartbeat(const void *context, const char *node)
@@ -274,6 +277,17 @@ static void a_rotated_password_is_picked_up(void **state)
     assert_int_equal(world->peers[1].connections, 2);
 }
 
+static void a_previous_password_is_tried_at_first_sight(void **state)
+{
+    (void)state;
+    world->secret = world->peers[0].password = "hunter2-second";
+    OBSERVE_UNTIL(FIRST.reach == REACH_UP && text_equal(SECOND.problem, FAULT_WRONG_PASSWORD));
+    assert_contains(SECOND.reason, "previous-password");
+    world->previous = PASSWORD;
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(pool_login(world->pool, "pod-1").password.at, PASSWORD);
+}
+
 static void a_server_without_a_password_needs_none(void **state)
 {
     (void)state;
@@ -431,6 +445,7 @@ int main(void)
         POOL_TEST(after_silence_a_login_waits_for_the_nodes_heartbeat),
         POOL_TEST(a_stale_cache_gets_no_password_sent),
         POOL_TEST(a_rotated_password_is_picked_up),
+        POOL_TEST(a_previous_password_is_tried_at_first_sight),
         POOL_TEST(a_server_without_a_password_needs_none),
         POOL_TEST(garbage_is_refused_and_gets_no_password),
         POOL_TEST(an_endless_answer_to_a_probe_is_cut_off),
