@@ -61,7 +61,7 @@ enum reach {
 };
 
 enum primary_auth {
-    PRIMARY_AUTH_UNKNOWN, /* CONFIG is not available, or it is set and we have no password to compare */
+    PRIMARY_AUTH_UNKNOWN, /* CONFIG is not available */
     PRIMARY_AUTH_UNSET,
     PRIMARY_AUTH_OURS, /* the password that we log in with, or none like ours */
     PRIMARY_AUTH_OTHER,

@@ -113,7 +113,7 @@ static enum primary_auth primary_auth_of(const char *user, const char *password,
         return PRIMARY_AUTH_OTHER_USER;
     if (password && text_equal(password, ours.password))
         return PRIMARY_AUTH_OURS;
-    if (!password || !*ours.password)
+    if (!password)
         return PRIMARY_AUTH_UNKNOWN;
     return *password ? PRIMARY_AUTH_OTHER : PRIMARY_AUTH_UNSET;
 }

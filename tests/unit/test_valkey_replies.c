@@ -338,6 +338,9 @@ static void a_primary_user_is_ours_or_another(void **state)
     assert_int_equal(
         probe_with(*state, "*4\r\n+masteruser\r\n+default\r\n+masterauth\r\n+\r\n", "").primary_auth,
         PRIMARY_AUTH_OURS);
+    /* Left from a password that has been removed, it is refused by a primary that has none. */
+    assert_int_equal(probe_with(*state, "*2\r\n+masterauth\r\n+stale\r\n", "").primary_auth,
+                     PRIMARY_AUTH_OTHER);
 }
 
 int main(void)

@@ -52,15 +52,17 @@ static bool lacks_tls_replication(struct plan *plan, struct action *action)
     return is_needed && !report->tls_replication;
 }
 
+/* The default user's password is not copied where we know it: the other's may be one that it only borrowed.
+ */
 static bool lacks_login(struct plan *plan, struct action *action)
 {
     const struct report *own = action->node->report;
+    bool lacks_password = !own->has_primary_password && !own->default_user;
     EACH_NODE (node, plan->topology) {
         const struct report *theirs = node->report;
         if (topology_is_in(plan->topology, IN_REPLICATION) && node->up && theirs->has_primary_password &&
-            text_is_empty(own->primary_user) &&
-            (!own->has_primary_password || !text_is_empty(theirs->primary_user)) && !own->link_up &&
-            (!action->other || !text_is_empty(theirs->primary_user)))
+            text_is_empty(own->primary_user) && (lacks_password || !text_is_empty(theirs->primary_user)) &&
+            !own->link_up && (!action->other || !text_is_empty(theirs->primary_user)))
             action->other = node;
     }
     return action->other != NULL;
