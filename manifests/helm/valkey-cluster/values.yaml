@@ -17,6 +17,11 @@ auth:
   # Either a password, which the chart puts in a Secret, or the name of a Secret with the key `password`.
   password: ""
   existingSecret: ""
+  # `helm upgrade` sees a new `password` by itself, and rolls the pods. Where it cannot (with existingSecret, or with
+  # tools that only render the chart), change `revision` with it, and keep the old password until the rollout has
+  # ended: here, or under the key `previous-password` of existingSecret.
+  revision: ""
+  previousPassword: ""
 
 persistence:
   enabled: true
@@ -35,6 +40,37 @@ nodeTimeoutMs:
 
 # Lines added to the end of valkey.conf.
 extraConfig: ""
+
+# Containers beside the server, such as an exporter. Their ports are let through the NetworkPolicy, and the named ones
+# join the Service. Each gets the server's securityContext, under its own. They can mount the volume `data`.
+sidecars: []
+# More volumes for the pod, and more mounts for the server's container.
+extraVolumes: []
+extraVolumeMounts: []
+
+backup:
+  # A CronJob that takes each shard's RDB file from a replica, and keeps them as a set on the claim <release>-backup.
+  enabled: false
+  schedule: "0 3 * * *"
+  timeZone: Etc/UTC
+  # How many sets stay. The claim needs room for one more.
+  keep: 7
+  # How often a failed run is tried again, and the time for all tries together.
+  retries: 4
+  timeoutSeconds: 3600
+  # The claim outlives the release. With existingClaim the chart makes none.
+  size: 10Gi
+  storageClass: ""
+  existingClaim: ""
+  # For the pods that back up and restore.
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+
+restore:
+  # Starts a new release from this set, such as cache-20260131T030000Z, or `latest`. It has no effect afterwards.
+  set: ""
+  # Where the set is. Left empty, it is this release's backup claim.
+  claim: ""
 
 # Parallel or OrderedReady.
 podManagementPolicy: Parallel
@@ -59,6 +95,8 @@ networkPolicy:
   enabled: true
   # Who may reach the client port, as NetworkPolicy peers, besides the pods themselves and shardwarden. Empty: all.
   clients: []
+  # Who may reach the sidecars' ports, such as Prometheus. Empty: the same as `clients`.
+  sidecarClients: []
   shardwardenNamespace: shardwarden
 
 # The user and the group of the server and its files. Set it to null on OpenShift, which assigns them.

@@ -5,6 +5,8 @@ set -eu
 server=$(command -v valkey-server || command -v redis-server)
 cli=$(command -v valkey-cli || command -v redis-cli)
 [ -z "${VALKEY_PASSWORD:-}" ] || export REDISCLI_AUTH="$VALKEY_PASSWORD"
+# shellcheck source=shared/client.sh # restarts no pod
+. /etc/valkey/client.sh # restarts no pod
 
 # By host name, since a replica may have a new IP by now.
 former_replicas() {
@@ -19,6 +21,7 @@ has_snapshot() { [ -f dump.rdb ] && ! grep -qx 'save ""' /etc/valkey/valkey.conf
 may_start() {
     at_risk=no
     for host in $(former_replicas); do
+        log_in "$host" # restarts no pod
         case $(timeout 2 "$cli" -h "$host" info persistence replication keyspace 2>/dev/null) in
         *loading:1*) at_risk=yes ;;
         *role:master*keys=*) return 0 ;;

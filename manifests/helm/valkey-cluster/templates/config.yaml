@@ -4,12 +4,6 @@ metadata:
   {{- include "valkey.metadata" . | nindent 2 }}
 data:
   {{- include "valkey.files" . | nindent 2 }}
-{{- if and .Values.auth.password (not .Values.auth.existingSecret) }}
----
-apiVersion: v1
-kind: Secret
-metadata:
-  {{- include "valkey.metadata" . | nindent 2 }}
-data:
-  password: {{ .Values.auth.password | b64enc }}
-{{- end }}
+  {{- if include "valkey.isCluster" . }}
+  {{- (.Files.Glob "files/shared/client.sh").AsConfig | nindent 2 }}
+  {{- end }}

@@ -24,5 +24,20 @@ spec:
             matchLabels:
               app.kubernetes.io/name: shardwarden
         {{- toYaml . | nindent 8 }}
+        {{- if (include "valkey.backup" $ | fromJson).enabled }}
+        - podSelector:
+            matchLabels:
+              {{- include "valkey.jobLabels" (list $ "backup") | nindent 14 }}
+        {{- end }}
       {{- end }}
+    {{- with include "valkey.sidecarPorts" . | fromJsonArray }}
+    - ports:
+        {{- range . }}
+        - {{ omit . "name" | toJson }}
+        {{- end }}
+      {{- with $.Values.networkPolicy.sidecarClients | default $.Values.networkPolicy.clients }}
+      from:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
 {{- end }}

@@ -9,3 +9,8 @@ spec:
     {{- include "valkey.selector" . | nindent 4 }}
   ports:
     - {name: valkey, port: 6379}
+    {{- range include "valkey.sidecarPorts" . | fromJsonArray }}
+    {{- if .name }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- end }}

@@ -3,8 +3,16 @@
 {{- if and (not $isCluster) (eq $values.readinessProbe "cluster") }}
 {{- fail "readinessProbe: cluster never passes with mode: replication; use ping, tcp or none" }}
 {{- end }}
-{{- $appendOnly := ternary $values.appendOnly $values.persistence.enabled (kindIs "bool" $values.appendOnly) }}
-{{- $annotations := dict "checksum/config" (include "valkey.files" . | sha256sum) }}
+{{- $annotations := dict "checksum/config" (include "valkey.checksum" .) }}
+{{- $passwordRevision := (include "valkey.auth" . | fromJson).podRevision }}
+{{- with $passwordRevision }}
+{{- $_ := set $annotations "valkey-cluster/password-revision" . }}
+{{- end }}
+{{- if $values.sidecars }}
+{{- $_ := set $annotations "shardwarden.io/container" "valkey" }}
+{{- $_ := set $annotations "kubectl.kubernetes.io/default-container" "valkey" }}
+{{- end }}
+{{- $restores := (include "valkey.restore" . | fromJson).set }}
 {{- if $values.shardwarden }}
 {{- $_ := set $annotations "shardwarden.io/cluster" .Release.Name }}
 {{- if $isCluster }}
@@ -22,7 +30,7 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  replicas: {{ mul (empty $isCluster | ternary 1 $values.shards) (add1 $values.replicasPerShard) }}
+  replicas: {{ include "valkey.pods" . }}
   serviceName: {{ .Release.Name }}
   podManagementPolicy: {{ $values.podManagementPolicy }}
   selector:
@@ -38,26 +46,20 @@ spec:
       annotations:
         {{- mergeOverwrite $annotations $values.podAnnotations | toYaml | nindent 8 }}
     spec:
-      automountServiceAccountToken: false
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        {{- with $values.userId }}
-        runAsUser: {{ int64 . }}
-        runAsGroup: {{ int64 . }}
-        fsGroup: {{ int64 . }}
-        {{- end }}
-        seccompProfile: {type: RuntimeDefault}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- include "valkey.podSpec" . | nindent 6 }}
+      {{- range $key := list "affinity" "topologySpreadConstraints" }}
       {{- with get $values $key }}
       {{ $key }}:
         {{- toYaml . | nindent 8 }}
       {{- end }}
       {{- end }}
+      {{- if $restores }}
+      initContainers:
+        {{- include "valkey.restoreContainer" . | nindent 8 }}
+      {{- end }}
       containers:
         - name: valkey
-          image: "{{ $values.image.repository }}:{{ $values.image.tag }}"
-          imagePullPolicy: {{ $values.image.pullPolicy }}
+          {{- include "valkey.image" . | nindent 10 }}
           command: [sh, /etc/valkey/start.sh]
           workingDir: /data
           env:
@@ -68,14 +70,8 @@ spec:
             - name: POD_DOMAIN
               value: {{ .Release.Name }}.{{ .Release.Namespace }}.svc
             - name: APPEND_ONLY
-              value: {{ ternary "yes" "no" $appendOnly | quote }}
-            {{- if or $values.auth.password $values.auth.existingSecret }}
-            - name: VALKEY_PASSWORD
-              valueFrom:
-                secretKeyRef:
-                  name: {{ $values.auth.existingSecret | default .Release.Name }}
-                  key: password
-            {{- end }}
+              value: {{ include "valkey.appendOnly" . | quote }}
+            {{- include "valkey.passwordEnv" . | nindent 12 }}
           ports:
             - {name: valkey, containerPort: 6379}
             {{- if $isCluster }}
@@ -95,15 +91,29 @@ spec:
           resources:
             {{- toYaml $values.resources | nindent 12 }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+            {{- include "valkey.containerSecurity" . | nindent 12 }}
           volumeMounts:
             - {name: data, mountPath: /data}
             - {name: config, mountPath: /etc/valkey}
+            {{- if $passwordRevision }}
+            - {name: passwords, mountPath: /etc/valkey-passwords}
+            {{- end }}
+            {{- with $values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+        {{- include "valkey.sidecars" . | nindent 8 }}
       volumes:
         - name: config
           configMap: {name: {{ .Release.Name }}}
+        {{- if $passwordRevision }}
+        {{- include "valkey.passwordsVolume" . | nindent 8 }}
+        {{- end }}
+        {{- if $restores }}
+        {{- include "valkey.restoreVolumes" . | nindent 8 }}
+        {{- end }}
+        {{- with $values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
   {{- if not $values.persistence.enabled }}
         - name: data
           emptyDir: {}
