@@ -16,8 +16,8 @@ bool regrouping_finds_lowering(const struct cluster_objects *objects)
         const struct workload *workload = objects->workloads[i];
         if (workload->settings.mode != MODE_CLUSTER)
             return false;
-        was_lowered |=
-            position_is_settled(record) && record->replicas_per_shard > workload->settings.replicas_per_shard;
+        was_lowered |= record && position_is_settled(record) &&
+                       record->replicas_per_shard > workload->settings.replicas_per_shard;
         /* Should the record be lost half-way, a shard of pods that are to go would look like one to remove.
          */
         for (size_t j = 0; j < objects->pod_count; j++)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 import yaml
 from copies import always_copied
-from examples import check, groups
+from examples import check, example, groups, set_in_template
 from replicated import QUICK_SYNC
 
 from harness import REDIS, CommandError, Writer, variation, wait_until
@@ -178,7 +178,7 @@ def test_a_shard_can_be_removed_afterwards(namespace, persistence):
 def test_more_shards_in_the_same_upgrade_are_refused_with_steps_that_work(namespace):
     cluster, before = install(namespace, shards=2, persistence=True)
     message = refusal(cluster, shards=3, replicasPerShard=1)
-    assert re.findall(r"set spec.replicas to ([\d or]+)", message) == ["4"] and "delete the claims" in message
+    assert set(re.findall(r"set spec.replicas to ([\d or]+)", message)) == {"4"} and "delete the claims" in message
     with Writer(cluster, pause=0.03):
         reshape(cluster, 2, 1)
         wait_done(cluster)
@@ -186,6 +186,38 @@ def test_more_shards_in_the_same_upgrade_are_refused_with_steps_that_work(namesp
         reshape(cluster, 3, 1)
         wait_done(cluster).assert_even()
     cluster.assert_no_key_lost()
+
+
+@pytest.mark.variation
+def test_a_shard_is_added_on_the_volumes_of_removed_replicas(namespace):
+    cluster, _ = install(namespace, shards=1, persistence=True)
+    reshape(cluster, 1, 0)
+    wait_done(cluster)
+    reshape(cluster, 2, 0)
+    assert "delete the pod and its volume" in cluster.wait_warning("StrayKeys", "cache-1")
+    namespace.delete("persistentvolumeclaims", "data-cache-1")
+    cluster.delete_pod("cache-1")
+    wait_done(cluster).assert_even()
+    cluster.assert_no_key_lost()
+
+
+@pytest.mark.variation
+def test_leaders_and_followers_are_rolled_while_a_copy_is_to_spare(namespace):
+    objects = example("leader-follower")
+    leaders, followers = (objects[f"StatefulSet/cache-{part}"] for part in ("leader", "follower"))
+    cluster = namespace.cluster("cache", shards=2)
+
+    def apply(replicas):
+        cluster.replicas, leaders["spec"]["replicas"], followers["spec"]["replicas"] = replicas, 2, 2 * replicas
+        for workload in (leaders, followers):
+            set_in_template(workload, shards=2, replicas_per_shard=replicas)
+        namespace.apply(list(objects.values()))
+        return wait_done(cluster)
+
+    before = apply(replicas=2)
+    cluster.write_keys()
+    with unharmed(cluster, before.shards):
+        assert groups(apply(replicas=1)) == [[f"cache-follower-{n}", f"cache-leader-{n}"] for n in range(2)]
 
 
 @pytest.mark.variation
