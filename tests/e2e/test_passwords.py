@@ -15,7 +15,6 @@ from harness import CommandError, Connection, ValkeyError, eventually, variation
 from harness.namespace import CHART
 
 MODES = [variation("cluster"), variation("replication")]
-SECTION = "Change the password"
 
 
 def new_password():
@@ -240,7 +239,7 @@ def test_a_restarted_primary_asks_a_replica_that_has_the_old_password(rotation):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_the_runbook_spares_clients_that_have_the_new_password(rotation, runbook, namespace, mode):
-    story, section = rotation(mode, new_password(), readinessProbe="ping"), runbook(SECTION, namespace)
+    story, section = rotation(mode, new_password(), readinessProbe="ping"), runbook("Change the password", namespace)
     new = new_password()[:16]
     section.names = {"openssl rand -hex 16": f"echo {new}"}
     story.passwords.append(new)
@@ -259,7 +258,10 @@ def test_the_runbook_spares_clients_that_have_the_new_password(rotation, runbook
 def test_a_secret_of_ones_own(rotation, runbook, namespace, mode):
     """The release moves to it from a password in its values, and then the runbook changes it."""
     first, second, third = new_password(), new_password(), new_password()[:16]
-    story, section = rotation(mode, first), runbook(SECTION, namespace, {"openssl rand -hex 16": f"echo {third}"})
+    story, section = (
+        rotation(mode, first),
+        runbook("Change the password", namespace, {"openssl rand -hex 16": f"echo {third}"}),
+    )
     story.passwords += [second, third]
     namespace.apply(secret("cache-auth", {"password": second}))
     with writing_with_any_password(story.cluster):
@@ -303,6 +305,6 @@ def test_tools_that_only_render(rotation, runbook, namespace, mode):
                 pass
         assert "under key previous-password" in story.cluster.wait_note("WrongPassword")
         assert "previous-password" in story.cluster.wait_note("Held")
-        runbook(SECTION, namespace).run("read -rs", stdin=second + "\n")
+        runbook("Change the password", namespace).run("read -rs", stdin=second + "\n")
         story.finish(third)
     story.assert_nothing_lost_or_shown()
