@@ -134,18 +134,29 @@ static void find_lost_own_writes(struct plan *plan)
     }
 }
 
+/* During a pause nobody is elected, and the record follows whoever leads. */
+static const struct node *successor_without_handover(const struct plan *plan)
+{
+    const struct topology *topology = plan->topology;
+    const struct node *head = topology->shards->head;
+    if (!topology->reigning)
+        return NULL;
+    if (!head)
+        return plan->crowned;
+    return topology->settings->paused && !text_equal(head->id, topology->reigning->id) ? head : NULL;
+}
+
 void losses_find_in_replication(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
-    const struct node *successor = plan->crowned;
-    const char *amount =
-        successor && topology->reigning && !topology->shards->head ? amount_lost(plan, successor) : NULL;
+    const struct node *successor = successor_without_handover(plan);
+    const char *amount = successor ? amount_lost(plan, successor) : NULL;
     if (amount && text_equal(successor->pod->member, topology->reigning->member))
         losses_add(plan, arena_printf(plan->arena, "%s: %s came back without them, and no replica had them",
                                       amount, successor->name));
     else if (amount)
         losses_add(plan, arena_printf(plan->arena, "%s: %s serves in place of %s", amount, successor->name,
                                       topology->reigning->member));
-    if (topology->settings->manage != MANAGE_OBSERVE)
+    if (!settings_are_passive(topology->settings))
         find_lost_own_writes(plan);
 }

@@ -22,6 +22,11 @@ def primary_names(topology):
     return {primary.name for primary in topology.primaries}
 
 
+def assert_elected(cluster, names):
+    assert {change["to"] for change in cluster.changes("primary") if change["cause"] == "election"} == names
+    assert {event["message"].split()[0] for event in cluster.namespace.events("PrimaryChanged")} >= names
+
+
 def cut_power(clusters, *nodes):
     """The clusters serve while the nodes are off, and spread their primaries again afterwards."""
     before = {cluster: cluster.wait_healthy() for cluster in clusters}
@@ -34,6 +39,8 @@ def cut_power(clusters, *nodes):
             cluster.assert_no_key_lost(without=gone)
             cluster.write_keys(prefix="meanwhile", without=gone)
             meanwhile[cluster] = cluster.topology(without=gone)
+            promoted = primary_names(meanwhile[cluster]) - primary_names(before[cluster])
+            eventually(lambda cluster=cluster, promoted=promoted: assert_elected(cluster, promoted))
     for cluster in clusters:
 
         def spread(cluster=cluster):

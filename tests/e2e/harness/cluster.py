@@ -43,6 +43,10 @@ class Cluster:
     def status(self):
         return self.record()["status"]
 
+    def changes(self, kind):
+        """The entries of one kind in the record's history."""
+        return [change for change in self.record().get("history", []) if change["kind"] == kind]
+
     def notes(self, note_id):
         """The messages of the status's notes with this id."""
         return [note["message"] for note in self.status()["notes"] if note["id"] == note_id]
