@@ -121,7 +121,9 @@ struct promotion_progress promotion_follow(struct arena *arena, const struct rec
             PROMOTION_FAILED,
             arena_printf(arena, "shardwarden.io/manage has become %s meanwhile", record->manage)};
     if (!tenure || tenure->asked_ms < asked_ms)
-        return (struct promotion_progress){PROMOTION_ASKED, obstacle_in(arena, &record->status, pod)};
+        return (struct promotion_progress){PROMOTION_ASKED, text_equal(plan->primary, pod->meta.name)
+                                                                ? "that is not on record yet"
+                                                                : obstacle_in(arena, &record->status, pod)};
     if (!text_equal(tenure->member, pod->member))
         return (struct promotion_progress){
             PROMOTION_FAILED, arena_printf(arena, "%s has become %s meanwhile", tenure->member, plan->role)};

@@ -114,17 +114,21 @@ int main(int argc, char **argv)
     at_random.play = model->at_random;
     int64_t first, count;
     bool has_first = argc > 2 && span_to_int(span_of(argv[2]), 0, INT32_MAX, &first);
-    bool has_count = has_first && argc == 4 && span_to_int(span_of(argv[3]), 1, INT32_MAX, &count);
-    const struct scenario *scenario = argc == 4 ? find_scenario(argv[3]) : argc == 3 ? &at_random : NULL;
-    if (has_first && scenario && text_equal(argv[1], "story"))
+    bool has_count = has_first && argc > 3 && span_to_int(span_of(argv[3]), 1, INT32_MAX, &count);
+    int name_at = 3 + has_count;
+    const struct scenario *scenario = argc == name_at + 1 ? find_scenario(argv[name_at])
+                                      : argc == name_at   ? &at_random
+                                                          : NULL;
+    if (has_first && !has_count && scenario && text_equal(argv[1], "story"))
         return !tell(scenario, first);
-    if (has_count && text_equal(argv[1], "run"))
-        return !run(&at_random, first, count);
-    if (has_count && text_equal(argv[1], "scenarios"))
+    if (has_count && scenario && text_equal(argv[1], "run"))
+        return !run(scenario, first, count);
+    if (has_count && argc == 4 && text_equal(argv[1], "scenarios"))
         return !run_scenarios(first, count);
-    if (has_count && text_equal(argv[1], "unguard"))
+    if (has_count && argc == 4 && text_equal(argv[1], "unguard"))
         return !unguard(first, count);
-    (void)fputs("usage: sim run|scenarios|unguard [--mode replication] FIRST COUNT\n"
+    (void)fputs("usage: sim run [--mode replication] FIRST COUNT [SCENARIO]\n"
+                "       sim scenarios|unguard [--mode replication] FIRST COUNT\n"
                 "       sim story [--mode replication] SEED [SCENARIO]\n",
                 stderr);
     return EXIT_USAGE;

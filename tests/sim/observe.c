@@ -25,6 +25,7 @@ static const struct workload *describe_workload(const struct world *world, struc
         .client_grace_ms = 10000,
         .failover_after_ms = FAILOVER_AFTER_MS,
         .failback = world->failback,
+        .paused = people_have_paused(world),
         .pinned_shard = NO_INDEX,
     };
     if (world->model->mode == MODE_REPLICATION) {
@@ -70,6 +71,10 @@ static const struct pod *describe_pod(const struct world *world, struct arena *a
     if (model->leave_request.kind != LEAVE_NONE)
         *ARENA_PUSH(arena, pod->meta.annotations.items, pod->meta.annotations.count) =
             (struct pair){ANNOTATION_LEAVE, leave_request_write(arena, model->leave_request)};
+    const char *request = people_request_for(world, arena, ordinal);
+    if (request)
+        *ARENA_PUSH(arena, pod->meta.annotations.items, pod->meta.annotations.count) =
+            (struct pair){ANNOTATION_PROMOTE, request};
     return pod;
 }
 

@@ -886,6 +886,8 @@ static void members_start_from_files(struct world *world)
     }
 
 const struct scenario scenarios[] = {
+    SCENARIO(a_person_promotes_one_member_after_another),
+    SCENARIO(a_person_pauses_planned_work_again_and_again),
     SCENARIO(primary_of_a_frozen_replica_is_killed),
     SCENARIO(target_with_a_frozen_replica_is_killed),
     SCENARIO(target_is_killed_as_it_gains_its_first_slots),

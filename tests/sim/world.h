@@ -224,7 +224,12 @@ struct world {
     int evictions;       /* of ours */
     unsigned full_hosts; /* that have no room for another pod */
 
-    struct buf *story;       /* NULL unless it is wanted */
+    struct buf *story; /* NULL unless it is wanted */
+    enum {
+        PERSON_IDLE,
+        PERSON_PROMOTES,
+        PERSON_PAUSES
+    } person;
     bool has_persons_choice; /* of a primary */
     char violation[300];
 };
@@ -365,6 +370,11 @@ void schedule_settle(struct world *world);
 /* Plays the script, lifts all faults, and judges the outcome. If false, `violation` says what broke. */
 bool schedule_run(const struct model *model, script *play, uint64_t seed, struct buf *story,
                   struct error *violation);
+
+/* people.c */
+script a_person_promotes_one_member_after_another, a_person_pauses_planned_work_again_and_again;
+bool people_have_paused(const struct world *world);
+const char *people_request_for(const struct world *world, struct arena *arena, int ordinal); /* or NULL */
 
 /* scenarios.c */
 extern const struct scenario scenarios[];

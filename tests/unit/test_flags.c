@@ -69,6 +69,9 @@ static void misuse_is_named(void **state)
         {"status -o yaml", "--output takes text|json"},
         {"status --protected", "--protected needs --wait"},
         {"replace --yes", "name the pod"},
+        {"promote --for 1h", "name the pod to promote"},
+        {"promote a --for 1d", "takes a duration"},
+        {"promote a --for 9000h", "at most 8760h"},
         {"replace a b", "unexpected argument \"b\""},
         {"status a b", "unexpected argument \"b\""},
     };
@@ -79,7 +82,8 @@ static void misuse_is_named(void **state)
 
 static void the_manual_has_the_help_of_every_command(void **state)
 {
-    static const enum command commands[] = {COMMAND_SERVE, COMMAND_CHECK, COMMAND_STATUS, COMMAND_REPLACE};
+    static const enum command commands[] = {COMMAND_SERVE,   COMMAND_CHECK,   COMMAND_STATUS,
+                                            COMMAND_HISTORY, COMMAND_PROMOTE, COMMAND_REPLACE};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         struct buf *help = buf_new(*state, 1 << 20);
         flags_help(help, "shardwarden", commands[i]);

@@ -81,6 +81,29 @@ static void manage_follows_the_layout_the_operator_and_adoption(void **state)
                          rows[i].manage);
 }
 
+static void a_pause_keeps_the_guards_that_the_template_has(void **state)
+{
+    static const struct {
+        const char *annotations;
+        enum manage manage;
+    } rows[] = {
+        {"", MANAGE_FULL},
+        {"shardwarden.io/manage: heal", MANAGE_HEAL},
+        {"shardwarden.io/manage: observe", MANAGE_FULL},
+        {"shardwarden.io/layout: valkey-cli", MANAGE_HEAL},
+        {"redis.opstreelabs.in: 'true'", MANAGE_OBSERVE},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct settings settings =
+            settings_of(*state, "shardwarden.io/manage: paused", OPT_IN, rows[i].annotations);
+        assert_int_equal(settings.manage, rows[i].manage);
+        assert_int_equal(settings.paused, rows[i].manage != MANAGE_OBSERVE);
+    }
+    assert_true(settings_of(*state, "", OPT_IN, "shardwarden.io/manage: paused").paused);
+    assert_false(
+        settings_of(*state, "shardwarden.io/manage: full", OPT_IN, "shardwarden.io/manage: paused").paused);
+}
+
 static void values_are_checked(void **state)
 {
     static const struct {
@@ -232,6 +255,7 @@ int main(void)
         ARENA_TEST(defaults_apply_to_what_is_absent_or_bad),
         ARENA_TEST(only_live_keys_win_on_the_workload),
         ARENA_TEST(manage_follows_the_layout_the_operator_and_adoption),
+        ARENA_TEST(a_pause_keeps_the_guards_that_the_template_has),
         ARENA_TEST(values_are_checked),
         ARENA_TEST(the_reference_has_every_setting_and_its_default),
         ARENA_TEST(a_pod_is_decoded),

@@ -121,6 +121,15 @@ static void a_spread_waits_for_a_rollout_or_a_drain_but_not_for_ever(void **stat
     }
 }
 
+static void a_spread_leaves_a_persons_choice_for_its_time(void **state)
+{
+    struct scene *scene = new_lopsided_scene(*state);
+    scene->snapshot->objects->record->tenures->kept_until_ms = scene->snapshot->wall_ms + 1;
+    assert_int_equal(await_failover(scene, 30), -1);
+    scene->snapshot->wall_ms++;
+    assert_int_equal(await_failover(scene, 30), 3);
+}
+
 static void a_slow_rollout_is_no_standstill(void **state)
 {
     struct scene *scene = new_lopsided_scene(*state);
@@ -244,6 +253,7 @@ int main(void)
         ARENA_TEST(a_replica_that_writes_need_waits_for_another),
         ARENA_TEST(the_only_replica_goes_though_writes_need_it),
         ARENA_TEST(a_spread_waits_for_a_rollout_or_a_drain_but_not_for_ever),
+        ARENA_TEST(a_spread_leaves_a_persons_choice_for_its_time),
         ARENA_TEST(a_slow_rollout_is_no_standstill),
         ARENA_TEST(a_spread_waits_for_the_last_pod_of_a_rollout_to_start),
         ARENA_TEST(a_spread_passes_over_a_member_that_lately_could_not_save),

@@ -185,7 +185,7 @@ void judge_see_probe(struct world *world, const struct process *process)
         oracle->overwritten_unseen = 0;
     bool is_stray = process != chosen && !process->plain.is_replica && !process->plain.paused &&
                     world_is_reachable(world, chosen) && voted_run(world) == chosen->run &&
-                    !world->plain->warned_of_rivals;
+                    !world->plain->warned_of_rivals && !people_have_paused(world);
     run->stray_ms = !is_stray ? 0 : run->stray_ms ? run->stray_ms : world->now_ms;
     if (is_stray && unhindered_for(world, run->stray_ms) > FENCED_WITHIN_MS)
         world_violate(world, "%s stays a second primary", world_pod_name(process->ordinal));
