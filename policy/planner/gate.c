@@ -6,6 +6,9 @@
 #define KIND(name) (1U << ACTION_##name)
 #define FORCED (KIND(FAILOVER_FORCE) | KIND(FAILOVER_TAKEOVER))
 #define BY_VOTE (KIND(ELECT) | KIND(PROMOTE))
+/* But for the forced failovers, which cannot wait; and a raised epoch, which a MEET may have to wait for. */
+#define SPREAD_BY_GOSSIP \
+    (KIND(FAILOVER) | KIND(SEIZE_SLOTS) | KIND(MIGRATE_SLOTS) | KIND(MOVE_KEYS) | KIND(FORGET))
 #define HARMLESS                                                                                       \
     (KIND(STOP_REPLICA_MIGRATION) | KIND(SET_ZONE) | KIND(SET_PRIMARY_AUTH) | KIND(CANCEL_MIGRATION) | \
      KIND(SET_PING_PERIOD) | KIND(SET_TLS_REPLICATION) | KIND(COPY_LOGIN))
@@ -16,6 +19,7 @@ static const struct {
     invariant_check *check;
 } checks[] = {
     {INVARIANT_OUR_OWN, IN_BOTH, ~KIND(RELEASE), check_our_own},
+    {INVARIANT_OUR_OWN, IN_CLUSTER, SPREAD_BY_GOSSIP, check_no_twin},
     {INVARIANT_PROOF, IN_CLUSTER, FORCED, check_proof},
     {INVARIANT_PROOF, IN_REPLICATION, BY_VOTE, check_primary_has_stopped},
     {INVARIANT_CURRENT_COPY, IN_CLUSTER, FORCED, check_current_copy},

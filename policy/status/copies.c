@@ -39,12 +39,13 @@ static void check_member(struct plan *plan, const struct node *node)
     const char *opening = arena_printf(plan->arena, "%s is at ", node->name);
     const char *before = last_warning(plan, opening);
     if (is_back)
-        plan_problem(plan, PROBLEM_MEMBER_COPIED, node,
-                     "%s%s, but a server at %s has its id, as after a start from a copy of its volume. "
-                     "Members send clients there, "
-                     "and those writes are lost. Stop that server; start a copy only without its nodes.conf, "
-                     "or cut off from this cluster",
-                     opening, node->pod->ip, address);
+        plan_problem(
+            plan, PROBLEM_MEMBER_COPIED, node,
+            "%s%s, but a server at %s has its id, as after a start from a copy of its volume. "
+            "Members send clients there, "
+            "and those writes are lost. Stop that server if it is the copy, and otherwise these pods. Start "
+            "a copy only without its nodes.conf, or cut off from its original",
+            opening, node->pod->ip, address);
     else if (before)
         plan_problem(plan, PROBLEM_MEMBER_COPIED, node, "%s", before);
 }

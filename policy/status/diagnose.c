@@ -38,8 +38,11 @@ static void diagnose_silence(struct plan *plan, const struct node *node)
             plan_problem(
                 plan, PROBLEM_FOREIGN_NODE, node,
                 "The node that answers at %s, the address of %s, %s. It is left alone and never joined; if "
-                "it is that pod and its keys are not needed, delete the pod and its volume",
-                pod->ip, node->name, node->foreign);
+                "it is that pod and its keys are not needed, delete the pod and its volume%s",
+                pod->ip, node->name, node->foreign,
+                node->report->peer_count == 1 && node->report->keys
+                    ? ". To restore its keys, see \"Restore in place\" in the runbook"
+                    : "");
     } else if (node->report->reach == REACH_UP && node->report->cluster_enabled) {
         plan_problem(plan, PROBLEM_CLUSTER_MODE_ON, node,
                      "%s runs with cluster mode, and is left alone. Set cluster-enabled no, or "
@@ -158,6 +161,7 @@ static const struct {
     {IN_BOTH, symptoms_of_writes},
     {IN_BOTH, symptoms_of_replication},
     {IN_CLUSTER, symptoms_of_overlaps},
+    {IN_BOTH, symptoms_of_discarded_files},
     {IN_CLUSTER, symptoms_of_copies},
     {IN_CLUSTER, symptoms_of_bus},
     {IN_BOTH, symptoms_of_users},

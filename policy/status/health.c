@@ -144,22 +144,12 @@ static const char *first_flaw(const struct plan *plan)
 static bool is_beside_the_point(const struct status_note *note)
 {
     static const enum problem_id standing[] = {
-        PROBLEM_RULE_MISSING,
-        PROBLEM_SHARED_NODE,
-        PROBLEM_TIED_TO_NODE,
-        PROBLEM_NO_AOF,
-        PROBLEM_CONFIG_DISABLED,
-        PROBLEM_DATA_LOST,
-        PROBLEM_WORKLOADS_DISAGREE,
-        PROBLEM_HELD,
-        PROBLEM_NO_SPARE_REPLICA,
-        PROBLEM_MANUAL_FAILOVER,
-        PROBLEM_WORKLOAD_MISSING,
-        PROBLEM_EXPOSED,
-        PROBLEM_USERS_MISSING,
-        PROBLEM_SERVICE_FAILED,
-        PROBLEM_PAUSED,
-        PROBLEM_PROMOTION_WAITING,
+        PROBLEM_RULE_MISSING,     PROBLEM_SHARED_NODE,        PROBLEM_TIED_TO_NODE,
+        PROBLEM_NO_AOF,           PROBLEM_CONFIG_DISABLED,    PROBLEM_DATA_LOST,
+        PROBLEM_FILE_DISCARDED,   PROBLEM_WORKLOADS_DISAGREE, PROBLEM_HELD,
+        PROBLEM_NO_SPARE_REPLICA, PROBLEM_MANUAL_FAILOVER,    PROBLEM_WORKLOAD_MISSING,
+        PROBLEM_EXPOSED,          PROBLEM_USERS_MISSING,      PROBLEM_SERVICE_FAILED,
+        PROBLEM_PAUSED,           PROBLEM_PROMOTION_WAITING,
     };
     for (size_t i = 0; i < COUNT_OF(standing); i++)
         if (text_equal(note->id, problems[standing[i]].id))

@@ -53,6 +53,9 @@ const struct problem problems[PROBLEM_COUNT] = {
                                  "A primary is gone, and no replica has a current copy."},
     [PROBLEM_SHARD_DOWN] = {"ShardDown", true, "No member of a shard has its data just now."},
     [PROBLEM_DATA_LOST] = {"DataLost", true, "A shard has lost keys, or may have."},
+    [PROBLEM_FILE_DISCARDED] =
+        {"FileDiscarded", true,
+         "A primary came back with other keys than it had, and a sync overwrites them."},
     [PROBLEM_SLOTS_UNOWNED] = {"SlotsUnowned", true,
                                "Some slots have no owner, and may have keys somewhere."},
     [PROBLEM_STRAY_KEYS] = {"StrayKeys", true,

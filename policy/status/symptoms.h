@@ -16,6 +16,9 @@ void symptoms_of_replication(struct plan *plan);
 /* Members that started with keys in the same slots. */
 void symptoms_of_overlaps(struct plan *plan);
 
+/* Members that have started from a file which a sync overwrites. */
+void symptoms_of_discarded_files(struct plan *plan);
+
 /* Processes elsewhere that have the ids of members. */
 void symptoms_of_copies(struct plan *plan);
 

@@ -83,6 +83,12 @@ const char *adoption_disputed_stream(const struct topology *topology);
 /* Whether there is no such primary because a replica has to become it. */
 bool adoption_needs_election(const struct topology *topology);
 
+/* The first primary has never had a key, and a member that is new to the record has brought some. */
+bool late_files_void_reign(const struct topology *topology);
+
+/* There is no reign, and a replica has keys that only a fence keeps from an empty primary. */
+bool late_files_need_election(const struct topology *topology);
+
 /* Whether the process of the reign, which does not answer as a primary, is to be taken for gone. */
 struct vacancy silence_judge(struct topology *topology, struct missing_node *primary,
                              struct history *history);

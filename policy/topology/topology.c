@@ -148,6 +148,13 @@ const char *topology_false_address(const struct topology *topology, const struct
                : NULL;
 }
 
+bool topology_may_see_twin(const struct topology *topology, const struct node *viewer,
+                           const struct node *subject)
+{
+    const struct peer *seen = viewer->sees[subject - topology->nodes];
+    return seen && *seen->ip && peer_seems_alive(seen) && !may_be_address_of(subject, seen->ip);
+}
+
 bool topology_knows_address(const struct topology *topology, const struct node *viewer,
                             const struct node *subject)
 {

@@ -132,6 +132,7 @@ struct vacancy {
     bool by_silence;         /* `proof` is only that nobody has heard from it for long enough */
     int64_t silence_left_ms; /* until that is so, or INT64_MAX */
     bool is_overdue;         /* for longer than takeover-after, so no absent member is waited for */
+    bool awaits_everyone;    /* no record tells which of them may have keys */
 };
 
 struct shard {
@@ -254,6 +255,10 @@ bool topology_knows_address(const struct topology *topology, const struct node *
  * are up. */
 const char *topology_false_address(const struct topology *topology, const struct node *viewer,
                                    const struct node *subject);
+
+/* The same, though that may be only an old address which has yet to time out. */
+bool topology_may_see_twin(const struct topology *topology, const struct node *viewer,
+                           const struct node *subject);
 
 /* Up, and with cluster-replica-no-failover set. That stops Valkey's own election, and no command. */
 bool node_declines_failover(const struct node *node);

@@ -3,7 +3,6 @@
 import re
 import secrets
 import shutil
-from pathlib import Path
 
 import pytest
 from example_chart import RESTRICTED, install, primaries, replicas
@@ -107,8 +106,7 @@ def assert_fails(namespace, job, words):
 
 def claim_folder(namespace):
     volume = api.get("persistentvolumes", namespace.get("persistentvolumeclaims", "cache-backup")["spec"]["volumeName"])
-    node = volume["metadata"]["labels"]["kubernetes.io/hostname"].removeprefix("node")
-    return lab.state() / "nodes" / node / "lib/disks" / Path(volume["spec"]["local"]["path"]).name
+    return lab.disk_of(volume)
 
 
 def on_claim(namespace):

@@ -1,8 +1,10 @@
 """A new cluster forms around the RDB files that its members start with, and keeps every key and expiry."""
 
+import re
+
 import pytest
 
-from harness import REDIS, eventually, key_slot, wait_until
+from harness import REDIS, ROOT, eventually, key_slot, run, wait_until
 from harness.files import all_keys, assert_same_keys, install_with_files, keys_of, some_keys
 from harness.valkey import SLOTS
 
@@ -38,6 +40,12 @@ def assert_untouched(cluster, files):
         assert member.node.slots == {key_slot(key) for key in keys}
 
 
+def follow_the_docs(namespace, words):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/restoring.md").read_text(), re.DOTALL)
+    [commands] = [block for block in blocks if words in block]
+    run("bash", "-e", "-o", "pipefail", "-c", commands.replace("kubectl ", f"kubectl -n {namespace.name} "))
+
+
 @pytest.mark.cures("FilesOverlap")
 def test_late_and_overlapping_files_are_waited_for_and_lose_nothing(namespace):
     """Three files for two shards: two in the first, and the third twice in the second."""
@@ -54,10 +62,22 @@ def test_late_and_overlapping_files_are_waited_for_and_lose_nothing(namespace):
     assert_untouched(cluster, files)
     assert cluster.status()["phase"] == "Forming"
 
-    cluster.call("cache-2", "FLUSHALL")
-    cluster.call("cache-2", "CLUSTER", "RESET")
+    follow_the_docs(namespace, "flushall")
     topology = assert_restored(cluster, merged(files))
     assert sum(len(primary.node.ranges) for primary in topology.primaries) <= 6
+
+
+@pytest.mark.variation
+@pytest.mark.cures("FilesOverlap")
+def test_files_that_share_some_slots_keep_the_rest(namespace):
+    kept, other = some_keys(2000, range(9000), "kept"), some_keys(2000, range(8000, SLOTS), "other")
+    files = {"cache-0": kept, "cache-2": other}
+    cluster = install_with_files(namespace, files, shards=2, persistence=True, extraConfig=QUICK_SYNC)
+    cluster.wait_warning("FilesOverlap", "cache-0 and cache-2", "CLUSTER DELSLOTS")
+    assert_untouched(cluster, files)
+    follow_the_docs(namespace, "FLUSHSLOT")
+    taken = set(map(key_slot, kept))
+    assert_restored(cluster, kept | {key: entry for key, entry in other.items() if key_slot(key) not in taken})
 
 
 SHAPES = {
@@ -98,6 +118,16 @@ def test_an_empty_file_and_one_that_loads_slowly(namespace):
 
 
 @pytest.mark.variation
+def test_a_file_that_comes_after_the_forming_is_left_alone(namespace):
+    first, late = parts(2)
+    cluster = install_with_files(namespace, {"cache-0": first, "cache-2": late}, shards=1, extraConfig=QUICK_SYNC)
+    assert_restored(cluster, first)
+    cluster.scale(2)
+    cluster.wait_warning("ForeignNode", "cache-2", "Restore in place")
+    assert_untouched(cluster, {"cache-2": late})
+
+
+@pytest.mark.variation
 def test_files_whose_slots_interleave(namespace):
     """Thousands of ranges, which no sharing out can mend."""
     files = {f"cache-{2 * i}": some_keys(6000, range(i, SLOTS, 2)) for i in range(2)}
@@ -125,11 +155,9 @@ def test_a_replica_that_is_late_keeps_its_file(namespace):
     cluster.ungate("cache-0")
     wait_until(lambda: cluster.behind("rw") == ["cache-0"], "the empty home is the primary")
     cluster.ungate("cache-1")
-    wait_until(
-        lambda: cluster.member("cache-0").follows(cluster.member("cache-1")) or cluster.member("cache-1").is_linked,
-        "they are linked",
-    )
+    cluster.wait_warning("NoGoodReplica", "cache-2 may have newer keys than cache-1")
     assert_same_keys(keys_of(cluster, "cache-1"), keys)
+    assert not cluster.takes_writes(cluster.member("cache-0"))
     cluster.ungate("cache-2")
     cluster.wait_led_by("cache-0")
     eventually(lambda: assert_same_keys(all_keys(cluster), keys))

@@ -6,7 +6,7 @@
 typedef const char *invariant_check(struct plan *plan, const struct action *action);
 
 /* members.c */
-invariant_check check_our_own, check_views_depose_nobody, check_ghost;
+invariant_check check_our_own, check_no_twin, check_views_depose_nobody, check_ghost;
 
 /* promotion.c */
 invariant_check check_proof, check_current_copy, check_link, check_votes, check_inherited_claim;

@@ -42,6 +42,26 @@ const char *check_views_depose_nobody(struct plan *plan, const struct action *ac
                : NULL;
 }
 
+/* A cluster on copies of another's volumes has that one's ids. While the two are in touch, a new claim or a
+ * FORGET in either counts in both. Nothing tells which of them we are. */
+const char *check_no_twin(struct plan *plan, const struct action *action)
+{
+    const struct topology *topology = plan->topology;
+    const struct status *status = &topology->record->status;
+    (void)action;
+    /* The addresses go back and forth, so one look can miss it. */
+    for (size_t i = 0; i < status->note_count; i++)
+        if (text_equal(status->notes[i].id, problems[PROBLEM_MEMBER_COPIED].id))
+            return "a server elsewhere has a member's id";
+    EACH_NODE (viewer, topology)
+        EACH_NODE (subject, topology)
+            if (node_is_meshed(viewer) && node_is_meshed(subject) &&
+                topology_may_see_twin(topology, viewer, subject))
+                return arena_printf(plan->arena, "%s takes another address for that of %s", viewer->name,
+                                    subject->name);
+    return NULL;
+}
+
 /* A pod that was never identified may have any id: in its process, or on the volume that it will start from.
  */
 static bool has_unidentified_member(const struct topology *topology)

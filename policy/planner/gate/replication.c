@@ -134,7 +134,8 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
     bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
     EACH_NODE (mate, topology)
         if (!better &&
-            ((lacks_keys && has_unknown_keys(plan, mate)) || (mate->copy.awaits_claims && !node->current)))
+            ((lacks_keys && ((vacancy->awaits_everyone && !mate->up) || has_unknown_keys(plan, mate))) ||
+             (mate->copy.awaits_claims && !node->current)))
             better = mate->name;
     const char *between_pods = member_between_pods(plan);
     better = !better && lacks_keys ? between_pods : better;

@@ -230,5 +230,7 @@ void members_identify(struct arena *arena, struct topology *topology, struct his
             claims_note_missing(arena, topology, record->identities[i].id);
     topology->reigning =
         text_is_empty(record->reign.run_id) ? NULL : record_find_identity(record, record->reign.run_id);
+    if (late_files_void_reign(topology))
+        topology->reigning = NULL;
     topology->home = find_home(topology);
 }

@@ -19,12 +19,25 @@ static struct node *find_head(struct topology *topology)
     struct node *reigning = topology->reigning ? topology_node(topology, topology->reigning->id) : NULL;
     if (reigning && !reigning->report->replica)
         return reigning;
+    if (late_files_need_election(topology))
+        return NULL;
     return !topology->reigning || settings_are_passive(topology->settings) ? adoption_find_primary(topology)
                                                                            : NULL;
 }
 
+static bool is_overdue(const struct topology *topology, struct history *history, const char *id)
+{
+    int64_t patience_ms = topology->settings->takeover_after_ms;
+    return patience_ms != TAKEOVER_NEVER && history_lasting(history, "vacant", id) >= patience_ms;
+}
+
 static struct vacancy vacancy_of(struct topology *topology, struct history *history)
 {
+    if (late_files_need_election(topology))
+        return (struct vacancy){.id = "",
+                                .proof = "no primary has any key",
+                                .is_overdue = is_overdue(topology, history, ""),
+                                .awaits_everyone = true};
     if (!topology->reigning)
         return adoption_needs_election(topology)
                    ? (struct vacancy){.id = "",
@@ -36,9 +49,7 @@ static struct vacancy vacancy_of(struct topology *topology, struct history *hist
     struct missing_node *missing = topology_missing(topology, id);
     struct vacancy vacancy = missing ? silence_judge(topology, missing, history)
                                      : (struct vacancy){.id = id, .proof = "it has become a replica"};
-    int64_t patience_ms = topology->settings->takeover_after_ms;
-    vacancy.is_overdue =
-        patience_ms != TAKEOVER_NEVER && history_lasting(history, "vacant", id) >= patience_ms;
+    vacancy.is_overdue = is_overdue(topology, history, id);
     return vacancy;
 }
 

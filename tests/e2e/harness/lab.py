@@ -117,11 +117,13 @@ def partitioned(*targets):
 
 
 @contextmanager
-def _filtered(pod, others, verdict):
+def _filtered(pod, others, verdict, but=None):
+    """With `but`, for all addresses but that one and those of the others."""
     ip, ips = pod["status"]["podIP"], ", ".join(other["status"]["podIP"] for other in others)
+    ips = f"!= {{ {ips}, {but} }}" if but else f"{{ {ips} }}"
     nft = ["nsenter", f"--net={network(pod['spec']['nodeName'])}", "nft"]
     table = "table inet between_" + ip.replace(".", "_")
-    rules = f"ip saddr {ip} ip daddr {{ {ips} }} {verdict}; ip daddr {ip} ip saddr {{ {ips} }} {verdict};"
+    rules = f"ip saddr {ip} ip daddr {ips} {verdict}; ip daddr {ip} ip saddr {ips} {verdict};"
     run(*nft, f"{table} {{ chain through {{ type filter hook forward priority -400; {rules} }}; }}")
     try:
         yield
@@ -132,6 +134,11 @@ def _filtered(pod, others, verdict):
 def separated(pod, others):
     """Drops what the pod exchanges with these other pods, and nothing else."""
     return _filtered(pod, others, "drop")
+
+
+def secluded(pod, others):
+    """Drops what the pod exchanges with all pods but these, also with those that are yet to start."""
+    return _filtered(pod, others, "drop", but=control_ip())
 
 
 def narrowed(pod, others):
@@ -168,6 +175,12 @@ def api_server_stopped():
         yield
     finally:
         command("start-api")
+
+
+def disk_of(volume):
+    """The folder of a PersistentVolume."""
+    node = volume["metadata"]["labels"]["kubernetes.io/hostname"].removeprefix("node")
+    return state() / "nodes" / node / "lib/disks" / Path(volume["spec"]["local"]["path"]).name
 
 
 def set_next_ip(node, ip):

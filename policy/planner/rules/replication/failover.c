@@ -46,9 +46,12 @@ static void explain_wait(struct plan *plan, const struct shard *shard)
     else
         plan_problem(
             plan, PROBLEM_NO_GOOD_REPLICA, NULL,
-            "%s, the primary, is down, and no member may replace it yet: %s. Bring every member back; "
-            "shardwarden.io/takeover-after ends the wait, and accepts the loss",
-            name, gate_refusal(plan, &(struct action){.kind = ACTION_ELECT, .node = best}));
+            "%s yet: %s. Bring every member back; shardwarden.io/takeover-after ends the wait, and accepts "
+            "the loss",
+            plan->topology->reigning
+                ? arena_printf(plan->arena, "%s, the primary, is down, and no member may replace it", name)
+                : "No primary has the keys, and no replica may lead",
+            gate_refusal(plan, &(struct action){.kind = ACTION_ELECT, .node = best}));
 }
 
 void rule_promote(struct plan *plan)
@@ -71,8 +74,8 @@ void rule_promote(struct plan *plan)
             ? plan_announce(plan, "%s leads again; %s", successor->name, vacancy->proof)
             : plan_announce(plan, "%s replaces %s; %s", successor->name, name, vacancy->proof);
     shard->busy = true;
-    /* A primary that still runs was made a replica by a person. */
-    if (vacancy->missing)
+    /* A primary that still runs was made a replica by a person, unless it had no reign. */
+    if (vacancy->missing || !plan->topology->reigning)
         tenure_expect(plan, successor, CAUSE_FAILOVER, vacancy->proof);
     else
         tenure_expect(plan, successor, CAUSE_MANUAL, "");
