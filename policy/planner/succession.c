@@ -4,6 +4,17 @@
 #include "policy/planner/election.h"
 #include "policy/planner/gate.h"
 
+/* Those that only the record knows to have been that primary's. */
+static struct slots unowned_slots_of(struct plan *plan, const char *id)
+{
+    const struct record *record = plan->topology->record;
+    struct slots slots = {0};
+    for (size_t i = 0; i < record->holding_count; i++)
+        if (text_equal(record->holdings[i].id, id))
+            slots = slots_union(plan->arena, slots, record->holdings[i].slots);
+    return slots_intersect(plan->arena, slots, plan->topology->unowned);
+}
+
 /* A replica learns of slots that its primary imported only by gossip from it, and Valkey 9 drops their keys
  * when it is promoted without them. */
 struct action succession_action(struct plan *plan, const struct node *replica, enum action_kind kind)
@@ -15,6 +26,8 @@ struct action succession_action(struct plan *plan, const struct node *replica, e
         action.slots = slots_subtract(plan->arena, owner->slots, parent->slots);
         action.stale_slots = node_sees_assigned(plan->arena, replica, action.slots);
     }
+    if (kind == ACTION_FAILOVER_TAKEOVER && !owner)
+        action.slots = unowned_slots_of(plan, replica->shard->vacancy.id);
     return action;
 }
 

@@ -214,6 +214,22 @@ static bool copies_wrong_node(const struct topology *topology, const struct node
     return false;
 }
 
+/* The same where that node does not answer us: the link has been in use since its primary started elsewhere.
+ */
+static bool copies_silent_node(const struct topology *topology, const struct node *replica,
+                               const struct node *parent)
+{
+    const struct report *report = replica->report;
+    if (!parent || !report->link_up || report->link_idle_s + 1 >= parent->report->uptime_s ||
+        dials(replica, parent) || text_equal(report->replication_id, parent->report->replication_id) ||
+        text_equal(report->replication_id, parent->report->previous_replication_id))
+        return false;
+    EACH_NODE (other, topology)
+        if (other->report->reach == REACH_UNKNOWN && dials(replica, other))
+            return true;
+    return false;
+}
+
 /* A primary has, and so has a process that has copied nobody since it started. */
 static bool has_stream_of_its_own(const struct node *node)
 {
@@ -273,7 +289,7 @@ static bool serves_a_sync(const struct topology *topology, const struct node *pr
 static void weigh_copy(const struct topology *topology, struct node *node, struct history *history)
 {
     const struct node *parent = topology_node(topology, node->parent_id);
-    bool wrong = copies_wrong_node(topology, node);
+    bool wrong = copies_wrong_node(topology, node) || copies_silent_node(topology, node, parent);
     node->linked = node->report->link_up && !wrong && parent && !parent->report->replica &&
                    text_equal(parent->report->replication_id, node->report->replication_id);
     if (node->linked) {

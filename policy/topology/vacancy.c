@@ -17,14 +17,16 @@ static bool waits_without_data(const struct shard *shard, const struct missing_n
     return history_lasting(history, "not listening", container->id) >= AWAIT_RESTART_MS;
 }
 
-/* A new shard has no slots until its first ones have arrived, but their keys are already its own. */
-static const char *absent_importer(const struct topology *topology, const struct shard *shard)
+/* No view shows its slots, but their keys are its own: a new shard's first ones have yet to arrive, or all
+ * who heard of a handover are gone. */
+static const char *absent_keeper(const struct topology *topology, const struct shard *shard)
 {
-    for (size_t i = 0; shard->operation.incoming.count && i < shard->member_count; i++) {
+    for (size_t i = 0; i < shard->member_count; i++) {
         const struct node *node = shard->members[i];
         const struct missing_node *parent = topology_missing(topology, node->parent_id);
         if (node->up && !node_is_empty(node) && parent && parent->identity &&
-            parent->identity->shard == shard->index)
+            parent->identity->shard == shard->index &&
+            (shard->operation.incoming.count || (parent->identity->holds_slots && topology->unowned.count)))
             return parent->id;
     }
     return NULL;
@@ -50,7 +52,7 @@ static struct vacancy vacancy_of(const struct topology *topology, const struct s
                                 .keys_lost = true,
                                 .wipes_replicas = true};
     const struct owner *owner = absent_owner(shard);
-    const char *id = owner ? owner->id : shard->head ? NULL : absent_importer(topology, shard);
+    const char *id = owner ? owner->id : shard->head ? NULL : absent_keeper(topology, shard);
     const struct missing_node *missing = id ? topology_missing(topology, id) : NULL;
     if (!missing)
         return (struct vacancy){0};

@@ -35,3 +35,10 @@ foreach(seed 100494 101975 103326 209959 215771 309924 314775 322770 441271 4860
   add_test(NAME sim_replication_seed_${seed} COMMAND sim run --mode replication ${seed} 1)
   set_tests_properties(sim_replication_seed_${seed} PROPERTIES LABELS sim)
 endforeach()
+
+# The same in cluster mode: a replica that restarts behind a partition, one that has copied a silent node of
+# another shard, and one that has missed a handover.
+foreach(seed 894161074 893581141 893720065)
+  add_test(NAME sim_seed_${seed} COMMAND sim run ${seed} 1)
+  set_tests_properties(sim_seed_${seed} PROPERTIES LABELS sim)
+endforeach()

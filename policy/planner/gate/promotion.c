@@ -40,6 +40,15 @@ static bool may_return_with_more(const struct missing_node *mate, const struct n
            (may_have_led(mate->identity) || (mate->holder && !candidate->shard->vacancy.wipes_replicas));
 }
 
+/* Its process has ended, but a kubelet that is cut off starts the next one without telling. */
+static bool may_have_synced_unseen(struct plan *plan, const struct missing_node *mate)
+{
+    int64_t patience_ms = plan->topology->settings->takeover_after_ms;
+    return !mate->gone && mate->holder && mate->holder->report->reach == REACH_UNKNOWN &&
+           (patience_ms == TAKEOVER_NEVER ||
+            !plan_has_lasted(plan, "out of sight since its end", mate->id, patience_ms));
+}
+
 /* A member that does not answer may have the best copy. */
 static bool is_worth_waiting_for(struct plan *plan, const struct missing_node *mate,
                                  const struct node *candidate)
@@ -50,9 +59,12 @@ static bool is_worth_waiting_for(struct plan *plan, const struct missing_node *m
         return false;
     if (may_return_with_more(mate, candidate))
         return true;
-    if (mate->identity->holds_slots || mate->proof)
+    if (mate->identity->holds_slots)
         return false;
-    if (!candidate->current && !vacancy->wipes_replicas)
+    bool may_lack_writes = !candidate->current && !vacancy->wipes_replicas;
+    if (mate->proof)
+        return may_lack_writes && may_have_synced_unseen(plan, mate);
+    if (may_lack_writes)
         return true;
     return mate->holder && mate->holder->report->reach == REACH_UNKNOWN &&
            !mate->holder->pod->meta.deleting && !plan_has_lasted(plan, "unheard", mate->id, AWAIT_REPLICA_MS);
