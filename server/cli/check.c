@@ -20,13 +20,9 @@ static bool offline_check_file(struct offline_check *offline, const char *path, 
     if (is_stdin ? !file_read_stream(offline->arena, stdin, name, YAML_MAX_BYTES, &text, error)
                  : !file_read(offline->arena, path, YAML_MAX_BYTES, &text, error))
         return false;
-    size_t known = offline->object_count;
     json_object *documents = yaml_read(offline->arena, text, error);
     if (!documents || !offline_check_documents(offline, name, documents, error))
         return error_wrap(error, "%s", name);
-    /* Most often the command before the pipe has failed. */
-    if (is_stdin && offline->object_count == known)
-        (void)fputs("shardwarden: standard input holds no objects\n", stderr);
     return true;
 }
 
@@ -37,11 +33,22 @@ static void complain(struct arena *arena, const char *text)
     (void)fprintf(stderr, "shardwarden: %s\n", buf_text(line));
 }
 
+static void warn_of_empty_input(struct arena *arena, const char *path)
+{
+    complain(arena,
+             text_equal(path, "-")
+                 ? "warning: standard input holds no objects; the command before this one may have failed"
+                 : arena_printf(arena,
+                                "warning: %s holds no objects; the command that wrote it may have failed",
+                                path));
+}
+
 int check_run(const struct options *options)
 {
     struct arena arena = {0};
     struct offline_check offline = {.arena = &arena, .namespace = options->namespace};
     int status = EXIT_SUCCESS;
+    bool any_empty = false;
     if (options->operand_count == 0 && isatty(STDIN_FILENO)) {
         complain(&arena, "name a file to check, or pipe manifests to `check -`");
         status = EXIT_USAGE;
@@ -49,16 +56,23 @@ int check_run(const struct options *options)
     size_t count = options->operand_count ? options->operand_count : status == EXIT_SUCCESS;
     for (size_t i = 0; i < count; i++) {
         struct error error;
-        if (!offline_check_file(&offline, options->operand_count ? options->operands[i] : "-", &error)) {
+        const char *path = options->operand_count ? options->operands[i] : "-";
+        size_t known = offline.object_count;
+        if (!offline_check_file(&offline, path, &error)) {
             complain(&arena, error.text);
             status = EXIT_UNREADABLE;
+        } else if (offline.object_count == known) {
+            warn_of_empty_input(&arena, path);
+            any_empty = true;
         }
     }
     if (status == EXIT_SUCCESS) {
         struct buf *out = buf_new(&arena, SIZE_MAX / 2);
         (text_equal(options->output, "json") ? check_report_json : check_report_text)(out, &offline);
         (void)fputs(buf_text(out), stdout);
-        status = check_report_count(&offline).refused ? EXIT_REFUSED : EXIT_SUCCESS;
+        struct check_totals totals = check_report_count(&offline);
+        bool warned = totals.warnings || offline.skipped_count || any_empty;
+        status = totals.refused || (options->strict && warned) ? EXIT_REFUSED : EXIT_SUCCESS;
     }
     arena_free(&arena);
     return status;

@@ -80,6 +80,8 @@ static const struct flag {
     {STATUS | HISTORY, 'A', "all-namespaces", SWITCH, AT(all_namespaces), NULL, NULL,
      "Look in every namespace"},
     {CHECK | ONLINE, 'o', "output", CHOICE, AT(output), "text|json", "text", "Output format"},
+    {CHECK, 0, "strict", SWITCH, AT(strict), NULL, NULL,
+     "Exit with 1 also on a warning, a skipped workload or an empty input"},
     {STATUS, 'w', "watch", SWITCH, AT(watch), NULL, NULL, "Keep showing changes"},
     {STATUS, 0, "wait", SWITCH, AT(wait), NULL, NULL, "Exit with 0 once the cluster is healthy"},
     {STATUS, 0, "protected", SWITCH, AT(protected), NULL, NULL,

@@ -30,6 +30,9 @@ struct options {
     const char *output; /* "text" or "json" */
     int64_t timeout_ms;
 
+    /* check */
+    bool strict;
+
     /* status */
     bool all_namespaces, watch, wait, protected;
 
