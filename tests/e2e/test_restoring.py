@@ -10,8 +10,6 @@ from harness import REDIS, api, eventually, lab, run, variation
 from harness.files import NO_EXPIRY, all_keys, assert_same_keys, some_keys
 from harness.valkey import SLOTS
 
-IN_PLACE, ELSEWHERE = "Restore in place", "Restore volumes into another namespace"
-
 
 def install(namespace, mode, shards, **values):
     if mode == "replication":
@@ -62,6 +60,15 @@ def put_file_under_running_member(cluster, name, content, target):
     cluster.kill(name)
 
 
+def restore_files(cluster, runbook, files, target="appendonly.aof"):
+    terminal = runbook("Restore in place", cluster.namespace, {"target=appendonly.aof": f"target={target}"})
+    for shard, content in enumerate(files.values()):
+        (terminal.folder / f"cache-{2 * shard}.rdb").write_bytes(content)
+    terminal.run("ls cache-")
+    terminal.run_rest()
+    cluster.wait_healthy()
+
+
 @pytest.mark.cures("FileDiscarded")
 @pytest.mark.parametrize(
     ("mode", "target", "values"),
@@ -81,33 +88,32 @@ def test_files_are_restored_in_place_and_not_under_running_members(namespace, ru
 
     name, content = next(iter(files.items()))
     put_file_under_running_member(cluster, name, content, target)
-    cluster.wait_warning("FileDiscarded", f"{name} started from a file", f'"{IN_PLACE}"')
+    cluster.wait_warning("FileDiscarded", f"{name} started from a file", '"Restore in place"')
     cluster.wait_healthy()
     eventually(lambda: assert_same_keys(all_keys(cluster), spoilt))
 
-    terminal = runbook(IN_PLACE, namespace, {"target=appendonly.aof": f"target={target}"})
-    for shard, content in enumerate(files.values()):
-        (terminal.folder / f"cache-{2 * shard}.rdb").write_bytes(content)
-    terminal.run("ls cache-")
-    terminal.run()
-    terminal.run()
-    cluster.wait_healthy()
+    restore_files(cluster, runbook, files, target)
     assert_same_keys(all_keys(cluster), keys)
     assert [service["spec"]["clusterIP"] for service in namespace.list("services")] == services
 
 
 @pytest.mark.variation
 @pytest.mark.parametrize("mode", ["cluster", "replication"])
-def test_a_backup_set_is_restored_in_place_again_and_again(namespace, runbook, mode):
+def test_a_backup_set_is_restored_in_place_twice_and_then_other_files(namespace, runbook, mode):
     backup = {"enabled": True, "schedule": "0 0 29 2 *"}
     cluster = install(namespace, mode, shards=2, backup=backup, extraConfig="repl-diskless-sync-delay 0")
     keys = fill(cluster)
     runbook("Back up and restore", namespace).run("kubectl create job")
     for _ in range(2):
         spoil(cluster, keys)
-        runbook(IN_PLACE, namespace).run("restore.set")
+        runbook("Restore in place", namespace).run("restore.set=latest")
         cluster.wait_healthy()
         assert_same_keys(all_keys(cluster), keys)
+
+    spoil(cluster, keys)
+    newer, files = all_keys(cluster), save_files(cluster)
+    restore_files(cluster, runbook, files)
+    assert_same_keys(all_keys(cluster), newer)
 
 
 def copy_volume(original, staging, name):
@@ -162,7 +168,7 @@ def test_copies_of_the_volumes_become_a_cluster_of_their_own(new_namespace, shar
         for pod in pods if way == "fenced" else ():
             policy.enter_context(lab.secluded(pod, pods + shardwarden.pods()))
         copy = handle_on(original, staging)
-        runbook(ELSEWHERE, namespace, {"staging": staging.name}).run_rest()
+        runbook("Restore volumes into another namespace", namespace, {"staging": staging.name}).run_rest()
         copy.wait_healthy()
         assert_same_keys(all_keys(copy), keys)
 

@@ -90,7 +90,8 @@ log=$(setting appendfilename appendonly.aof)
 log_folder=$(setting appenddirname appendonlydir)
 log_in "$SOURCE"
 
-has_formed || echo "Waiting for the set. If this lasts, see: kubectl logs -l app.kubernetes.io/name=valkey-cluster-restore"
+has_formed || echo "Waiting for the set. If this lasts, see: kubectl logs -l app.kubernetes.io/name=valkey-cluster-restore." \
+    "If nothing is to be restored, remove the value restore.set and delete this pod."
 await read_offer
 if has_data && ! grep -qsx "$job $name" .restore; then
     fail "The volume of $POD_NAME already has data, which a restore never replaces." \
