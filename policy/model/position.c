@@ -1,6 +1,6 @@
 #include "policy/model/position.h"
 
-#include <string.h>
+#include "policy/model/names.h"
 
 static const struct position nowhere = {NO_INDEX, NO_INDEX};
 
@@ -21,7 +21,7 @@ bool lineup_is_followers(const struct lineup *lineup)
 {
     const struct settings *settings = lineup->settings;
     return settings->layout == LAYOUT_LEADER_FOLLOWER && lineup->ordered &&
-           settings->pinned_shard == NO_INDEX && text_ends_with(lineup->name, "-follower");
+           settings->pinned_shard == NO_INDEX && name_role(lineup->name) == NAMED_FOLLOWER;
 }
 
 int lineup_size(const struct lineup *lineup, int replicas)
@@ -37,25 +37,12 @@ const char *lineup_member(struct arena *arena, const struct lineup *lineup, int 
     return arena_printf(arena, "%s-%lld", lineup->name, (long long)lineup->first_ordinal + index);
 }
 
-/* Cuts "-<number>" off the end of a name. */
-static bool take_last_number(struct span *name, int64_t most, int64_t *number)
-{
-    const char *dash = memrchr(name->at, '-', name->length);
-    if (!dash)
-        return false;
-    size_t length = (size_t)(dash - name->at);
-    if (!span_to_int((struct span){dash + 1, name->length - length - 1}, 0, most, number))
-        return false;
-    name->length = length;
-    return true;
-}
-
 /* The inverse of lineup_member, or NO_INDEX. */
 static int index_of_member(const struct lineup *lineup, const char *member)
 {
     struct span name = span_of(member);
     int64_t ordinal = lineup->first_ordinal;
-    if (lineup->ordered && !take_last_number(&name, INT32_MAX, &ordinal))
+    if (lineup->ordered && !name_take_last_number(&name, INT32_MAX, &ordinal))
         return NO_INDEX;
     return span_is(name, lineup->name) && ordinal >= lineup->first_ordinal
                ? (int)(ordinal - lineup->first_ordinal)
@@ -131,20 +118,20 @@ static struct position as_valkey_cli(const struct settings *settings, int index)
 static struct position as_leader_or_follower(const struct lineup *lineup, int index)
 {
     int shards = lineup->settings->template_shards;
-    if (lineup->ordered && text_ends_with(lineup->name, "-leader"))
+    if (lineup->ordered && name_role(lineup->name) == NAMED_LEADER)
         return (struct position){index, 0};
     if (lineup_is_followers(lineup))
         return shards ? (struct position){index % shards, 1 + index / shards} : (struct position){index, 1};
     return nowhere;
 }
 
+/* A StatefulSet may be a whole shard, but a Deployment is only one of its members, and must say which. */
 static struct position by_name(const struct lineup *lineup, int index)
 {
-    struct span name = span_of(lineup->name);
-    int64_t shard, node;
-    if (!take_last_number(&name, MAX_MEMBERS, &node) || !take_last_number(&name, MAX_MEMBERS, &shard))
-        return nowhere;
-    return (struct position){(int)shard, (int)node + index};
+    struct named_position named = name_position(lineup->name);
+    if (named.node_index == NO_INDEX)
+        return lineup->ordered ? (struct position){named.shard, index} : nowhere;
+    return (struct position){named.shard, named.node_index + index};
 }
 
 static struct position by_formula(const struct lineup *lineup, int index)
@@ -337,7 +324,7 @@ struct lineup lineup_of_pod(struct arena *arena, const struct pod *pod, int firs
     bool numbered = *pod->meta.owner_kind
                         ? !text_equal(pod->meta.owner_kind, "ReplicaSet")
                         : pod->settings.layout != LAYOUT_BY_NAME && pod->settings.pinned_shard == NO_INDEX;
-    if (numbered && take_last_number(&name, INT32_MAX, &ordinal)) {
+    if (numbered && name_take_last_number(&name, INT32_MAX, &ordinal)) {
         lineup.name = arena_strndup(arena, name.at, name.length);
         lineup.ordered = true;
     }

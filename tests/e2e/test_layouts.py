@@ -87,6 +87,30 @@ def test_pins_with_one_statefulset_for_each_shard(namespace, binary):
     assert positions(cluster) == expected == predicted(binary, objects.values())
 
 
+@pytest.mark.variation
+def test_leader_follower_takes_masters_and_replicas(namespace, binary):
+    objects = example("leader-follower")
+    objects["StatefulSet/cache-leader"]["metadata"]["name"] = "cache-masters"
+    objects["StatefulSet/cache-follower"]["metadata"]["name"] = "cache-replicas"
+    cluster, topology = deploy(namespace, objects)
+    assert groups(topology) == [[f"cache-masters-{n}", f"cache-replicas-{n}"] for n in range(3)]
+    assert positions(cluster) == predicted(binary, objects.values())
+
+
+@pytest.mark.variation
+def test_by_name_with_one_statefulset_for_each_shard(namespace, binary):
+    objects = example("statefulset-per-shard")
+    for shard in range(3):
+        workload = objects[f"StatefulSet/cache-shard{shard}"]
+        workload["metadata"]["name"] = f"cache-shard-{shard}"
+        del workload["spec"]["template"]["metadata"]["annotations"]["valkey.io/shard-index"]
+        set_in_template(workload, layout="by-name")
+    cluster, topology = deploy(namespace, objects)
+    expected = {f"cache-shard-{shard}-{n}": (shard, n) for shard in range(3) for n in range(2)}
+    assert positions(cluster) == expected == predicted(binary, objects.values())
+    assert groups(topology) == [[f"cache-shard-{shard}-{n}" for n in range(2)] for shard in range(3)]
+
+
 def test_a_plain_primary_and_its_replicas_stay_apart(namespace):
     namespace.apply(list(example("primary-replicas").values()))
     cluster = namespace.cluster("cache")

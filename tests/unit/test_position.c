@@ -68,7 +68,7 @@ static void each_layout_has_its_formula(void **state)
         {"a-follower-leader", 3, LAYOUT_LEADER_FOLLOWER, 1, 0, "012"},
         {"a-leader-follower", 6, LAYOUT_LEADER_FOLLOWER, 2, 3, "012012"},
         {"c-7-2-1", 1, LAYOUT_BY_NAME, 1, 0, "2"},
-        {"c-1", 1, LAYOUT_BY_NAME, 1, 0, "-1"},
+        {"c", 1, LAYOUT_BY_NAME, 1, 0, "-1"},
         {"c-99999-1", 1, LAYOUT_BY_NAME, 1, 0, "-1"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -76,6 +76,59 @@ static void each_layout_has_its_formula(void **state)
                                                        rows[i].replicas_per_shard, rows[i].shards);
         assert_string_equal(shards_of(*state, workload, NULL), rows[i].expected);
     }
+}
+
+static void layouts_take_the_names_that_people_use(void **state)
+{
+    static const struct {
+        enum layout layout;
+        enum workload_kind kind;
+        const char *names;
+        struct position first;
+    } rows[] = {
+        {LAYOUT_LEADER_FOLLOWER,
+         WORKLOAD_STATEFULSET,
+         "c-leader c-leaders c-master c-masters c-primary c-primaries c-replica-master",
+         {0, 0}},
+        {LAYOUT_LEADER_FOLLOWER,
+         WORKLOAD_STATEFULSET,
+         "c-follower c-followers c-replica c-replicas c-slave c-slaves c-secondary c-secondaries",
+         {0, 1}},
+        {LAYOUT_LEADER_FOLLOWER, WORKLOAD_STATEFULSET, "c webmaster c-master-data", {NO_INDEX, NO_INDEX}},
+        {LAYOUT_LEADER_FOLLOWER, WORKLOAD_DEPLOYMENT, "c-master c-replica", {NO_INDEX, NO_INDEX}},
+        {LAYOUT_BY_NAME,
+         WORKLOAD_STATEFULSET,
+         "c-shard-2 c-shard2 c-2 c2 c-s02 c-2-valkey shard2-c redis-7-shard-2 app1-c-2 c-shard-2-master",
+         {2, 0}},
+        {LAYOUT_BY_NAME, WORKLOAD_STATEFULSET, "c-shard-2-replicas c-2-slave c-shard2-1", {2, 1}},
+        {LAYOUT_BY_NAME, WORKLOAD_STATEFULSET, "c k8s-c app1-c c-shard c-shard-2001", {NO_INDEX, NO_INDEX}},
+        {LAYOUT_BY_NAME, WORKLOAD_DEPLOYMENT, "c-shard-2-node-1 c-shard2-node1 c-shard-2-replica", {2, 1}},
+        {LAYOUT_BY_NAME, WORKLOAD_DEPLOYMENT, "c-shard-2 c-2 c-2-valkey", {NO_INDEX, NO_INDEX}},
+        /* Running clusters have these positions, so two numbers at the end outrank every other reading. */
+        {LAYOUT_BY_NAME, WORKLOAD_STATEFULSET, "c-2-1 c-shard-7-2-1 shard7-2-1 c-master-02-01", {2, 1}},
+        {LAYOUT_BY_NAME, WORKLOAD_DEPLOYMENT, "c-2-1 c-shard-7-2-1 shard7-2-1 c-master-02-01", {2, 1}},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        for (struct span names = span_of(rows[i].names); names.length;) {
+            struct span name = span_cut(&names, ' ');
+            struct workload *workload =
+                stateful_set(*state, arena_strndup(*state, name.at, name.length), 1, rows[i].layout, 1, 3);
+            workload->kind = rows[i].kind;
+            struct position first = *line_up(*state, workload, NULL);
+            if (first.shard != rows[i].first.shard || first.node_index != rows[i].first.node_index)
+                fail_msg("%s is shard %d, node %d", workload->meta.name, first.shard, first.node_index);
+        }
+    }
+}
+
+static void the_pod_of_a_shards_statefulset_has_its_position(void **state)
+{
+    struct pod pod = {.meta.owner_kind = "StatefulSet",
+                      .member = "c-shard-2-8",
+                      .settings = stateful_set(*state, "c-shard-2", 2, LAYOUT_BY_NAME, 1, 3)->settings};
+    struct position position = position_of_pod(*state, &pod, 7, NULL);
+    assert_int_equal(position.shard, 2);
+    assert_int_equal(position.node_index, 1);
 }
 
 static const char *grow(struct arena *arena, const struct record **record, enum layout layout, int shards,
@@ -246,6 +299,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(each_layout_has_its_formula),
+        ARENA_TEST(layouts_take_the_names_that_people_use),
+        ARENA_TEST(the_pod_of_a_shards_statefulset_has_its_position),
         ARENA_TEST(members_that_come_back_join_a_shard_that_lacks_their_node),
         ARENA_TEST(growth_keeps_every_member_where_it_is),
         ARENA_TEST(recording_some_positions_changes_no_other),

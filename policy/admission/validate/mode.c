@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "policy/admission/validate/parts.h"
+#include "policy/model/names.h"
 
 enum {
     LONGEST_SERVICE_NAME = 63
@@ -119,12 +119,7 @@ bool validate_mode_stays(const struct proposal *proposal, const struct workload 
 /* The other workload may still be to come, and then this one's name is all that tells of it. */
 static bool has_a_counterpart(const struct workload *workload)
 {
-    static const char *const roles[] = {"-primary",  "-master", "-leader",  "-replica",
-                                        "-replicas", "-slave",  "-follower"};
-    for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (text_ends_with(workload->meta.name, roles[i]))
-            return true;
-    return workload->kind == WORKLOAD_DEPLOYMENT;
+    return name_role(workload->meta.name) != NAMED_NO_ROLE || workload->kind == WORKLOAD_DEPLOYMENT;
 }
 
 void validate_pod_count(const struct standing *after, const struct standing *before,
