@@ -2,8 +2,10 @@
 
 #include <stddef.h>
 
+#include "base/clock.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "policy/model/heartbeat.h"
 #include "policy/model/keys.h"
 
 /* The format is the tables below: one row serves both directions, so the two cannot drift apart. */
@@ -546,5 +548,7 @@ struct record *record_decode(struct arena *arena, json_object *config_map)
     record->uid = json_copy(arena, metadata, "uid");
     record->resource_version = json_copy(arena, metadata, "resourceVersion");
     record->cluster = json_copy(arena, json_member(json_at(metadata, "labels"), LABEL_RECORD), "");
+    record->heartbeat_ms =
+        timestamp_parse(json_text(json_member(json_at(metadata, "annotations"), ANNOTATION_HEARTBEAT), ""));
     return record;
 }

@@ -264,6 +264,7 @@ struct status {
 
 struct record {
     const char *namespace, *cluster, *uid, *resource_version; /* of the ConfigMap */
+    int64_t heartbeat_ms;    /* also of the ConfigMap, or 0; see heartbeat.h */
     const char *unreadable;  /* why its data cannot be used, or ""; then all below is empty */
     bool from_later_release; /* unreadable, and never to be overwritten */
 

@@ -105,6 +105,8 @@ static const struct flag {
      "Own the clusters whose shardwarden.io/controller is ID"},
     {SERVE, 0, "watch-namespaces", TEXT, AT(watch_namespaces), "A,B", NULL,
      "Keep to these namespaces (default: all)"},
+    {SERVE, 0, "no-heartbeat", SWITCH, AT(no_heartbeat), NULL, NULL,
+     "Write no heartbeat on the records, as all their readers may read the Lease"},
     {SERVE, 0, "image", TEXT, AT(image), "IMAGE", NULL,
      "Its own image, for the init container of wait-for-zone"},
     {SERVE, 0, "tls-cert-file", TEXT, AT(tls_cert_file), "FILE", NULL,

@@ -45,7 +45,7 @@ struct options {
     const char *tls_cert_file, *tls_key_file, *client_ca, *log_format, *log_level;
     int port, health_port;
     int64_t cert_lifetime_ms, ca_lifetime_ms, shutdown_delay_ms;
-    bool standalone;
+    bool standalone, no_heartbeat;
 };
 
 /* Reads argv as kubectl would: flags before or after the command and its operands, as --flag=value, --flag

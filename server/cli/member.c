@@ -4,11 +4,12 @@
 
 #include "base/clock.h"
 #include "base/json_write.h"
+#include "policy/model/heartbeat.h"
 #include "server/kube/pods.h"
 
 enum {
     POLL_MS = 300,
-    AWAIT_FRESH_MS = 10000 /* several renewals of the Lease */
+    AWAIT_FRESH_MS = HEARTBEAT_VOUCHES_MS + 5000 /* the next heartbeat, or several renewals of the Lease */
 };
 
 bool member_open(struct member *member, struct dialogue *dialogue)

@@ -233,9 +233,9 @@ static bool propose(struct session *session)
     /* A right that is missing must show now, and not between the claims and the pod. */
     if (!delete_member(session, plan->by_force, true) || !dialogue_agree(dialogue, describe(session, arena)))
         return false;
-    /* The question may have stood for hours, so the Lease has to be seen to renew once more. */
+    /* The question may have stood for hours, so the reconciler has to show once more that it lives. */
     if (!dialogue->options->yes)
-        session->member.query.lease_count = 0;
+        status_forget_signs_of_life(&session->member.query);
     return true;
 }
 

@@ -138,6 +138,7 @@ static bool start(struct server *server, const struct options *options, struct e
         .controller_id = options->controller_id,
         .namespace = options->namespace ? options->namespace : "",
         .name = options->name,
+        .heartbeat = !options->no_heartbeat,
     };
     site->identity = identity_new();
     budget_init(&site->reviews, review_tiers);

@@ -10,6 +10,11 @@ struct known_lease {
     struct lease_watch watch;
 };
 
+struct known_heartbeat {
+    const char *uid; /* of the record */
+    struct heartbeat_watch watch;
+};
+
 struct gathering {
     struct arena *arena;
     struct status_result *result;
@@ -21,9 +26,9 @@ struct counting {
     int64_t generation;
 };
 
-static struct moment now(void)
+static struct moment now(const struct status_query *query)
 {
-    return (struct moment){clock_wall_ms(), clock_steady_ms()};
+    return (struct moment){clock_wall_ms() + query->clock_offset_ms, clock_steady_ms()};
 }
 
 static void add_record(void *context, json_object *config_map)
@@ -78,10 +83,31 @@ static struct lease_watch read_lease(struct status_query *query, struct arena *a
     if (lease->fetch != query->fetches) {
         struct kube_answer answer;
         bool read = kube_call(query->kube, arena, &(struct kube_call){.path = path, .shape = shape}, &answer);
-        lease_watch_update(&lease->watch, answer.status, read ? answer.object : NULL, now());
+        if (answer.date_ms)
+            query->clock_offset_ms = answer.date_ms - clock_wall_ms();
+        lease_watch_update(&lease->watch, answer.status, read ? answer.object : NULL, now(query));
         lease->fetch = query->fetches;
     }
     return lease->watch;
+}
+
+static struct heartbeat_watch read_heartbeat(struct status_query *query, const struct record *record)
+{
+    size_t i = 0;
+    while (i < query->heartbeat_count && !text_equal(query->heartbeats[i].uid, record->uid))
+        i++;
+    if (i == query->heartbeat_count)
+        ARENA_PUSH(&query->arena, query->heartbeats, query->heartbeat_count)->uid =
+            arena_strdup(&query->arena, record->uid);
+    heartbeat_watch_update(&query->heartbeats[i].watch, record, now(query));
+    return query->heartbeats[i].watch;
+}
+
+void status_forget_signs_of_life(struct status_query *query)
+{
+    query->leases = NULL;
+    query->heartbeats = NULL;
+    query->lease_count = query->heartbeat_count = 0;
 }
 
 static void count_workload(void *context, json_object *object)
@@ -124,10 +150,11 @@ bool status_fetch(struct status_query *query, struct arena *arena, struct status
         return false;
     for (size_t i = 0; i < result->count; i++) {
         const struct record *record = result->views[i].record;
+        struct heartbeat_watch heartbeat = read_heartbeat(query, record);
         struct lease_watch lease = read_lease(query, arena, &record->owner);
         struct workload_tally workloads = {0};
         bool tallied = !query->check_workloads || tally_workloads(query->kube, arena, record, &workloads);
-        result->views[i] = view_judge(arena, record, &lease, workloads, now());
+        result->views[i] = view_judge(arena, record, &lease, &heartbeat, workloads, now(query));
         result->views[i].provisional |= !tallied;
     }
     return true;

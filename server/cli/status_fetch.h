@@ -5,7 +5,7 @@
 #include "server/cli/status_view.h"
 #include "server/kube/client.h"
 
-/* Zero all but the first four fields. It remembers Leases from one fetch to the next, in `arena`. */
+/* Zero all but the first four fields. It remembers signs of life from one fetch to the next, in `arena`. */
 struct status_query {
     struct kube *kube;
     const char *namespace, *cluster; /* NULL for all */
@@ -14,6 +14,9 @@ struct status_query {
     struct arena arena;
     struct known_lease *leases;
     size_t lease_count;
+    struct known_heartbeat *heartbeats;
+    size_t heartbeat_count;
+    int64_t clock_offset_ms; /* of the API server */
     unsigned fetches;
 };
 
@@ -25,6 +28,9 @@ struct status_result {
 
 /* A cluster that does not exist gives no view, and is no failure. */
 bool status_fetch(struct status_query *query, struct arena *arena, struct status_result *result);
+
+/* After a long gap between fetches, a change no longer shows that the reconciler lives now. */
+void status_forget_signs_of_life(struct status_query *query);
 
 /* Opens `kube`, and takes the namespace and the cluster from the command line. Disconnect either way. */
 bool status_connect(struct status_query *query, const struct options *options, struct error *error);

@@ -112,17 +112,35 @@ static void bump_version(struct cache *cache)
     pthread_cond_broadcast(&cache->changed);
 }
 
+/* A heartbeat is no reason for a pass, and at rest it would make one in three. */
+static bool is_heartbeat_only(const struct stored *old, const struct stored *fresh)
+{
+    if (!old || !fresh || fresh->kind != STORED_RECORD)
+        return false;
+    const struct record *was = old->object, *is = fresh->object;
+    if (was->heartbeat_ms == is->heartbeat_ms || !text_equal(was->uid, is->uid) || *was->unreadable ||
+        *is->unreadable)
+        return false;
+    struct arena arena = {0};
+    struct buf *before = buf_new(&arena, RECORD_MAX_BYTES), *after = buf_new(&arena, RECORD_MAX_BYTES);
+    record_encode(before, was);
+    record_encode(after, is);
+    bool same = !after->overflowed && text_equal(buf_text(before), buf_text(after));
+    arena_free(&arena);
+    return same;
+}
+
 /* Readers are locked out until both are done, so the order of announcing and changing does not matter. */
-static void replace(struct cache *cache, struct stored *old, struct stored *fresh)
+static void replace(struct cache *cache, struct stored *old, struct stored *fresh, bool is_news)
 {
     if (old && !(fresh && text_equal(old->cluster, fresh->cluster)))
         announce(cache, old);
     if (old)
         store_remove(old);
-    if (fresh) {
+    if (fresh)
         store_add(&cache->store, fresh);
+    if (fresh && is_news)
         announce(cache, fresh);
-    }
     if (old || fresh)
         bump_version(cache);
 }
@@ -143,8 +161,9 @@ static void on_changed(void *context, const struct watch_item *item, bool delete
     /* An object that cannot be read must not pass for one that is gone. */
     if (!deleted && !decode(source, item, &fresh))
         return;
+    bool is_news = !is_heartbeat_only(old, fresh);
     pthread_mutex_lock(&cache->lock);
-    replace(cache, old, fresh);
+    replace(cache, old, fresh, is_news);
     pthread_mutex_unlock(&cache->lock);
 }
 
@@ -158,7 +177,7 @@ static void remove_if_unlisted(void *context, struct stored *stored)
 {
     struct source *source = context;
     if (stored->source == source && stored->listing != source->listing)
-        replace(source->cache, stored, NULL);
+        replace(source->cache, stored, NULL, true);
 }
 
 static void on_listing_ended(void *context)

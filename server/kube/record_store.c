@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json_write.h"
 #include "base/memory.h"
+#include "policy/model/heartbeat.h"
 #include "policy/model/keys.h"
 #include "server/kube/owners.h"
 
@@ -13,7 +14,8 @@ enum {
     FORBIDDEN = 403,
     NOT_FOUND = 404,
     KNOWN_VERSIONS = 4,
-    VERSION_SIZE = 64
+    VERSION_SIZE = 64,
+    MAX_HEARTBEAT_PATCH = 1024
 };
 
 struct record_store {
@@ -23,6 +25,8 @@ struct record_store {
     const struct record *record;
     bool in_doubt; /* never read, or a write failed */
     int64_t confirmed_ms;
+    bool beats;
+    int64_t beat_due_ms;
     char followed[VERSION_SIZE]; /* the cache's version when we last looked */
     char known[KNOWN_VERSIONS]
               [VERSION_SIZE]; /* versions that we read or wrote, which the watch will show late */
@@ -39,11 +43,12 @@ struct request {
     struct kube_answer answer;
 };
 
-struct record_store *record_store_new(struct kube *kube, const char *namespace, const char *cluster)
+struct record_store *record_store_new(struct kube *kube, const char *namespace, const char *cluster,
+                                      bool beats)
 {
     struct record_store *store = memory_alloc(sizeof *store);
-    *store =
-        (struct record_store){.kube = kube, .namespace = namespace, .cluster = cluster, .in_doubt = true};
+    *store = (struct record_store){
+        .kube = kube, .namespace = namespace, .cluster = cluster, .in_doubt = true, .beats = beats};
     return store;
 }
 
@@ -183,6 +188,42 @@ void record_store_follow(struct record_store *store, const struct record *cached
     errand_start(&store->errand, send_request, request);
 }
 
+static void put_heartbeat(struct buf *out, const struct record_store *store)
+{
+    if (!store->beats && !(store->record && store->record->heartbeat_ms))
+        return;
+    struct timestamp now = timestamp_format(clock_wall_ms(), 3);
+    json_open_object(out, "annotations");
+    json_put_text(out, ANNOTATION_HEARTBEAT, store->beats ? now.text : NULL);
+    json_close_object(out);
+}
+
+static const char *heartbeat_patch(struct record_store *store)
+{
+    struct buf *out = buf_new(&store->errand.arena, MAX_HEARTBEAT_PATCH);
+    json_open_object(out, NULL);
+    json_open_object(out, "metadata");
+    json_put_text(out, "resourceVersion", store->record->resource_version);
+    put_heartbeat(out, store);
+    json_close_object(out);
+    json_close_object(out);
+    return buf_text(out);
+}
+
+static bool is_beat_due(const struct record_store *store)
+{
+    return store->record && (store->beats || store->record->heartbeat_ms) &&
+           clock_steady_ms() >= store->beat_due_ms;
+}
+
+/* The next beat counts from this try, whatever comes of it. A pass acts only once its write has succeeded, so
+ * while writes fail, a beat that stayed due would stop them all. */
+static void start_write(struct record_store *store, struct request *request)
+{
+    store->beat_due_ms = clock_steady_ms() + HEARTBEAT_DUE_MS;
+    errand_start(&store->errand, send_request, request);
+}
+
 /* Without `owners`, the ConfigMap keeps those that it has. */
 static const char *config_map(struct record_store *store, const struct cluster_objects *owners,
                               const char *name, const char *text)
@@ -198,6 +239,7 @@ static const char *config_map(struct record_store *store, const struct cluster_o
     json_open_object(out, "labels");
     json_put_text(out, LABEL_RECORD, store->cluster);
     json_close_object(out);
+    put_heartbeat(out, store);
     if (owners)
         json_put_raw(out, "ownerReferences", owners_text(&store->errand.arena, owners));
     json_close_object(out);
@@ -231,7 +273,11 @@ bool record_store_save(struct record_store *store, const struct record *next,
         /* With OwnerReferencesPermissionEnforcement, as on OpenShift, changing owners takes the right to
          * delete. */
         request->second_body = stored ? config_map(store, NULL, name, buf_text(after)) : NULL;
-        errand_start(&store->errand, send_request, request);
+        start_write(store, request);
+    } else if (is_beat_due(store)) {
+        struct request *request = new_request(store, KUBE_MERGE_PATCH);
+        request->call.body = heartbeat_patch(store);
+        start_write(store, request);
     }
     arena_free(&arena);
     return saved;

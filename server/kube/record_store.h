@@ -9,8 +9,9 @@
 
 struct record_store;
 
-/* Borrows the names. */
-struct record_store *record_store_new(struct kube *kube, const char *namespace, const char *cluster);
+/* Borrows the names. Without `beats` it removes a heartbeat, which would be left to age. */
+struct record_store *record_store_new(struct kube *kube, const char *namespace, const char *cluster,
+                                      bool beats);
 void record_store_free(struct record_store *store);
 
 /* Frees the records that newer ones have replaced. */
@@ -32,8 +33,8 @@ void record_store_follow(struct record_store *store, const struct record *cached
 
 void record_store_refresh(struct record_store *store);
 
-/* Writes by compare-and-swap, unless nothing has changed. The ConfigMap is owned by the live workloads.
- * False if `next` cannot be written at all. */
+/* Writes by compare-and-swap, unless nothing has changed and no heartbeat is due. The ConfigMap is owned by
+ * the live workloads. False if `next` cannot be written at all. */
 bool record_store_save(struct record_store *store, const struct record *next,
                        const struct cluster_objects *objects, struct error *error);
 

@@ -82,7 +82,7 @@ static void *keep(void *context)
         .pulse = &post->pulse,
         .self = {services->controller_id, services->namespace, services->name},
         .pool = pool_new(services),
-        .store = record_store_new(services->kube, post->namespace, post->cluster),
+        .store = record_store_new(services->kube, post->namespace, post->cluster, services->heartbeat),
     };
     (void)pthread_setname_np(pthread_self(), "cluster");
     for (;;) {

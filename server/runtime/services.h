@@ -1,6 +1,8 @@
 /* What the webhooks and the reconciler share. `serve` owns all of it. */
 #pragma once
 
+#include <stdbool.h>
+
 struct services {
     /* All NULL with --standalone. */
     struct kube *kube;
@@ -13,4 +15,5 @@ struct services {
     const char *controller_id;
     const char *image;            /* its own, or NULL */
     const char *namespace, *name; /* of this installation, and so of its Lease and its service account */
+    bool heartbeat;               /* whether records get one */
 };

@@ -265,7 +265,7 @@ static void with_no_time_to_spare_only_the_oldest_node_is_read_again(void **stat
 static void *save_record(void *context)
 {
     struct job *job = context;
-    struct record_store *store = record_store_new(job->kube, "shop", "cache");
+    struct record_store *store = record_store_new(job->kube, "shop", "cache", true);
     const struct workload *workload = &(struct workload){.meta = {.name = "cache", .uid = "w"}};
     struct cluster_objects objects = {.workloads = &workload, .workload_count = 1};
     record_store_refresh(store);
@@ -289,6 +289,7 @@ static void the_record_is_written_also_where_its_owners_may_not_change(void **st
     struct api_request *again = api_expect(peer, "PATCH ");
     assert_null(strstr(again->text, "ownerReferences"));
     assert_contains(again->text, "\"resourceVersion\":\"5\"");
+    assert_contains(again->text, "\"shardwarden.io/heartbeat\":\"2");
     api_reply(again, "200 OK", record);
     assert_true(finish(job)->succeeded);
 }

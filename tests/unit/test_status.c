@@ -5,6 +5,7 @@
 #include "tests/unit/support/unit.h"
 
 static const struct moment NOW = {.wall_ms = 1800000000000, .steady_ms = 50000};
+static const struct heartbeat_watch NO_HEARTBEAT;
 
 /* Shards of two, each pod on the next of the nodes, which go round three zones. */
 static struct record *make_record(struct arena *arena, int shards, int nodes, const char *node_suffix)
@@ -244,7 +245,8 @@ static void read_lease(struct arena *arena, struct lease_watch *watch, const cha
 
 static struct view judge(struct arena *arena, const struct lease_watch *watch, struct moment now)
 {
-    return view_judge(arena, make_record(arena, 1, 2, ""), watch, (struct workload_tally){0}, now);
+    return view_judge(arena, make_record(arena, 1, 2, ""), watch, &NO_HEARTBEAT, (struct workload_tally){0},
+                      now);
 }
 
 static void only_a_renewal_proves_a_reconciler_alive(void **state)
@@ -270,6 +272,54 @@ static void a_wrong_clock_does_not_make_a_record_stale(void **state)
     assert_int_equal(judge(*state, &watch, NOW).freshness, FRESHNESS_CURRENT);
 }
 
+/* A read, `after_ms` from NOW, by a user who gets `lease_status` for the Lease. */
+static struct view hear(struct arena *arena, struct heartbeat_watch *watch, int lease_status, int64_t beat_ms,
+                        int64_t after_ms)
+{
+    struct record *record = make_record(arena, 1, 2, "");
+    struct moment now = {NOW.wall_ms + after_ms, NOW.steady_ms + after_ms};
+    record->heartbeat_ms = beat_ms;
+    heartbeat_watch_update(watch, record, now);
+    return view_judge(arena, record, &(struct lease_watch){.status = lease_status}, watch,
+                      (struct workload_tally){0}, now);
+}
+
+static void without_the_lease_only_a_recent_beat_proves_a_reconciler_alive(void **state)
+{
+    static const struct {
+        int64_t beat_ms, after_ms;
+        enum freshness freshness;
+        bool provisional;
+    } reads[] = {
+        {-5000, 0, FRESHNESS_CURRENT, true},      {3000, 3000, FRESHNESS_CURRENT, false},
+        {3000, 13000, FRESHNESS_CURRENT, false},  {3000, 13001, FRESHNESS_CURRENT, true},
+        {3000, 33000, FRESHNESS_CURRENT, true},   {3000, 33001, FRESHNESS_STALE, true},
+        {40000, 40000, FRESHNESS_CURRENT, false},
+    };
+    struct heartbeat_watch watch = {0};
+    for (size_t i = 0; i < sizeof reads / sizeof *reads; i++) {
+        struct view view = hear(*state, &watch, 403, NOW.wall_ms + reads[i].beat_ms, reads[i].after_ms);
+        assert_int_equal(view.freshness, reads[i].freshness);
+        assert_int_equal(view.provisional, reads[i].provisional);
+    }
+}
+
+static void an_old_heartbeat_is_stale_until_it_is_seen_to_move(void **state)
+{
+    struct heartbeat_watch watch = {0};
+    assert_contains(hear(*state, &watch, 403, NOW.wall_ms - 3600000, 0).doubt,
+                    "its last heartbeat was at 2027-01-15T07:00:00Z");
+    assert_int_equal(hear(*state, &watch, 403, NOW.wall_ms - 3592000, 8000).freshness, FRESHNESS_CURRENT);
+    assert_int_equal(hear(*state, &watch, 403, 0, 9000).freshness, FRESHNESS_UNKNOWN);
+}
+
+static void the_lease_counts_before_the_heartbeat(void **state)
+{
+    struct heartbeat_watch watch = {0};
+    assert_contains(hear(*state, &watch, 200, NOW.wall_ms, 0).doubt, "nobody holds");
+    assert_contains(hear(*state, &watch, 404, NOW.wall_ms + 1, 1).doubt, "does not exist");
+}
+
 static void a_record_is_not_healthy_while_stale_or_behind(void **state)
 {
     static const struct {
@@ -287,8 +337,8 @@ static void a_record_is_not_healthy_while_stale_or_behind(void **state)
         {{.status = 403}, {1, false}, true, false, "Cannot tell"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        struct view view =
-            view_judge(*state, make_record(*state, 1, 2, ""), &cases[i].lease, cases[i].workloads, NOW);
+        struct view view = view_judge(*state, make_record(*state, 1, 2, ""), &cases[i].lease, &NO_HEARTBEAT,
+                                      cases[i].workloads, NOW);
         assert_contains(view.doubt, cases[i].doubt);
         assert_int_equal(view_is_healthy(&view), cases[i].healthy);
         assert_int_equal(view.provisional, cases[i].provisional);
@@ -301,8 +351,8 @@ static void the_list_and_json_show_doubts(void **state)
     broken->namespace = "x";
     broken->cluster = "broken";
     const struct lease_watch gone = {.status = 404};
-    const struct view views[] = {judge(*state, &gone, NOW),
-                                 view_judge(*state, broken, &gone, (struct workload_tally){0}, NOW)};
+    const struct view views[] = {judge(*state, &gone, NOW), view_judge(*state, broken, &gone, &NO_HEARTBEAT,
+                                                                       (struct workload_tally){0}, NOW)};
     struct page page = {.arena = *state, .out = buf_new(*state, 1 << 20), .width = 80};
     status_render_list(&page, views, 2, true);
     assert_string_equal(buf_text(page.out),
@@ -348,6 +398,9 @@ int main(void)
         ARENA_TEST(text_from_the_record_stays_text),
         ARENA_TEST(only_a_renewal_proves_a_reconciler_alive),
         ARENA_TEST(a_wrong_clock_does_not_make_a_record_stale),
+        ARENA_TEST(without_the_lease_only_a_recent_beat_proves_a_reconciler_alive),
+        ARENA_TEST(an_old_heartbeat_is_stale_until_it_is_seen_to_move),
+        ARENA_TEST(the_lease_counts_before_the_heartbeat),
         ARENA_TEST(a_record_is_not_healthy_while_stale_or_behind),
         ARENA_TEST(the_list_and_json_show_doubts),
         ARENA_TEST(exposure_is_any_loss_that_is_not_survived),
