@@ -141,17 +141,6 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: shardwarden-status
-  namespace: shardwarden
-  labels:
-    app.kubernetes.io/name: shardwarden
-    app.kubernetes.io/instance: shardwarden
-rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [shardwarden], verbs: [get]}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: shardwarden
@@ -178,20 +167,6 @@ subjects:
   - kind: ServiceAccount
     name: shardwarden
     namespace: shardwarden
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: shardwarden-status
-  namespace: shardwarden
-  labels:
-    app.kubernetes.io/name: shardwarden
-    app.kubernetes.io/instance: shardwarden
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: shardwarden-status}
-subjects:
-  - apiGroup: rbac.authorization.k8s.io
-    kind: Group
-    name: system:authenticated
 ---
 apiVersion: v1
 kind: Service
@@ -297,6 +272,8 @@ metadata:
   labels:
     app.kubernetes.io/name: shardwarden
     app.kubernetes.io/instance: shardwarden
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: place.shardwarden.io
     admissionReviewVersions: [v1]
@@ -343,6 +320,8 @@ metadata:
   labels:
     app.kubernetes.io/name: shardwarden
     app.kubernetes.io/instance: shardwarden
+  annotations:
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: pod.shardwarden.io
     admissionReviewVersions: [v1]

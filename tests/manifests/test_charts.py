@@ -9,6 +9,7 @@ import yaml
 from harness import ROOT, CommandError, helm, run
 
 CHARTS = ROOT / "manifests/helm"
+AKS_KEEPS_OFF = {"admissions.enforcer/disabled": "true"}
 
 
 def render(chart="shardwarden", **values):
@@ -52,6 +53,41 @@ def test_only_hooks_for_opted_in_objects_fail_closed():
     assert {name for name, hook in relaxed.items() if hook["failurePolicy"] == "Fail"} == {"workload", "delete"}
 
 
+def subjects(objects):
+    return {
+        each["name"]
+        for binding in of_kind(objects, "RoleBinding", "ClusterRoleBinding")
+        for each in binding["subjects"]
+    }
+
+
+def test_the_defaults_grant_nothing_to_everyone_which_gke_refuses():
+    objects = render()
+    assert subjects(objects) == {"sw"}
+    assert "--no-heartbeat" not in pod_spec(objects)["containers"][0]["args"]
+
+
+def test_a_public_lease_takes_the_place_of_the_heartbeat():
+    objects = render(rbac={"publicLease": True})
+    assert subjects(objects) == {"sw", "system:authenticated"}
+    assert "--no-heartbeat" in pod_spec(objects)["containers"][0]["args"]
+
+
+def test_aks_is_told_to_leave_the_selectors_alone():
+    configurations = of_kind(render(), "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+    assert [each["metadata"]["annotations"] for each in configurations] == [AKS_KEEPS_OFF] * 2
+
+
+def test_the_binding_hook_can_be_left_out_and_the_notes_say_what_is_lost():
+    def notes(*arguments):
+        return helm("install", "sw", CHARTS / "shardwarden", "--dry-run=client", *arguments).partition("NOTES:")[2]
+
+    assert hooks(render()).keys() - hooks(render(webhook={"binding": False})).keys() == {"binding"}
+    assert "binding" in hooks(render(webhook={"binding": None})), "absent, as under --reuse-values"
+    assert "INSTANCE_AVAILABILITY_ZONE may be empty" in notes("--set", "webhook.binding=false")
+    assert "binding" not in notes()
+
+
 def verbs_on(resource, **values):
     rules = [rule for role in of_kind(render(**values), "Role", "ClusterRole") for rule in role["rules"]]
     return {verb for rule in rules if resource in rule["resources"] for verb in rule["verbs"]}
@@ -90,7 +126,10 @@ def test_cert_manager_owns_the_certificate_and_the_bundle():
     assert certificate["spec"]["issuerRef"] == {"kind": "ClusterIssuer", "name": "ours"}
     assert pod_spec(objects)["volumes"][0]["secret"]["secretName"] == certificate["spec"]["secretName"]
     for configuration in of_kind(objects, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"):
-        assert configuration["metadata"]["annotations"] == {"cert-manager.io/inject-ca-from": "home/sw"}
+        assert configuration["metadata"]["annotations"] == {
+            "cert-manager.io/inject-ca-from": "home/sw",
+            **AKS_KEEPS_OFF,
+        }
     assert not any("caBundle" in hook["clientConfig"] for hook in hooks(objects).values())
 
 

@@ -19,6 +19,9 @@ webhook:
   # What happens to an opted-in pod while shardwarden is down: Fail keeps it from being created, and Ignore lets it
   # start without its placement rule.
   podFailurePolicy: Fail
+  # The hook that tells a pod its zone as it is scheduled. It costs every pod of the Kubernetes cluster about 1 ms.
+  # Without it, INSTANCE_AVAILABILITY_ZONE may be empty at a pod's first start, unless it has wait-for-zone.
+  binding: true
   # The PEM certificate of the CA that signed the API server's client certificate. If set, no one else gets in.
   clientCA: ""
 
@@ -42,8 +45,9 @@ rbac:
   repair: true
   # Keeping the Services <cluster>-rw and <cluster>-ro of each cluster in mode replication.
   services: true
-  # Lets every user read shardwarden's Lease, so that `shardwarden status` can tell whether a record is fresh.
-  publicLease: true
+  # Lets every authenticated user read shardwarden's Lease, by which `shardwarden status` tells a stale record. GKE
+  # refuses that. Without it, each record gets a heartbeat instead: one write every 8 s for each cluster.
+  publicLease: false
 
 log:
   format: text

@@ -87,8 +87,10 @@ matchConditions:
 name: {{ .Release.Name }}
 labels:
   {{- include "shardwarden.selector" . | nindent 2 }}
-{{- if eq .Values.certificates.mode "cert-manager" }}
 annotations:
+  {{- /* AKS would rewrite each namespaceSelector, and Helm's next server-side apply would conflict with that. */}}
+  admissions.enforcer/disabled: "true"
+{{- if eq .Values.certificates.mode "cert-manager" }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ .Release.Name }}
 {{- end }}
 {{- end }}

@@ -78,6 +78,9 @@ spec:
             {{- with $values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
+            {{- if $values.rbac.publicLease }}
+            - --no-heartbeat
+            {{- end }}
             {{- if $files }}
             - --tls-cert-file=/etc/shardwarden/tls/tls.crt
             - --tls-key-file=/etc/shardwarden/tls/tls.key

@@ -15,9 +15,11 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     matchConditions:
       {{- include "match.pod" (list $id "object") | nindent 6 }}
+  {{- if dig "binding" true .Values.webhook }}
   {{- include "shardwarden.hook" (dict "root" . "name" "binding" "path" "/mutate" "failurePolicy" "Ignore" "timeout" 2) | nindent 2 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding], operations: [CREATE]}
+  {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
