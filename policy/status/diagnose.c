@@ -148,7 +148,9 @@ static void diagnose_pause(struct plan *plan)
         plan_problem(
             plan, PROBLEM_PAUSED, NULL,
             "shardwarden has been paused since %s. It promotes no replica and mends nothing, and holds "
-            "every pod that has keys. To end that, remove the annotation shardwarden.io/manage=paused",
+            "every pod that has keys. To end that, remove the annotation shardwarden.io/manage=paused, or "
+            "give "
+            "it the value that it had before",
             timestamp_format(since_ms, 0).text);
 }
 

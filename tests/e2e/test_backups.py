@@ -228,6 +228,28 @@ def test_the_claim_is_bound_at_once_and_the_schedule_runs(namespace):
 
 
 @pytest.mark.variation
+@pytest.mark.parametrize("mode", ["cluster", "replication"])
+def test_latest_is_the_newest_set_of_the_release_with_keys_even_without_replicas(namespace, mode):
+    original = install(namespace, mode, replicas=0, backup=BACKUP)
+    original.wait_healthy()
+    original.write_keys(10)
+    saved, name = contents(original), back_up(namespace)
+    original.call("cache-0", "FLUSHALL")
+    back_up(namespace)
+    namespace.uninstall(original)
+    foreign = shutil.copytree(claim_folder(namespace) / name, claim_folder(namespace) / "other-29990101T000000Z")
+    (foreign / "shard-0.rdb").write_text("not to be read")
+
+    cluster = install(namespace, mode, replicas=0, restore={"set": "latest"})
+    cluster.wait_healthy()
+    assert_holds(cluster, saved)
+    namespace.uninstall(cluster)
+
+    install(namespace, mode, "third", replicas=0, restore={"set": "latest", "claim": "cache-backup"})
+    assert_fails(namespace, restore_job(namespace), "has sets of several other releases")
+
+
+@pytest.mark.variation
 def test_redis_in_order_with_a_job_that_is_interrupted(namespace):
     values = {"image": REDIS, "podManagementPolicy": "OrderedReady", "appendOnly": True, "password": "s3cret"}
     original = install(namespace, "cluster", shards=2, backup=BACKUP, **values)

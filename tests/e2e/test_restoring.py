@@ -1,5 +1,6 @@
 """The runbook's ways to restore: in place, and from copies of the volumes into another namespace."""
 
+import re
 import shutil
 from contextlib import ExitStack
 
@@ -64,7 +65,7 @@ def restore_files(cluster, runbook, files, target="appendonly.aof"):
     terminal = runbook("Restore in place", cluster.namespace, {"target=appendonly.aof": f"target={target}"})
     for shard, content in enumerate(files.values()):
         (terminal.folder / f"cache-{2 * shard}.rdb").write_bytes(content)
-    terminal.run("ls cache-")
+    terminal.run("--replicas=0")
     terminal.run_rest()
     cluster.wait_healthy()
 
@@ -103,10 +104,11 @@ def test_a_backup_set_is_restored_in_place_twice_and_then_other_files(namespace,
     backup = {"enabled": True, "schedule": "0 0 29 2 *"}
     cluster = install(namespace, mode, shards=2, backup=backup, extraConfig="repl-diskless-sync-delay 0")
     keys = fill(cluster)
-    runbook("Back up and restore", namespace).run("kubectl create job")
+    log = runbook("Back up and restore", namespace).run("kubectl create job")
+    names = {"cache-20260131T030000Z": re.search(r"^Made (\S+):", log, re.MULTILINE)[1]}
     for _ in range(2):
         spoil(cluster, keys)
-        runbook("Restore in place", namespace).run("restore.set=latest")
+        runbook("Restore in place", namespace, names).run("kubectl delete pvc")
         cluster.wait_healthy()
         assert_same_keys(all_keys(cluster), keys)
 

@@ -79,6 +79,10 @@ def test_values_from_before_these_features_get_their_defaults(tmp_path):
     assert render(older, **EVERYTHING) == render(**EVERYTHING)
 
 
+def test_a_revision_restarts_nothing_when_helm_reads_it_back_as_a_number():
+    assert render(auth={"revision": 1798700183}) == render(auth={"revision": "1798700183"}) != render()
+
+
 @BOTH_MODES
 def test_no_job_is_taken_for_a_member(mode):
     objects = render(mode=mode, podLabels=APPLICATION, podDisruptionBudget={"enabled": True}, **EVERYTHING)

@@ -67,7 +67,8 @@ backup:
     requests: {cpu: 10m, memory: 32Mi}
 
 restore:
-  # Starts a new release from this set, such as cache-20260131T030000Z, or `latest`. It has no effect afterwards.
+  # Starts a new release from this set, such as cache-20260131T030000Z, or `latest` for the newest that has keys.
+  # It has no effect afterwards.
   set: ""
   # Where the set is. Left empty, it is this release's backup claim.
   claim: ""

@@ -36,11 +36,13 @@ and marks the template with the Helm revision of the last change. As JSON:
 {{- end }}
 {{- end }}
 {{- $earlier := and $revision (without $known "" $password | uniq) | default list }}
+{{- /* Helm reads a stored number back as a float, which prints with an exponent. */}}
+{{- $chosen := kindIs "float64" $auth.revision | ternary (int64 $auth.revision) $auth.revision | default "" }}
 {{- dict
   "password" $password
   "earlier" (slice $earlier 0 (min 5 (len $earlier) | int))
   "revision" $revision
-  "podRevision" (list $revision ($auth.revision | default "" | toString) | compact | join "-")
+  "podRevision" (list $revision (toString $chosen) | compact | join "-")
   "hasSecret" (or $password $live $auth.previousPassword | empty | not)
   "ownerUid" $ownerUid
   | toJson }}

@@ -12,6 +12,7 @@ spec:
       command: [sh, /scripts/serve.sh]
       env:
         - {name: SET, value: {{ quote $restore.set }}}
+        - {name: RELEASE, value: {{ quote .Release.Name }}}
         - {name: CLAIM, value: {{ quote $restore.claim }}}
         - {name: SHARDS, value: {{ include "valkey.shards" . | quote }}}
         - name: JOB_UID

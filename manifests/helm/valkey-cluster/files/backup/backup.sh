@@ -30,7 +30,9 @@ describe_primary() { # HOST [ID]
     log_in "$1"
     info=$(ask "$1" info server replication)
     [ "$(echo "$info" | field role)" = master ] || fail "$1 does not answer as a primary."
-    echo "run $(echo "$info" | field run_id) $(echo "$info" | field master_replid)"
+    echo "run $(echo "$info" | field run_id)"
+    # A primary without replicas starts a new stream for the very copy that is taken here.
+    [ "$REPLICAS_PER_SHARD" = 0 ] || echo "stream $(echo "$info" | field master_replid)"
     [ -n "${2:-}" ] || return 0
     own=$(ask "$1" cluster nodes | grep "^$2 .*myself") || fail "$1 is not node $2."
     # Only Valkey 9 has these. The list keeps those that have ended, so it also shows one that came and went.
@@ -118,10 +120,7 @@ discard() { # FOLDER
 
 # A release that has lost its keys must not replace all of its backups with empty ones.
 prune() {
-    last_with_keys=''
-    for name in $(list_sets "$RELEASE"); do
-        grep -qx 0 "/backups/$name/KEYS" || last_with_keys=$name
-    done
+    last_with_keys=$(newest_with_keys "$RELEASE")
     for name in $(list_sets "$RELEASE" | sort -r | tail -n "+$((KEEP + 1))"); do
         [ "$name" = "$last_with_keys" ] || discard "/backups/$name"
     done

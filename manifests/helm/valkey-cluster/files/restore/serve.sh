@@ -15,7 +15,14 @@ if has_formed; then
 fi
 
 name=$SET
-[ "$name" != latest ] || name=$(list_sets "" | tail -n 1)
+if [ "$name" = latest ]; then
+    # A claim may be shared, and the last sets of a release that has lost its keys are empty.
+    releases=$(list_sets "" | sed 's/-[^-]*$//' | sort -u)
+    ! echo "$releases" | grep -qxF "$RELEASE" || releases=$RELEASE
+    [ "$(echo "$releases" | wc -l)" = 1 ] ||
+        fail "The claim $CLAIM has sets of several other releases, so name one: $(list_sets "" | tr '\n' ' ')"
+    name=$(newest_with_keys "$releases" | grep . || list_sets "$releases" | tail -n 1)
+fi
 if [ -z "$name" ] || [ ! -d "/backups/$name" ]; then
     fail "The claim $CLAIM has no set $SET. It has: $(list_sets "" | tr '\n' ' ' | grep . || echo none)"
 fi

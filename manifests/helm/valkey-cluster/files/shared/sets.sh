@@ -19,6 +19,10 @@ list_sets() { # RELEASE
     done | sort | cut -d' ' -f2
 }
 
+newest_with_keys() { # RELEASE
+    list_sets "$1" | while read -r each; do grep -qx 0 "/backups/$each/KEYS" || echo "$each"; done | tail -n 1
+}
+
 # Reads the whole file, and prints how many keys it has. The server is the checker when it runs under that name.
 count_keys() { # FILE
     checker=$scratch/$(basename "$server" -server)-check-rdb
