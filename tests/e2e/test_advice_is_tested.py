@@ -28,7 +28,7 @@ def find(pattern, path):
 
 def warnings():
     return (
-        find(r'= \{\s*"(\w+)",\s*true,', "policy/status/problem.c")
+        find(r'=\s*\{\s*"(\w+)",\s*true,', "policy/status/problem.c")
         | find(r'#define FAULT_\w+ "(\w+)"', "policy/access/fault.h")
         | find(r'\{"(\w+)",[^"]*RULE_WARNING', "policy/planner/rules.c")
         | find(r'true, "(\w+)"', "server/reconcile/tell.c")
