@@ -8,4 +8,6 @@ others:
       template:
         metadata:
           labels: {member: cache-1-1}
+        spec:
+          volumes: [{name: data, persistentVolumeClaim: {claimName: cache-1-1}}]
 expect: {allowed: true}

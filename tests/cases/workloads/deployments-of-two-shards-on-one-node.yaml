@@ -13,4 +13,6 @@ others:
       template:
         metadata:
           labels: {member: cache-0-1}
+        spec:
+          volumes: [{name: data, persistentVolumeClaim: {claimName: cache-0-1}}]
 expect: {allowed: true}
