@@ -13,7 +13,6 @@ enum {
 };
 
 /* Each route has one shape for all that it is sent, so that a body is scanned only once. */
-static const struct json_shape nothing_shape[] = {{0}};
 static const struct json_shape name_shape[] = {{"name", NULL}, {0}};
 static const struct json_shape user_id_shape[] = {{"runAsUser", NULL}, {0}};
 static const struct json_shape new_pod_spec_shape[] = {
@@ -32,11 +31,10 @@ static const struct json_shape mutated_shape[] = {
     {0},
 };
 
-static const struct json_shape claim_shape[] = {{"persistentVolumeClaim", nothing_shape}, {0}};
 static const struct json_shape template_spec_shape[] = {
     {"containers", traits_container_shape},
     {"initContainers", traits_container_shape},
-    {"volumes", claim_shape},
+    {"volumes", storage_volume_shape},
     {"nodeName", NULL},
     {"nodeSelector", NULL},
     {"affinity", affinity_shape},
@@ -53,7 +51,7 @@ static const struct json_shape validated_spec_shape[] = {
     {"template", template_shape},
     {"strategy", NULL},
     {"podManagementPolicy", NULL},
-    {"volumeClaimTemplates", nothing_shape},
+    {"volumeClaimTemplates", storage_claim_shape},
     {0},
 };
 static const struct json_shape status_shape[] = {{"replicas", NULL}, {0}};

@@ -10,7 +10,7 @@
 #include "policy/model/keys.h"
 
 static const struct json_shape owner_shape[] = {
-    {"kind", NULL}, {"name", NULL}, {"uid", NULL}, {"controller", NULL}, {0},
+    {"apiVersion", NULL}, {"kind", NULL}, {"name", NULL}, {"uid", NULL}, {"controller", NULL}, {0},
 };
 
 const struct json_shape meta_shape[] = {
@@ -109,6 +109,7 @@ void meta_decode(struct arena *arena, json_object *metadata, struct meta *meta)
         .name = json_copy(arena, metadata, "name"),
         .uid = json_copy(arena, metadata, "uid"),
         .resource_version = json_copy(arena, metadata, "resourceVersion"),
+        .owner_api = json_copy(arena, owner, "apiVersion"),
         .owner_kind = json_copy(arena, owner, "kind"),
         .owner_name = json_copy(arena, owner, "name"),
         .owner_uid = json_copy(arena, owner, "uid"),

@@ -15,8 +15,8 @@ struct pairs {
 struct meta {
     const char *namespace, *name, *uid, *resource_version;
     struct pairs labels;
-    struct pairs annotations;                        /* may hold only the keys that shardwarden reads */
-    const char *owner_kind, *owner_name, *owner_uid; /* the controlling owner */
+    struct pairs annotations; /* may hold only the keys that shardwarden reads */
+    const char *owner_api, *owner_kind, *owner_name, *owner_uid; /* the controlling owner */
     int64_t created_ms, generation;
     bool deleting;
 };

@@ -308,3 +308,13 @@ bool pod_is_of_job(const struct pod *pod)
 {
     return text_equal(pod->meta.owner_kind, "Job");
 }
+
+bool pod_has_foreign_owner(const struct pod *pod)
+{
+    const struct meta *meta = &pod->meta;
+    if (text_is_empty(meta->owner_kind) || pod_is_of_job(pod))
+        return false;
+    bool of_deployment = !text_equal(pod->workload, meta->owner_name);
+    return !text_starts_with(meta->owner_api, "apps/") ||
+           !(of_deployment || text_equal(meta->owner_kind, "StatefulSet"));
+}

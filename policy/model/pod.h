@@ -82,6 +82,10 @@ struct pod {
 /* Job pods inherit a chart's pod annotations, but are never members. */
 bool pod_is_of_job(const struct pod *pod);
 
+/* Whether its owner is neither a Job, nor a StatefulSet or a Deployment of Kubernetes itself. Other API
+ * groups have kinds of the same names. */
+bool pod_has_foreign_owner(const struct pod *pod);
+
 /* Its data may come back in another pod. */
 bool pod_has_lasting_volume(const struct pod *pod);
 

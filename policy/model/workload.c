@@ -5,10 +5,11 @@
 #include "policy/model/keys.h"
 #include "policy/model/scheduling.h"
 
-static const struct json_shape nothing_shape[] = {{0}};
-static const struct json_shape volume_shape[] = {{"persistentVolumeClaim", nothing_shape}, {0}};
+static const struct json_shape container_shape[] = {
+    {"name", NULL}, {"volumeMounts", storage_mount_shape}, {0}};
 static const struct json_shape pod_spec_shape[] = {
-    {"volumes", volume_shape}, {"nodeName", NULL}, {"nodeSelector", NULL}, {"affinity", affinity_shape}, {0},
+    {"containers", container_shape}, {"volumes", storage_volume_shape}, {"nodeName", NULL},
+    {"nodeSelector", NULL},          {"affinity", affinity_shape},      {0},
 };
 static const struct json_shape template_shape[] = {{"metadata", meta_shape}, {"spec", pod_spec_shape}, {0}};
 static const struct json_shape ordinals_shape[] = {{"start", NULL}, {0}};
@@ -20,7 +21,7 @@ static const struct json_shape spec_shape[] = {
     {"selector", selector_shape},
     {"template", template_shape},
     {"updateStrategy", strategy_shape},
-    {"volumeClaimTemplates", nothing_shape},
+    {"volumeClaimTemplates", storage_claim_shape},
     {0},
 };
 static const struct json_shape status_shape[] = {
@@ -107,6 +108,7 @@ struct workload *workload_decode(struct arena *arena, enum workload_kind kind, j
     selector_decode(arena, json_member(spec, "selector"), &workload->pod_selector);
     workload->selector = selector_text(arena, &workload->pod_selector);
     workload->has_claims = has_claims(spec);
+    workload->folders = storage_decode(arena, spec);
     workload->sole_host = limit.count == 1 ? limit.first : "";
     workload->status_replicas = count_decode(status, "replicas", 0);
     workload->rolling = count_decode(status, "updatedReplicas", 0) < workload->status_replicas;

@@ -3,6 +3,7 @@
 
 #include "policy/model/pod.h"
 #include "policy/model/selector.h"
+#include "policy/model/storage.h"
 
 enum workload_kind {
     WORKLOAD_STATEFULSET,
@@ -24,6 +25,7 @@ struct workload {
     int status_replicas;
     struct selector pod_selector; /* `selector`, to match with */
     const char *sole_host;        /* the one node that its template allows, or "" */
+    struct folders folders;
 };
 
 const char *workload_kind_name(enum workload_kind kind); /* "StatefulSet" or "Deployment" */

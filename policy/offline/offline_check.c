@@ -120,6 +120,9 @@ static void offline_check_pod(struct offline_check *offline, struct checked *ent
     struct pod *pod = pod_decode(offline->arena, entry->object);
     /* A pod with an owner is in the input only because it was listed beside its workload. */
     entry->opted_in = settings_written(&pod->meta, LABEL_CLUSTER) && !*pod->meta.owner_kind;
+    if (settings_written(&pod->meta, LABEL_CLUSTER) && pod_has_foreign_owner(pod))
+        validate_foreign_owner(pod->meta.owner_api, pod->meta.owner_kind, "metadata.ownerReferences",
+                               &entry->findings);
     if (!entry->opted_in)
         return;
     const struct record *record = find_cluster(offline, entry->namespace, pod->settings.cluster)->record;
@@ -150,7 +153,7 @@ static void take_record(struct offline_check *offline, const struct checked *ent
 }
 
 /* An object with an owner, such as a ReplicaSet, only repeats its owner's template. */
-static void note_skipped(struct offline_check *offline, const struct checked *entry, const char *api_version)
+static void note_skipped(struct offline_check *offline, struct checked *entry, const char *api_version)
 {
     static const char *const maps[] = {"metadata.annotations", "spec.template.metadata.annotations",
                                        "spec.template.metadata.labels",
@@ -160,10 +163,16 @@ static void note_skipped(struct offline_check *offline, const struct checked *en
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         opts_in |= json_member(json_at(entry->object, maps[i]), LABEL_CLUSTER) != NULL;
     bool has_pods = json_at(entry->object, "spec.template") || json_at(entry->object, "spec.jobTemplate");
-    if (opts_in && has_pods && !json_count(json_at(entry->object, "metadata.ownerReferences")))
-        *ARENA_PUSH(offline->arena, offline->skipped, offline->skipped_count) =
-            (struct skipped){entry->file,      api_version, entry->kind,
-                             entry->namespace, entry->name, yaml_line(entry->object, "kind")};
+    if (!opts_in || !has_pods || json_count(json_at(entry->object, "metadata.ownerReferences")))
+        return;
+    *ARENA_PUSH(offline->arena, offline->skipped, offline->skipped_count) =
+        (struct skipped){entry->file,      api_version, entry->kind,
+                         entry->namespace, entry->name, yaml_line(entry->object, "kind")};
+    /* Jobs inherit a chart's pod annotations, and their pods are left alone. */
+    if (!text_starts_with(api_version, "batch/")) {
+        validate_foreign_owner(api_version, entry->kind, "kind", &entry->findings);
+        *ARENA_PUSH(offline->arena, offline->objects, offline->checked_count) = *entry;
+    }
 }
 
 static void offline_check_object(struct offline_check *offline, struct checked *entry,

@@ -232,6 +232,12 @@ void probe_read(struct arena *arena, const struct reply *replies, struct probe_l
     }
     if (was_refused(arena, by_step, login.user, report))
         return;
+    /* INFO takes several sections since Redis 7.0. */
+    if (reply_is_error(by_step[INFO], "ERR") && strstr(by_step[INFO]->text.at, "syntax error")) {
+        fail(report, FAULT_NOT_VALKEY,
+             "it is too old: it answers INFO as Redis did before 7.0; use Valkey, or Redis 7.0 or later");
+        return;
+    }
 
     struct error error;
     *report = report_blank();

@@ -52,7 +52,7 @@ static bool gather_owner(struct inquiry *inquiry)
 {
     const struct pod *pod = inquiry->review->pod;
     const struct cluster_objects *cluster = inquiry->facts.cluster;
-    if (!text_equal(pod->meta.owner_kind, "StatefulSet") ||
+    if (!text_equal(pod->meta.owner_kind, "StatefulSet") || pod_has_foreign_owner(pod) ||
         position_recorded(cluster->record, &pod->settings, pod->member))
         return true;
     for (size_t i = 0; i < cluster->workload_count; i++) {

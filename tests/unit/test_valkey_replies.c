@@ -231,6 +231,19 @@ static void a_promoted_replica_tells_how_much_it_had_and_its_timing(void **state
     assert_int_equal(report.replication_timeout_ms, 60000);
 }
 
+static void a_server_that_is_too_old_is_called_so(void **state)
+{
+    /* The answers of Redis 6.2.6. */
+    struct report report = probe(*state, &(struct probe_memory){0},
+                                 ERROR("ERR Unknown subcommand or wrong number of arguments for 'GET'."),
+                                 TEXT(MYSELF), ERROR("ERR syntax error"));
+    assert_string_equal(report.problem, FAULT_NOT_VALKEY);
+    assert_contains(report.reason, "too old");
+    report =
+        probe(*state, &(struct probe_memory){0}, ERROR("ERR"), TEXT(MYSELF), ERROR("ERR unknown command"));
+    assert_contains(report.reason, "under their own names");
+}
+
 static void a_busy_server_tells_what_ends_that(void **state)
 {
     static const char *const refusals[] = {
@@ -353,6 +366,7 @@ int main(void)
         ARENA_TEST(lag_counts_only_replicas_that_have_acknowledged_a_sync),
         ARENA_TEST(an_unknown_job_state_is_still_running),
         ARENA_TEST(refusals_say_what_kind_they_are),
+        ARENA_TEST(a_server_that_is_too_old_is_called_so),
         ARENA_TEST(a_busy_server_tells_what_ends_that),
         ARENA_TEST(a_failed_save_counts_only_where_it_stops_writes),
         ARENA_TEST(limits_and_versions_are_read),

@@ -76,6 +76,12 @@ const struct check check_table[CHECK_COUNT] = {
                                 "A replica's probe fails while the chart's own primary is down."},
     [CHECK_NO_EFFECT] = {"no-effect", false, IN_BOTH, "A setting is for the other mode."},
     [CHECK_NOT_OPTED_IN] = {"not-opted-in", false, IN_BOTH, "A workload has settings, but no `cluster`."},
+    [CHECK_OLD_SERVER] = {"old-server", false, IN_BOTH,
+                          "The server's image has the tag of a Redis older than 7.0."},
+    [CHECK_SHARED_STORAGE] = {"shared-storage", false, IN_BOTH,
+                              "Several pods would keep their data in one folder."},
+    [CHECK_UNMANAGED_OWNER] = {"unmanaged-owner", false, IN_BOTH,
+                               "Pods opt in, but their owner is no StatefulSet or Deployment of `apps/v1`."},
 };
 
 struct finding *findings_add(struct findings *findings, enum check_id check, const char *field,

@@ -7,7 +7,9 @@
 #include "base/memory.h"
 
 enum {
-    LONGEST_LINE = 1 << 20
+    LONGEST_LINE = 1 << 20,
+    SENTINEL_PORT = 26379,
+    BUS_PORT_OFFSET = 10000
 };
 
 static const char *container_field(struct arena *arena, size_t index, const char *member)
@@ -249,7 +251,22 @@ static bool is_sentinel(json_object *container, const char *line)
     return false;
 }
 
-static const char *find_sentinel(struct arena *arena, json_object *pod_spec, struct buf *line)
+/* Where a script hides the program, the Sentinel's file or its port may still show. 26379 is also the bus of
+ * a server on 16379. */
+static bool hints_at_sentinel(json_object *container, const char *line)
+{
+    json_object *ports = json_member(container, "ports");
+    bool has_port = false, may_be_bus = false;
+    for (size_t i = 0; i < json_count(ports); i++) {
+        int64_t port = json_int(json_item(ports, i), "containerPort", 0);
+        has_port |= port == SENTINEL_PORT;
+        may_be_bus |= port == SENTINEL_PORT - BUS_PORT_OFFSET;
+    }
+    return (has_port && !may_be_bus) || strstr(line, "/sentinel.conf");
+}
+
+static const char *find_container(struct arena *arena, json_object *pod_spec, struct buf *line,
+                                  bool (*matches)(json_object *container, const char *line))
 {
     static const char *const lists[] = {"containers", "initContainers"};
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
@@ -257,7 +274,7 @@ static const char *find_sentinel(struct arena *arena, json_object *pod_spec, str
         for (size_t i = 0; i < json_count(containers); i++) {
             json_object *container = json_item(containers, i);
             bool keeps_running = list == 0 || text_equal(json_text(container, "restartPolicy"), "Always");
-            if (keeps_running && is_sentinel(container, read_command(line, container)))
+            if (keeps_running && matches(container, read_command(line, container)))
                 return arena_printf(arena, "spec.template.spec.%s[%zu]", lists[list], i);
         }
     }
@@ -275,7 +292,10 @@ struct server_signs commands_read_server(struct arena *arena, json_object *pod_s
 {
     json_object *containers = json_member(pod_spec, "containers");
     struct buf *buffer = buf_new(arena, LONGEST_LINE);
-    struct server_signs signs = {.sentinel = find_sentinel(arena, pod_spec, buffer)};
+    struct server_signs signs = {.sentinel = find_container(arena, pod_spec, buffer, is_sentinel)};
+    signs.sentinel_is_certain = signs.sentinel != NULL;
+    if (!signs.sentinel)
+        signs.sentinel = find_container(arena, pod_spec, buffer, hints_at_sentinel);
     unsigned said = 0;
     for (size_t i = 0; i < json_count(containers); i++) {
         json_object *container = json_item(containers, i), *env = json_member(container, "env");

@@ -15,6 +15,7 @@ struct server_signs {
     const char *cluster_mode_on;   /* only where nothing in the spec casts doubt on it */
     const char *plain_replication; /* as between servers without cluster mode: a hint, and no proof */
     const char *sentinel;
+    bool sentinel_is_certain;
 };
 
 struct server_signs commands_read_server(struct arena *arena, json_object *pod_spec);

@@ -20,6 +20,11 @@ static bool expects_a_cluster(const struct workload *workload)
             !pairs_get(&workload->meta.annotations, KEY_MANAGE));
 }
 
+static const char *runs_in_words(const struct server_signs *signs)
+{
+    return signs->sentinel_is_certain ? "runs" : "seems to run";
+}
+
 static void check_is_a_cluster(const struct workload *workload, const struct traits *traits,
                                struct findings *findings)
 {
@@ -33,7 +38,7 @@ static void check_is_a_cluster(const struct workload *workload, const struct tra
                      "cluster mode is off, so no cluster can be formed");
     else if (signs->sentinel)
         findings_add(findings, CHECK_SENTINEL, signs->sentinel, fix,
-                     "it runs a Sentinel, which is for servers without cluster mode");
+                     "it %s a Sentinel, which is for servers without cluster mode", runs_in_words(signs));
     else if (signs->plain_replication)
         findings_add(findings, CHECK_CLUSTER_MODE_OFF, signs->plain_replication, fix,
                      "it sets up replication without cluster mode, so no cluster is likely to form");
@@ -52,10 +57,14 @@ static void check_is_no_cluster(const struct workload *workload, const struct tr
         findings_add(findings, CHECK_CLUSTER_MODE_ON, traits->state_probe,
                      "probe with PING, or for a Valkey Cluster remove " KEY_MODE,
                      "it passes only with cluster mode on, and mode replication is for servers without it");
+    size_t first = findings->count;
     if (traits->server.sentinel && workload->settings.manage != MANAGE_OBSERVE)
         findings_add(findings, CHECK_SENTINEL, traits->server.sentinel,
                      "remove the Sentinel, or " PLACEMENT_ALONE,
-                     "it runs a Sentinel, and two deciders could each promote another replica");
+                     "it %s a Sentinel, and two deciders could each promote another replica",
+                     runs_in_words(&traits->server));
+    if (!traits->server.sentinel_is_certain)
+        findings_soften(findings, first);
 }
 
 /* A cluster's name may have dots, start with a digit and take all 63 characters. A Service's may not. */

@@ -12,6 +12,9 @@
 #define KEY_MANAGE KEY_PREFIX "manage"
 #define KEY_MODE KEY_PREFIX "mode"
 
+/* For a fix in a field that an update cannot change. */
+#define RECREATE "delete it with --cascade=orphan and create it again"
+
 /* Where a workload sets a setting, or else where it would. */
 const char *setting_field(struct arena *arena, const struct workload *workload, const char *key);
 
@@ -30,7 +33,18 @@ struct standing {
     struct standing *others;
     size_t other_count;
     const struct record *record;
+    bool is_stored; /* so most of its spec can no longer change */
 };
+
+/* What a template shows of its server. The strings are "" where it does not. */
+struct server {
+    const char *container, *image;
+    const char *dir; /* of its data */
+    size_t index;    /* of the container */
+};
+
+struct server validate_find_server(struct arena *arena, const struct workload *workload,
+                                   const struct traits *traits);
 
 /* Faults that show in one state. */
 void validate_template(const struct standing *standing, const struct traits *traits,
@@ -39,6 +53,9 @@ void validate_placement(const struct standing *standing, const struct traits *tr
                         struct findings *findings);
 void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,
                          const char *spec, struct findings *findings);
+void validate_version(const struct server *server, struct findings *findings);
+void validate_storage(const struct standing *standing, const struct server *server,
+                      struct findings *findings);
 void validate_among_others(const struct standing *standing, struct findings *findings);
 void validate_mode(const struct workload *workload, const struct traits *traits, struct findings *findings);
 

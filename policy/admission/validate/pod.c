@@ -14,6 +14,16 @@ static const char *mates_in_words(const struct findings *findings)
     return findings_wording(findings, "the pod's shard-mates", "the cluster's other pods");
 }
 
+void validate_foreign_owner(const char *api_version, const char *kind, const char *field,
+                            struct findings *findings)
+{
+    findings_add(findings, CHECK_UNMANAGED_OWNER, field,
+                 "run the pods in a StatefulSet of apps/v1, or remove " LABEL_CLUSTER,
+                 "shardwarden does not manage a %.63s of %.253s, so it will not set up its pods, fail them "
+                 "over or hold them in a drain",
+                 kind, api_version);
+}
+
 void validate_new_pod(const struct pod *pod, struct position position, const struct scheduling *scheduling,
                       const struct record *record, struct findings *findings)
 {
@@ -27,6 +37,9 @@ void validate_new_pod(const struct pod *pod, struct position position, const str
         validate_explain_no_position(&lineup, "metadata", findings);
     }
     validate_own_spread(&pod->settings, scheduling, "spec.", findings);
+    if (pod_has_foreign_owner(pod))
+        validate_foreign_owner(pod->meta.owner_api, pod->meta.owner_kind, "metadata.ownerReferences",
+                               findings);
 }
 
 void validate_placed_pod(const struct pod *pod, const struct scheduling *scheduling,

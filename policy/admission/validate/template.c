@@ -19,7 +19,9 @@ static void check_rollout(const struct standing *standing, const struct traits *
         return;
     size_t first = findings->count;
     findings_add(findings, CHECK_ORDERED_READINESS, traits->state_probe,
-                 "set spec.podManagementPolicy: Parallel, or probe with PING",
+                 standing->is_stored ? "probe with PING, or " RECREATE
+                                       " with spec.podManagementPolicy: Parallel"
+                                     : "set spec.podManagementPolicy: Parallel, or probe with PING",
                  "it %s for cluster_state, which needs the other pods, and with ordered start-up those wait "
                  "for this one",
                  traits->state_probe_is_strict ? "waits" : "may wait");
@@ -88,13 +90,6 @@ static void check_resilience(const struct standing *standing, const struct trait
                      shards == 1 ? "" : "s");
     check_domains(standing, traits, shards, findings);
     check_second_zone(standing, traits, findings);
-    if (!workload->has_claims)
-        findings_add(findings, CHECK_NO_PERSISTENCE,
-                     workload->kind == WORKLOAD_STATEFULSET ? "spec.volumeClaimTemplates"
-                                                            : POD_SPEC "volumes",
-                     "add a persistent volume and turn appendonly on", "there is no persistence, so %s",
-                     findings_wording(findings, "a shard whose pods all stop loses its data",
-                                      "the data is lost if all pods stop"));
 }
 
 void validate_template(const struct standing *standing, const struct traits *traits,
@@ -106,6 +101,9 @@ void validate_template(const struct standing *standing, const struct traits *tra
     validate_mode(standing->workload, traits, findings);
     validate_own_spread(settings, &traits->scheduling, POD_SPEC, findings);
     check_resilience(standing, traits, findings);
+    struct server server = validate_find_server(findings->arena, standing->workload, traits);
+    validate_storage(standing, &server, findings);
+    validate_version(&server, findings);
 }
 
 void validate_own_spread(const struct settings *settings, const struct scheduling *scheduling,

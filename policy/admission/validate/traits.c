@@ -1,6 +1,7 @@
 #include "policy/admission/validate/traits.h"
 
 #include "policy/model/keys.h"
+#include "policy/model/storage.h"
 
 static const struct json_shape probe_shape[] = {{"exec", NULL}, {0}};
 static const struct json_shape env_shape[] = {{"name", NULL}, {"value", NULL}, {0}};
@@ -11,6 +12,8 @@ const struct json_shape traits_container_shape[] = {
     {"restartPolicy", NULL},
     {"command", NULL},
     {"args", NULL},
+    {"ports", NULL},
+    {"volumeMounts", storage_mount_shape},
     {"env", env_shape},
     {"envFrom", env_from_shape},
     {"readinessProbe", probe_shape},
@@ -31,6 +34,7 @@ struct traits *traits_decode(struct arena *arena, json_object *workload)
     json_object *spec = json_at(workload, "spec.template.spec"),
                 *containers = json_member(spec, "containers");
     struct traits *traits = ARENA_NEW(arena, struct traits, 1);
+    traits->spec = &pod_decode(arena, json_at(workload, "spec.template"))->spec;
     traits->starts_in_order = !text_equal(json_text(workload, "spec.podManagementPolicy"), "Parallel");
     traits->surges = surges(json_at(workload, "spec.strategy"));
     traits->state_probe = commands_find_state_probe(arena, containers, &traits->state_probe_is_strict);

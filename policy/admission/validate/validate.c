@@ -217,6 +217,7 @@ void validate_workload(const struct proposal *proposal, struct findings *finding
         return;
     }
     struct standing after = stand_among(findings->arena, workload, proposal->cluster), before = {0};
+    after.is_stored = old != NULL;
     check_state(&after, proposal->traits, findings);
     if (old && validate_is_opted_in(old)) {
         struct findings known = {.arena = findings->arena, .mode = old->settings.mode};

@@ -20,6 +20,10 @@ void validate_workload(const struct proposal *proposal, struct findings *finding
 /* Whether the workload or its template has the `cluster` key, even with a bad value. */
 bool validate_is_opted_in(const struct workload *workload);
 
+/* For opted-in pods whose owner is of this other kind. */
+void validate_foreign_owner(const char *api_version, const char *kind, const char *field,
+                            struct findings *findings);
+
 /* A pod that is about to be given `position`. */
 void validate_new_pod(const struct pod *pod, struct position position, const struct scheduling *scheduling,
                       const struct record *record, struct findings *findings);

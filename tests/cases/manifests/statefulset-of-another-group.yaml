@@ -1,0 +1,29 @@
+# OpenKruise has a kind of the same name.
+apiVersion: test/v1
+kind: Expectation
+expect:
+  allowed: true
+  warnings: [unmanaged-owner]
+  says: [does not manage a StatefulSet of apps.kruise.io/v1beta1]
+---
+apiVersion: apps.kruise.io/v1beta1
+kind: StatefulSet
+metadata: {name: cache}
+spec:
+  replicas: 6
+  serviceName: cache
+  selector: {matchLabels: {app: cache}}
+  template:
+    metadata:
+      labels: {app: cache}
+      annotations:
+        shardwarden.io/cluster: cache
+    spec:
+      containers:
+        - name: valkey
+          image: valkey/valkey:9.1.0
+          command: [valkey-server, --cluster-enabled, "yes", --appendonly, "yes", --dir, /data]
+          volumeMounts: [{name: data, mountPath: /data}]
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}

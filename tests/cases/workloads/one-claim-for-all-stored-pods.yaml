@@ -1,0 +1,14 @@
+# A StatefulSet that exists cannot be given volumeClaimTemplates.
+review: statefulset-update
+both:
+  spec:
+    volumeClaimTemplates: null
+    template:
+      spec:
+        volumes:
+          - {name: data, persistentVolumeClaim: {claimName: cache}}
+          - {name: config, configMap: {name: cache}}
+expect:
+  allowed: true
+  warnings: [shared-storage]
+  says: ['volumes[0]: pods would share claim cache,']
