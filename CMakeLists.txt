@@ -65,8 +65,30 @@ target_link_libraries(shardwarden PRIVATE server)
 
 include(GNUInstallDirs)
 install(TARGETS shardwarden)
-install(CODE "file(CREATE_LINK shardwarden
-  \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}/kubectl-shardwarden\" SYMBOLIC)")
+foreach(name kubectl-shardwarden kubectl_complete-shardwarden)
+  install(CODE "file(CREATE_LINK shardwarden
+    \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}/${name}\" SYMBOLIC)")
+endforeach()
+
+# Installs as `path` what the program prints for `arguments`.
+function(install_output path arguments)
+  set(file ${PROJECT_BINARY_DIR}/share/${path})
+  get_filename_component(folder ${path} DIRECTORY)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/${folder})
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:shardwarden>\" ${arguments} OUTPUT_FILE \"${file}\"
+    RESULT_VARIABLE failure)
+    if(failure)
+      message(FATAL_ERROR \"cannot write ${path}: \${failure}\")
+    endif()")
+  install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder})
+endfunction()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  install_output(man/man1/shardwarden.1 manual)
+  install_output(bash-completion/completions/shardwarden "completion bash")
+  install_output(zsh/site-functions/_shardwarden "completion zsh")
+  install_output(fish/vendor_completions.d/shardwarden.fish "completion fish")
+endif()
 
 if(SHARDWARDEN_TESTS)
   enable_testing()

@@ -4,13 +4,9 @@
 
 #include "base/memory.h"
 #include "policy/model/promotion_request.h"
+#include "server/cli/flag_table.h"
 
-static const struct command_row {
-    enum command command;
-    const char *name, *operands;
-    size_t max_operands;
-    const char *summary, *details;
-} commands[] = {
+static const struct command_row commands[] = {
     {COMMAND_SERVE, "serve", "", 0, "Run the admission webhooks and the reconciler", ""},
     {COMMAND_CHECK, "check", " [FILE|-]...", SIZE_MAX, "Give the verdicts of admission on manifests, offline",
      "Reads standard input for -, or if no file is named.\n"
@@ -33,14 +29,9 @@ static const struct command_row {
      "runs out, and with 2 if a call fails.\n"},
     {COMMAND_WAIT_FOR_ZONE, "wait-for-zone", " FILE", 1, "Wait for a pod's zone, as its init container",
      "FILE holds the pod's annotations, from the downward API.\n"},
-};
-
-enum flag_kind {
-    SWITCH,
-    TEXT,
-    CHOICE, /* one of the words in `value` */
-    PORT,
-    DURATION
+    {COMMAND_COMPLETION, "completion", " bash|zsh|fish", 1, "Print the completion script for a shell",
+     "To try it in bash: source <(shardwarden completion bash)\n"},
+    {COMMAND_MANUAL, "manual", "", 0, "Print the manual page", "To read it: shardwarden manual | man -l -\n"},
 };
 
 enum {
@@ -51,19 +42,12 @@ enum {
     PROMOTE = COMMAND_PROMOTE,
     HISTORY = COMMAND_HISTORY,
     ONLINE = STATUS | HISTORY | PROMOTE | REPLACE,
-    EVERY = SERVE | CHECK | ONLINE | COMMAND_WAIT_FOR_ZONE
+    EVERY = SERVE | CHECK | ONLINE | COMMAND_WAIT_FOR_ZONE | COMMAND_COMPLETION | COMMAND_MANUAL
 };
 
 #define AT(field) offsetof(struct options, field)
 
-static const struct flag {
-    int commands;
-    char letter;
-    const char *name;
-    enum flag_kind kind;
-    size_t offset;
-    const char *value, *preset, *help;
-} flags[] = {
+static const struct flag flags[] = {
     {SERVE, 0, "bind", TEXT, AT(bind), "ADDRESS", NULL, "IP address to listen on (default: all)"},
     {SERVE, 0, "port", PORT, AT(port), "PORT", "8443", "TLS port of the webhooks"},
     {SERVE, 0, "health-port", PORT, AT(health_port), "PORT", "8080",
@@ -129,6 +113,8 @@ static const struct flag {
     {EVERY, 0, "version", SWITCH, AT(version), NULL, NULL, "Show the version"},
 };
 
+const struct flag_table flag_table = {commands, COUNT_OF(commands), flags, COUNT_OF(flags)};
+
 static const struct command_row *find_command(enum command command)
 {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -143,7 +129,7 @@ const char *flags_command_name(enum command command)
     return row ? row->name : "";
 }
 
-static bool applies(const struct flag *flag, enum command command)
+bool flag_applies(const struct flag *flag, enum command command)
 {
     return command ? flag->commands & (int)command : flag->commands == EVERY;
 }
@@ -211,7 +197,7 @@ static const struct flag *find_flag(struct reader *reader, struct span name, boo
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
         if (is_letter ? flag->letter != *name.at : !span_is(name, flag->name))
             continue;
-        if (reader->seeking_command || applies(flag, reader->options->command))
+        if (reader->seeking_command || flag_applies(flag, reader->options->command))
             return flag;
         error_set(reader->error,
                   reader->options->command ? "%s%.*s is a flag of another command" : "%s%.*s needs a command",
@@ -286,7 +272,7 @@ bool flags_parse(struct arena *arena, int argc, char *const *argv, struct option
     if (!seek_command(reader))
         return false;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (flags[i].preset && applies(&flags[i], options->command) &&
+        if (flags[i].preset && flag_applies(&flags[i], options->command) &&
             !set_flag(options, &flags[i], flags[i].preset, error))
             return false;
 
@@ -318,14 +304,13 @@ void flags_help(struct buf *out, const char *program, enum command command)
                    row->summary, row->details);
     } else {
         buf_printf(out, "Usage: %s COMMAND [FLAG]...\n\n", program);
-        buf_puts(out,
-                 "Makes a Valkey Cluster on Kubernetes survive the loss of any node or zone.\n\nCommands:\n");
+        buf_puts(out, PROGRAM_SUMMARY ".\n\nCommands:\n");
         for (size_t i = 0; i < COUNT_OF(commands); i++)
             buf_printf(out, "  %-15s%s\n", commands[i].name, commands[i].summary);
     }
     buf_puts(out, "\nFlags:\n");
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
-        if (!applies(flag, command))
+        if (!flag_applies(flag, command))
             continue;
         buf_puts(out, "  ");
         if (flag->letter)

@@ -1,4 +1,4 @@
-/* The command line: one table of commands and one of flags, from which parsing and --help both come. */
+/* The command line: parsing and --help, from the tables that flag_table.h describes. */
 #pragma once
 
 #include "base/buf.h"
@@ -16,7 +16,9 @@ enum command {
     COMMAND_WAIT_FOR_ZONE = 8,
     COMMAND_REPLACE = 16,
     COMMAND_PROMOTE = 32,
-    COMMAND_HISTORY = 64
+    COMMAND_HISTORY = 64,
+    COMMAND_COMPLETION = 128,
+    COMMAND_MANUAL = 256
 };
 
 /* A flag that is not given has its default from the table, or else is NULL, 0 or false. */
