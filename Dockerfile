@@ -5,10 +5,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev c
         libmicrohttpd-dev libssl-dev libjson-c-dev libcurl4-openssl-dev libhiredis-dev libyaml-dev libgnutls28-dev
 WORKDIR /src
 COPY . .
-# The root of the image is the program and the libraries that it loads, and nothing else.
 RUN cmake -S . -B build -G Ninja && cmake --build build --target shardwarden \
-    && install -Ds build/shardwarden /image/usr/local/bin/shardwarden \
-    && ldd build/shardwarden | grep -o '/[^ ]*' | xargs cp -L --parents -t /image
+    && packaging/image-root build/shardwarden /image
 
 FROM scratch
 COPY --from=build /image /

@@ -62,7 +62,16 @@ def test_the_image_is_small_and_has_no_shell(shardwarden):
     assert config["User"] == "65532:65532"
     assert config["Entrypoint"] == ["/usr/local/bin/shardwarden"]
     assert sum(file.size for file in files) <= 25_000_000
-    assert [f.name for f in files if f.isfile() and ".so" not in f.name] == ["usr/local/bin/shardwarden"]
+    others = [f for f in files if f.isfile() and ".so" not in f.name]
+    records = (
+        "var/lib/dpkg/status.d/",
+        "usr/share/doc/",
+        "usr/share/common-licenses/",
+        "etc/os-release",
+        "etc/debian_",
+    )
+    assert [f.name for f in others if f.mode & 0o111 or not f.name.startswith(records)] == ["usr/local/bin/shardwarden"]
+    assert "var/lib/dpkg/status.d/libc6" in [f.name for f in others]
 
 
 @pytest.mark.variation  # test_server.py upgrades under load too
