@@ -55,6 +55,14 @@ in_two_labs() { # NAME MARKERS
 part_e2e() { in_two_labs e2e "not variation"; }
 part_variations() { in_two_labs variations variation; }
 
+part_release() {
+    lab_can_start release || return 0
+    need python clients valkey lab redis shells scanner
+    export SHARDWARDEN_BUILT=$RESULTS/built
+    tests/release/build "$SHARDWARDEN_BUILT"
+    IMAGE=$SHARDWARDEN_BUILT/git/image.tar in_lab release tests/release -v
+}
+
 part_bench() {
     lab_can_start bench || return 0
     need go

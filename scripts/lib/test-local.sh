@@ -16,13 +16,14 @@ tidy_is_clean() {
 configure_sanitized() { configure build-sanitized -DSHARDWARDEN_TESTS=ON -DSHARDWARDEN_SANITIZE=address,undefined; }
 
 part_lint() {
-    need lint clients
+    need lint clients workflows
     configure_sanitized
     check clang-format format_is_clean
     check shellcheck shell_is_clean
     check "ruff check" ruff check --quiet --no-cache .
     check "ruff format" ruff format --quiet --no-cache --diff .
     check "helm lint" helm lint --quiet --strict manifests/helm/*
+    check actionlint actionlint .github/workflows/*.yaml
     check clang-tidy tidy_is_clean
 }
 

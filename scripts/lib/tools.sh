@@ -11,6 +11,8 @@ declare -A INSTALLED=(
     [python]="python3-pytest python3-pytest-xdist python3-yaml openssl"
     [lab]="iproute2 nftables busybox-static openssl curl procps libseccomp2 libatomic1 libyajl2 libcap2 libsystemd0"
     [buildah]="buildah mmdebstrap debian-archive-keyring"
+    [release]="git jq gcc libc6-dev"
+    [shells]="zsh fish man-db"
 )
 declare -A UNPACKED=(
     [lab]="etcd-server containerd runc crun containernetworking-plugins"
@@ -23,6 +25,8 @@ declare -A CONDA=(
     [clients]="kubernetes-client=$KUBERNETES kubernetes-helm=${SHARDWARDEN_HELM:-4.2.0}"
     [valkey]="valkey-server=9.1.0"
     [lint]="ruff=0.16.9"
+    [workflows]="actionlint=1.7.12"
+    [scanner]="syft=1.44.0"
     [go]="go-nocgo=1.26.3"
     [applications]="nodejs=24 python=3.13 redis-py=7.4.0"
 )

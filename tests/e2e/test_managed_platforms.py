@@ -1,33 +1,34 @@
 """What managed platforms demand: no grant to everyone, selectors that stay ours, and doing without the binding hook."""
 
 import json
+import re
 
 import pytest
 from test_zones import small_example, zone_in_env, zone_in_valkey, zone_of
 
-from harness import CommandError, Writer, api, eventually, kubectl, run, wait_until
+from harness import ROOT, CommandError, Writer, api, eventually, kubectl, run, wait_until
 from harness.installation import CHART
 
 pytestmark = pytest.mark.variation
 
 HEARTBEAT = "shardwarden.io/heartbeat"
-# What docs/security.md gives to a team, and no more.
-TEAM_RULES = [
-    {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]},
-    {"apiGroups": ["apps"], "resources": ["statefulsets", "deployments"], "verbs": ["get", "list"]},
-    {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list", "patch", "delete"]},
-    {"apiGroups": [""], "resources": ["persistentvolumeclaims"], "verbs": ["get", "delete"]},
-]
 
 
-def team_kubeconfig(namespace, folder):
-    namespace.create("roles", {"metadata": {"name": "team"}, "rules": TEAM_RULES})
-    namespace.kubectl("create", "rolebinding", "team", "--role=team", f"--serviceaccount={namespace.name}:default")
+def documented_role():
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.DOTALL)
+    [role] = [block for block in blocks if "name: valkey-team" in block]
+    return role
+
+
+def kubeconfig_with(namespace, folder, kind, role):
+    """For a new account that has this role in the namespace, and nothing else."""
+    namespace.kubectl("create", "serviceaccount", role)
+    namespace.kubectl("create", "rolebinding", role, f"--{kind}={role}", f"--serviceaccount={namespace.name}:{role}")
     config = json.loads(kubectl("config", "view", "--flatten", "--minify", "-o", "json"))
-    config["users"][0]["user"] = {"token": namespace.kubectl("create", "token", "default").strip()}
+    config["users"][0]["user"] = {"token": namespace.kubectl("create", "token", role).strip()}
     config["contexts"][0]["context"]["namespace"] = namespace.name
-    (folder / "kubeconfig").write_text(json.dumps(config))
-    return folder / "kubeconfig"
+    (folder / role).write_text(json.dumps(config))
+    return folder / role
 
 
 def annotations_of_record(namespace):
@@ -36,9 +37,11 @@ def annotations_of_record(namespace):
 
 def test_a_team_needs_no_right_outside_its_namespace(namespace, new_installation, binary, tmp_path):
     warden = new_installation(namespace, replicas=1)
+    namespace.apply(documented_role())
+    kubeconfig = kubeconfig_with(namespace, tmp_path, "role", "valkey-team")
+    viewer, editor = (kubeconfig_with(namespace, tmp_path, "clusterrole", role) for role in ("view", "edit"))
     cluster = namespace.install(shards=1, persistence=True, **warden.as_owner())
     [shard] = cluster.wait_healthy().shards
-    kubeconfig = team_kubeconfig(namespace, tmp_path)
     lease = ["get", f"lease/{warden.name}", "-n", warden.namespace]
     assert "Forbidden" in kubectl("--kubeconfig", kubeconfig, *lease, check=False).stderr
 
@@ -50,6 +53,9 @@ def test_a_team_needs_no_right_outside_its_namespace(namespace, new_installation
 
     assert "cache: Healthy\n" in eventually(lambda: as_team("status", "cache", "--wait"))
     old, new = shard.primary.name, shard.replicas[0].name
+    assert "cache: Healthy\n" in run(binary, "--kubeconfig", viewer, "status", "cache")
+    assert "Healthy" in run(binary, "--kubeconfig", viewer, "history", "cache")
+    assert "Delete claim" in run(binary, "--kubeconfig", editor, "replace", new, "--dry-run")
     with Writer(cluster):
         as_team("promote", new)
         assert cluster.wait_healthy().shards[0].primary.name == new

@@ -39,6 +39,7 @@ def test_install_yaml_is_in_step_with_the_chart(tmp_path):
 def test_the_chart_has_the_version_of_the_program():
     [version] = re.findall(r"project\(shardwarden VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     assert yaml.safe_load((CHARTS / "shardwarden/Chart.yaml").read_text())["appVersion"] == version
+    assert {yaml.safe_load(path.read_text())["version"] for path in CHARTS.glob("*/Chart.yaml")} == {version}
 
 
 def test_only_hooks_for_opted_in_objects_fail_closed():
