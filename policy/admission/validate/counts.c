@@ -127,7 +127,8 @@ static bool drops_slots(const struct tally *tally, const struct shard_headcount 
     return false;
 }
 
-/* The fewest shards that a count must leave, to be advised: removing one is for its owner to ask for. */
+/* The fewest shards that a count must leave, to be advised: removing one is for its owner to ask for,
+ * and so is giving up the majority. */
 static int shards_to_keep(const struct tally *tally)
 {
     int present = 0, asked = tally->standing->count / tally->members;
@@ -137,6 +138,8 @@ static int shards_to_keep(const struct tally *tally)
         asked = tally->shards_wanted;
     else if (tally->members != tally->old_members)
         asked = present;
+    else if (asked < FEWEST_SAFE_SHARDS && present >= FEWEST_SAFE_SHARDS)
+        asked = FEWEST_SAFE_SHARDS;
     return !tally->whole_cluster ? 0 : asked < present ? asked : present;
 }
 
@@ -166,6 +169,10 @@ static enum fitness *rate_counts(struct arena *arena, struct tally *tally, int m
             faults -= judge_shard(tally, shard) != FAULT_NONE;
             with_members += tally->shards[shard].after++ == 0;
             faults += judge_shard(tally, shard) != FAULT_NONE;
+            /* More pods than a shard should have are let in, but with a warning. */
+            if (!tally->whole_cluster && size > tally->old_count &&
+                tally->shards[shard].after > tally->members)
+                break;
         }
         const struct shard_headcount *regrouped = regroup(room, tally, size);
         int shards = regrouped ? size / tally->members : with_members;
@@ -224,6 +231,11 @@ static int find_stranded(const struct tally *tally)
 static const char *cure_of_new_size(struct arena *arena, const struct tally *tally, const char *counts)
 {
     const char *keep = arena_printf(arena, "keep it at %d", tally->old_members - 1);
+    int old_count = tally->old_count;
+    for (int i = 0; i < MAX_MEMBERS && tally->restarts; i++)
+        old_count += tally->shards[i].before;
+    if (old_count && old_count != tally->standing->count)
+        keep = arena_printf(arena, "%s and " FIELD_REPLICAS " at %d", keep, old_count);
     bool lowers = tally->members < tally->old_members;
     if (lowers && tally->restarts)
         return arena_printf(arena, "%s, and lower it once the cluster is up", keep);
@@ -244,6 +256,22 @@ static const char *cure_of_new_size(struct arena *arena, const struct tally *tal
                         : tally->standing->workload->has_claims
                             ? "; to add shards after that, first delete the claims of the pods that went"
                             : ", and add shards after that");
+}
+
+/* One of several workloads shrinks, perhaps ahead of the setting that would ask for that. Lowering `shards`
+ * drains every shard past it, so it is offered only where those are the ones that the change shortens. */
+static const char *cure_of_short_shard(struct arena *arena, const struct tally *tally, int shard, int left,
+                                       const char *cure)
+{
+    const struct standing *standing = tally->standing;
+    int each = validate_pods_in_each(standing), wanted = tally->shards_wanted;
+    if (shard > 0 && (each ? standing->count == shard * each : shard == wanted - 1))
+        cure = arena_printf(arena, "%s, or first lower " KEY_SHARDS " to %d", cure, shard);
+    if (left > 1 &&
+        (!each || (lineup_is_followers(&standing->lineup) && standing->count == wanted * (left - 1))))
+        cure = arena_printf(arena, "%s, or in the same update set " KEY_REPLICAS_PER_SHARD " to %d", cure,
+                            left - 1);
+    return cure;
 }
 
 static bool check_whole_shards(struct tally *tally, bool live, struct findings *findings)
@@ -275,13 +303,12 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
                      partial, left, tally->members, lineup_member(arena, &tally->standing->lineup, stranded),
                      tally->standing->positions[stranded].shard);
     else if (partial != NO_INDEX)
-        findings_add(
-            findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
-            tally->whole_cluster || is_lowered
-                ? counts
-                : arena_printf(arena, "%s, or first lower " KEY_SHARDS " or " KEY_REPLICAS_PER_SHARD, counts),
-            "%d makes no whole shards: shard %d would have %d of its %d members", workload->replicas, partial,
-            left, tally->members);
+        findings_add(findings, CHECK_PARTIAL_SHARD, FIELD_REPLICAS,
+                     tally->whole_cluster || is_lowered
+                         ? counts
+                         : cure_of_short_shard(arena, tally, partial, left, counts),
+                     "%d makes no whole shards: shard %d would have %d of its %d members", workload->replicas,
+                     partial, left, tally->members);
     /* Under `observe` something else is in charge, and may pass through such states on purpose. */
     if (tally->manage == MANAGE_OBSERVE)
         findings_soften(findings, tally->whole_cluster ? findings->count : first);
@@ -294,12 +321,44 @@ static bool check_whole_shards(struct tally *tally, bool live, struct findings *
     else if (dropped != NO_INDEX)
         findings_add(
             findings, CHECK_SLOTS_DROPPED, FIELD_REPLICAS,
-            arena_printf(arena, "move them away first, set " KEY_MANAGE ": full, or %s", counts),
+            arena_printf(arena, "move them away first, or set " KEY_MANAGE ": full, or %s", counts),
             "%d removes shard %d, which holds slots, and under manage: %s shardwarden does not move them",
             workload->replicas, dropped, settings_manage_name(tally->manage));
     if (tally->manage == MANAGE_OBSERVE)
         findings_soften(findings, first);
     return false;
+}
+
+static bool are_even_at(struct arena *arena, const struct tally *tally, int count)
+{
+    const struct standing *standing = tally->standing;
+    if (count > MAX_MEMBERS)
+        return false;
+    const struct position *positions = position_lineup(arena, &standing->lineup, standing->record, count);
+    int *members = ARENA_NEW(arena, int, MAX_MEMBERS);
+    for (int i = 0; i < count; i++)
+        if (positions[i].shard == NO_INDEX || !tally->shards[positions[i].shard].after ||
+            ++members[positions[i].shard] > tally->members)
+            return false;
+    return true;
+}
+
+/* Every shard stays: either all get the size that is set, or all that of the largest. */
+static const char *cure_of_uneven(struct arena *arena, const struct tally *tally)
+{
+    int shards = 0, largest = 0;
+    for (int i = 0; i < MAX_MEMBERS; i++) {
+        shards += tally->shards[i].after > 0;
+        largest = tally->shards[i].after > largest ? tally->shards[i].after : largest;
+    }
+    const char *cure = arena_printf(arena, "set it to %d", largest - 1);
+    if (!tally->whole_cluster || shards * largest == tally->standing->count)
+        return cure;
+    cure = arena_printf(arena, "%s and " FIELD_REPLICAS " to %d", cure, shards * largest);
+    if (!are_even_at(arena, tally, shards * tally->members))
+        return cure;
+    const char *count = arena_printf(arena, "set " FIELD_REPLICAS " to %d", shards * tally->members);
+    return largest > tally->members ? arena_join(arena, count, ", or ", cure) : count;
 }
 
 static void check_even(const struct tally *tally, struct findings *findings)
@@ -310,8 +369,8 @@ static void check_even(const struct tally *tally, struct findings *findings)
         if (count > tally->members || (tally->whole_cluster && distance_from_whole(count, tally->members))) {
             findings_add(findings, CHECK_UNEVEN_SHARD,
                          setting_field(findings->arena, tally->standing->workload, KEY_REPLICAS_PER_SHARD),
-                         "set it to the members of a shard, less one",
-                         "it means %d members, but shard %d has %d", tally->members, shard, count);
+                         cure_of_uneven(findings->arena, tally), "it means %d members, but shard %d has %d",
+                         tally->members, shard, count);
             return;
         }
     }
@@ -351,7 +410,7 @@ void validate_counts(const struct standing *after, const struct standing *before
         if (before && before->count)
             findings_add(findings, CHECK_STOPPED, FIELD_REPLICAS,
                          after->workload->has_claims ? "scale back to the same count to start them again"
-                                                     : "without volumes, what only these pods hold is lost",
+                                                     : KEEP_RUNNING,
                          "0 stops the pods at once, and moves no data");
         return;
     }

@@ -29,9 +29,11 @@ static void check_is_a_cluster(const struct workload *workload, const struct tra
                                struct findings *findings)
 {
     const struct server_signs *signs = &traits->server;
-    const char *fix = signs->sentinel ? "its Sentinel does the failovers, so " PLACEMENT_ALONE
-                                      : "for one primary with replicas set " KEY_MODE
-                                        ": replication, or else add --cluster-enabled yes";
+    /* A server with both --replicaof and cluster mode does not start. */
+    const char *fix = signs->sentinel            ? "its Sentinel does the failovers, so " PLACEMENT_ALONE
+                      : signs->plain_replication ? AS_REPLICATION
+                          ", or else replace its replication settings with --cluster-enabled yes"
+                                                 : AS_REPLICATION ", or else add --cluster-enabled yes";
     size_t first = findings->count;
     if (signs->cluster_mode_off)
         findings_add(findings, CHECK_CLUSTER_MODE_OFF, signs->cluster_mode_off, fix,
@@ -46,16 +48,35 @@ static void check_is_a_cluster(const struct workload *workload, const struct tra
         findings_soften(findings, first);
 }
 
+/* What would do for a primary with replicas may not do for shards, so this says what else must change. */
+static const char *as_a_cluster(struct arena *arena, const struct workload *workload,
+                                const struct traits *traits)
+{
+    const char *fix = "for a Valkey Cluster remove " KEY_MODE;
+    bool has_shape = settings_written(&workload->template_meta, KEY_REPLICAS_PER_SHARD) ||
+                     settings_written(&workload->template_meta, KEY_LAYOUT);
+    if (workload->kind != WORKLOAD_STATEFULSET)
+        return fix;
+    int shards = workload->replicas / 2 + workload->replicas % 2;
+    long long count = 2LL * (shards < FEWEST_SAFE_SHARDS ? FEWEST_SAFE_SHARDS : shards);
+    if (!has_shape && count != workload->replicas)
+        fix = arena_printf(arena, "%s and set " FIELD_REPLICAS " to %lld", fix, count);
+    return traits->starts_in_order && traits->state_probe
+               ? arena_printf(arena, "%s, with spec.podManagementPolicy: Parallel", fix)
+               : fix;
+}
+
 static void check_is_no_cluster(const struct workload *workload, const struct traits *traits,
                                 struct findings *findings)
 {
+    struct arena *arena = findings->arena;
     if (traits->server.cluster_mode_on)
         findings_add(findings, CHECK_CLUSTER_MODE_ON, traits->server.cluster_mode_on,
-                     "turn it off, or for a Valkey Cluster remove " KEY_MODE,
+                     arena_printf(arena, "turn it off, or %s", as_a_cluster(arena, workload, traits)),
                      "cluster mode is on, and mode replication is for servers without it");
     else if (traits->state_probe_is_strict)
         findings_add(findings, CHECK_CLUSTER_MODE_ON, traits->state_probe,
-                     "probe with PING, or for a Valkey Cluster remove " KEY_MODE,
+                     arena_printf(arena, "probe with PING, or %s", as_a_cluster(arena, workload, traits)),
                      "it passes only with cluster mode on, and mode replication is for servers without it");
     size_t first = findings->count;
     if (traits->server.sentinel && workload->settings.manage != MANAGE_OBSERVE)
@@ -109,6 +130,17 @@ static bool is_live_in_other_mode(const struct proposal *proposal, const struct 
     return old && old->status_replicas > 0 && old->settings.manage != MANAGE_OBSERVE;
 }
 
+/* A workload that is new to a cluster of shards would need a position in it, and so more than its mode. */
+static bool is_stranger_to_shards(const struct proposal *proposal)
+{
+    const struct record *record = proposal->cluster->record;
+    for (size_t i = 0; record && i < record->member_count; i++)
+        if (workload_names_pod(proposal->workload, record->members[i].name) ||
+            text_equal(proposal->workload->meta.name, record->members[i].name))
+            return false;
+    return proposal->workload->settings.mode == MODE_REPLICATION;
+}
+
 bool validate_mode_stays(const struct proposal *proposal, const struct workload *old,
                          struct findings *findings)
 {
@@ -119,7 +151,9 @@ bool validate_mode_stays(const struct proposal *proposal, const struct workload 
         settings_mode_name(workload->settings.mode == MODE_CLUSTER ? MODE_REPLICATION : MODE_CLUSTER);
     findings_add(
         findings, CHECK_MODE_CHANGE, setting_field(findings->arena, workload, KEY_MODE),
-        arena_printf(findings->arena, "set it to %s, or create a new cluster and move the data", live),
+        !old && is_stranger_to_shards(proposal)
+            ? "give it a cluster name of its own"
+            : arena_printf(findings->arena, "set it to %s, or create a new cluster and move the data", live),
         "the live cluster \"%s\" is in mode %s, and its data cannot follow it into mode %s",
         workload->settings.cluster, live, settings_mode_name(workload->settings.mode));
     return false;
@@ -141,7 +175,7 @@ void validate_pod_count(const struct standing *after, const struct standing *bef
         findings_add(findings, CHECK_STOPPED, FIELD_REPLICAS,
                      elsewhere ? "if the rest is to run on, first see that none of these is the primary"
                      : after->workload->has_claims ? "scale back to the same count to start them again"
-                                                   : "without volumes, what only these pods hold is lost",
+                                                   : KEEP_RUNNING,
                      "0 stops the pods at once, with no handover");
     if (after->count != 1 || elsewhere)
         return;

@@ -2,29 +2,42 @@
 #include "policy/admission/validate/parts.h"
 #include "policy/model/desired_members.h"
 
-void validate_explain_no_position(const struct lineup *lineup, const char *metadata,
+#define PIN_IT "pin the shard with " LABEL_SHARD_INDEX
+
+/* A pin puts all of a workload's pods in one shard. */
+static const char *cure_of_no_position(const struct lineup *lineup, bool fits_a_shard, bool is_stored)
+{
+    enum layout layout = lineup->settings->layout;
+    if (layout == LAYOUT_VALKEY_CLI && lineup->ordered)
+        return "set " KEY_SHARDS " there to the number of primaries";
+    if (layout != LAYOUT_BY_NAME && !(layout == LAYOUT_LEADER_FOLLOWER && lineup->ordered))
+        return PIN_IT;
+    if (is_stored)
+        return fits_a_shard ? PIN_IT : "keep the layout that it had";
+    return fits_a_shard ? PIN_IT ", or rename it" : "rename it";
+}
+
+void validate_explain_no_position(const struct lineup *lineup, const struct standing *standing,
                                   struct findings *findings)
 {
-    static const struct {
-        const char *cause, *fix;
-    } reasons[] = {
-        [LAYOUT_GROUPED] = {"layout grouped needs the numbered pods of a StatefulSet", "use layout by-name"},
-        [LAYOUT_VALKEY_CLI] = {"layout valkey-cli needs a StatefulSet, and " KEY_SHARDS
-                               " in its pod template",
-                               "set that to the number of primaries"},
+    static const char *const causes[] = {
+        [LAYOUT_GROUPED] = "layout grouped needs the numbered pods of a StatefulSet",
+        [LAYOUT_VALKEY_CLI] = "layout valkey-cli needs a StatefulSet, and " KEY_SHARDS " in its pod template",
         [LAYOUT_LEADER_FOLLOWER] =
-            {"layout leader-follower needs StatefulSets named <name>-leader and <name>-follower",
-             "rename it"},
-        [LAYOUT_BY_NAME] = {"layout by-name needs a name of the form <cluster>-<shard>-<node>", "rename it"},
+            "layout leader-follower needs StatefulSets whose names end in a role, such as "
+            "-leader and -follower, or -masters and -replicas",
+        [LAYOUT_BY_NAME] = "layout by-name needs a name of the form <cluster>-<shard>-<node>, or for a "
+                           "StatefulSet <cluster>-<shard>",
     };
-    struct arena *arena = findings->arena;
     enum layout layout = lineup->settings->layout;
     bool about_name = layout == LAYOUT_BY_NAME || layout == LAYOUT_LEADER_FOLLOWER;
+    bool fits_a_shard = !standing || standing->count <= lineup->settings->replicas_per_shard + 1;
     findings_add(findings, CHECK_NO_POSITION,
                  about_name ? "metadata.name"
-                            : arena_printf(arena, "%s.annotations[" KEY_LAYOUT "]", metadata),
-                 arena_printf(arena, "%s, or pin the shard with " LABEL_SHARD_INDEX, reasons[layout].fix),
-                 "%s", reasons[layout].cause);
+                 : standing ? "spec.template.metadata.annotations[" KEY_LAYOUT "]"
+                            : "metadata.annotations[" KEY_LAYOUT "]",
+                 cure_of_no_position(lineup, fits_a_shard, standing && standing->is_stored), "%s",
+                 causes[layout]);
 }
 
 static void check_own_positions(const struct standing *standing, struct findings *findings)
@@ -39,7 +52,7 @@ static void check_own_positions(const struct standing *standing, struct findings
                      "it passes the limit of %d members for one workload", MAX_MEMBERS);
     for (int i = 0; i < standing->count; i++) {
         if (standing->positions[i].shard == NO_INDEX) {
-            validate_explain_no_position(&standing->lineup, "spec.template.metadata", findings);
+            validate_explain_no_position(&standing->lineup, standing, findings);
             return;
         }
     }
@@ -64,8 +77,10 @@ static void check_position_taken(const struct standing *standing, const struct s
             if (own.shard != other->positions[j].shard || own.node_index != other->positions[j].node_index)
                 continue;
             findings_add(findings, CHECK_POSITION_TAKEN, position_field(arena, standing->workload),
-                         "give each its own " LABEL_SHARD_INDEX " and " LABEL_NODE_INDEX
-                         ", or its own cluster name",
+                         lineup_is_whole_cluster(&standing->lineup)
+                             ? "give it a cluster name of its own"
+                             : "give it a " LABEL_SHARD_INDEX " of its own, or a " LABEL_NODE_INDEX
+                               " past those of the other, or a cluster name of its own",
                          "%s would be shard %d, node %d, and so is %s of %s %s",
                          lineup_member(arena, &standing->lineup, i), own.shard, own.node_index,
                          lineup_member(arena, &other->lineup, j), workload_kind_name(other->workload->kind),

@@ -12,6 +12,13 @@
 #define KEY_MANAGE KEY_PREFIX "manage"
 #define KEY_MODE KEY_PREFIX "mode"
 
+enum {
+    FEWEST_SAFE_SHARDS = 3 /* that keep a majority when one is lost */
+};
+
+#define AS_REPLICATION "for one primary with replicas set " KEY_MODE ": replication"
+#define KEEP_RUNNING "without volumes what only they hold is lost, so to keep it leave them running"
+
 /* For a fix in a field that an update cannot change. */
 #define RECREATE "delete it with --cascade=orphan and create it again"
 
@@ -81,6 +88,9 @@ bool validate_shards(const struct standing *after, const struct standing *before
  */
 bool validate_count_fits(const struct standing *standing, int count, int with_members);
 
-/* Says why a lineup's member has no position. */
-void validate_explain_no_position(const struct lineup *lineup, const char *metadata,
+/* How many of its pods the workload should have in each shard, or 0 if it is in only one. */
+int validate_pods_in_each(const struct standing *standing);
+
+/* Says why a lineup's member has no position. `standing` is NULL for a pod. */
+void validate_explain_no_position(const struct lineup *lineup, const struct standing *standing,
                                   struct findings *findings);

@@ -34,7 +34,7 @@ void validate_new_pod(const struct pod *pod, struct position position, const str
         findings_soften(findings, 0);
     if (position.shard == NO_INDEX && !findings_refuse(findings)) {
         struct lineup lineup = lineup_of_pod(findings->arena, pod, 0);
-        validate_explain_no_position(&lineup, "metadata", findings);
+        validate_explain_no_position(&lineup, NULL, findings);
     }
     validate_own_spread(&pod->settings, scheduling, "spec.", findings);
     if (pod_has_foreign_owner(pod))

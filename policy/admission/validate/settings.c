@@ -177,15 +177,16 @@ static void check_effects(const struct workload *workload, struct findings *find
         const char *key = modal_settings[i].key, *label = pairs_get(&workload->template_meta.labels, key);
         if (has_effect(key, mode))
             continue;
+        bool in_template = settings_written(&workload->template_meta, key),
+             on_workload = pairs_get(&workload->meta.annotations, key);
+        const char *fix =
+            in_template && on_workload ? "remove it from the workload and its template" : "remove it";
         if (label && text_equal(key, LABEL_SHARD_INDEX))
             check_shard_label(workload, label, findings);
-        else if (settings_written(&workload->template_meta, key) ||
-                 pairs_get(&workload->meta.annotations, key))
+        else if (in_template || on_workload)
             findings_add(findings, CHECK_NO_EFFECT, setting_field(findings->arena, workload, key),
-                         findings_wording(findings,
-                                          "remove it, or for one primary with replicas set " KEY_MODE
-                                          ": replication",
-                                          "remove it"),
+                         mode == MODE_CLUSTER ? arena_printf(findings->arena, "%s, or " AS_REPLICATION, fix)
+                                              : fix,
                          "it has no effect in mode %s", settings_mode_name(mode));
     }
     if (mode == MODE_REPLICATION && workload->settings.manage == MANAGE_HEAL)

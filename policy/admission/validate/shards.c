@@ -23,10 +23,11 @@ static bool spans_shards(const struct standing *standing)
            (settings->layout == LAYOUT_LEADER_FOLLOWER && settings->pinned_shard == NO_INDEX);
 }
 
-/* Of a workload that spans the shards. */
-static int pods_in_each(const struct standing *standing)
+int validate_pods_in_each(const struct standing *standing)
 {
     int replicas = standing->lineup.settings->replicas_per_shard;
+    if (!spans_shards(standing))
+        return 0;
     if (lineup_is_whole_cluster(&standing->lineup))
         return replicas + 1;
     return lineup_is_followers(&standing->lineup) ? replicas : 1;
@@ -38,7 +39,7 @@ bool validate_count_fits(const struct standing *standing, int count, int with_me
     if (!shards || !spans_shards(standing))
         return true;
     return lineup_is_whole_cluster(&standing->lineup) ? with_members == shards
-                                                      : count == shards * pods_in_each(standing);
+                                                      : count == shards * validate_pods_in_each(standing);
 }
 
 /* `shards` and the count may be changed in two steps, so only a step that changes the count is refused. */
@@ -54,11 +55,14 @@ static bool check_count(const struct standing *after, const struct standing *bef
         return true;
 
     size_t first = findings->count;
-    findings_add(findings, CHECK_SHARD_COUNT, FIELD_REPLICAS,
-                 arena_printf(findings->arena, "set it to %d, or change " KEY_SHARDS " first or with it",
-                              shards * pods_in_each(after)),
+    int each = validate_pods_in_each(after);
+    const char *fix = arena_printf(findings->arena, "set it to %d", shards * each);
+    if (each && after->count % each == 0)
+        fix = arena_printf(findings->arena, "%s, or set " KEY_SHARDS " to %d first or with it", fix,
+                           after->count / each);
+    findings_add(findings, CHECK_SHARD_COUNT, FIELD_REPLICAS, fix,
                  "%d does not fit " KEY_SHARDS ": %d with %d of these pods in each", workload->replicas,
-                 shards, pods_in_each(after));
+                 shards, each);
     if (before && (before->count == after->count || workload->settings.manage == MANAGE_OBSERVE))
         findings_soften(findings, first);
     return false;

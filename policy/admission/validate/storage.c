@@ -28,7 +28,8 @@ static const struct folder *find_data(const struct folders *folders, const struc
 {
     const struct folder *best = NULL;
     size_t best_score = 0;
-    for (const struct folder *folder = folders->items; folder < folders->items + folders->count; folder++) {
+    for (size_t i = 0; i < folders->count; i++) {
+        const struct folder *folder = &folders->items[i];
         size_t score = *server->dir != '/'                    ? likeness_to_data(folder)
                        : is_within(server->dir, folder->path) ? strlen(folder->path)
                                                               : 0;

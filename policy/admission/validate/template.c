@@ -79,7 +79,11 @@ static void check_resilience(const struct standing *standing, const struct trait
 
     if (members_per_shard(standing) == 1)
         findings_add(findings, CHECK_NO_REPLICAS,
-                     setting_field(findings->arena, workload, KEY_REPLICAS_PER_SHARD), "set it to 1 or more",
+                     setting_field(findings->arena, workload, KEY_REPLICAS_PER_SHARD),
+                     lineup_is_whole_cluster(&standing->lineup) && standing->count
+                         ? arena_printf(findings->arena, "set it to 1 and " FIELD_REPLICAS " to %d",
+                                        2 * standing->count)
+                         : "set it to 1, and add a member to each shard",
                      "without replicas, the loss or restart of any pod takes its shard down");
     /* One shard may be a plain primary with replicas, which has no elections. */
     bool may_be_plain = workload->settings.manage == MANAGE_OBSERVE || traits->server.sentinel ||

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "policy/admission/validate/parts.h"
+#include "policy/admission/validate/remedies.h"
 
 bool validate_is_opted_in(const struct workload *workload)
 {
@@ -208,7 +209,7 @@ static void check_bystander(const struct workload *workload, struct findings *fi
     }
 }
 
-void validate_workload(const struct proposal *proposal, struct findings *findings)
+static void judge(const struct proposal *proposal, struct findings *findings)
 {
     const struct workload *workload = proposal->workload, *old = proposal->old;
     findings->mode = workload->settings.mode;
@@ -231,4 +232,11 @@ void validate_workload(const struct proposal *proposal, struct findings *finding
                                             !*old->settings.cluster);
     if (!shape_is_unreadable(findings))
         check_change(proposal, &after, same_cluster ? &before : NULL, findings);
+}
+
+void validate_workload(const struct proposal *proposal, struct findings *findings)
+{
+    judge(proposal, findings);
+    if (!is_live(proposal) && !position_is_settled(proposal->cluster->record))
+        remedies_offer(proposal, judge, findings);
 }

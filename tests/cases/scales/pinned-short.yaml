@@ -7,6 +7,7 @@ object:
 workload:
   metadata: {name: d}
   spec:
+    replicas: 2
     template:
       metadata:
         annotations: {valkey.io/shard-index: '3', shardwarden.io/shards: '4'}
@@ -35,4 +36,4 @@ record:
 expect:
   allowed: false
   refusals: [partial-shard]
-  says: [to 2 or 3]
+  says: ['to 2, or first lower shardwarden.io/shards to 3 [']

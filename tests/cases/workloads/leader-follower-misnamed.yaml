@@ -10,4 +10,4 @@ object:
 expect:
   allowed: false
   refusals: [no-position]
-  says: [<name>-leader]
+  says: [-leader and -follower, '; rename it [']

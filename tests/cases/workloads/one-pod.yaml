@@ -5,4 +5,4 @@ object:
 expect:
   allowed: false
   refusals: [partial-shard]
-  says: [to 2 or 4]
+  says: ['set spec.replicas to 6 [']

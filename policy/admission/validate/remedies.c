@@ -1,0 +1,184 @@
+#include "policy/admission/validate/remedies.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "policy/admission/validate/parts.h"
+#include "policy/model/names.h"
+
+enum {
+    MOST_LIKELY_REPLICAS = 5 /* in a shard; more are no likely reading of a count */
+};
+
+struct search {
+    const struct proposal *proposal;
+    judge_function *judge;
+    const struct findings *findings;
+    struct arena *arena;
+};
+
+static bool is_about_shape(enum check_id check)
+{
+    return check == CHECK_NO_POSITION || check == CHECK_POSITION_TAKEN || check == CHECK_PARTIAL_SHARD ||
+           check == CHECK_SHARD_COUNT;
+}
+
+/* A chart gives all its workloads the same settings. */
+static const struct cluster_objects *
+reshape_others(struct arena *arena, const struct cluster_objects *cluster, const struct settings *settings)
+{
+    struct cluster_objects *copy = ARENA_NEW(arena, struct cluster_objects, 1);
+    *copy = *cluster;
+    copy->workloads = ARENA_NEW(arena, const struct workload *, cluster->workload_count);
+    for (size_t i = 0; i < cluster->workload_count; i++) {
+        struct workload *other = ARENA_NEW(arena, struct workload, 1);
+        *other = *cluster->workloads[i];
+        other->settings.layout = settings->layout;
+        other->settings.replicas_per_shard = settings->replicas_per_shard;
+        other->settings.shards = settings->shards;
+        other->settings.template_shards = settings->template_shards;
+        copy->workloads[i] = other;
+    }
+    return copy;
+}
+
+/* It must leave no fault of shape, and bring no other finding but the one that it plainly asks for. */
+static bool works(const struct search *search, const struct workload *changed)
+{
+    struct arena scratch = {0};
+    struct findings found = {.arena = &scratch};
+    struct proposal proposal = *search->proposal;
+    proposal.workload = changed;
+    proposal.cluster = reshape_others(&scratch, proposal.cluster, &changed->settings);
+    search->judge(&proposal, &found);
+    bool sound = true;
+    for (enum check_id check = 0; check < CHECK_COUNT; check++)
+        sound &= !found.counts[check] || check == CHECK_NO_REPLICAS ||
+                 (search->findings->counts[check] && !is_about_shape(check));
+    arena_free(&scratch);
+    return sound;
+}
+
+static int count_of_leaders(const struct cluster_objects *cluster)
+{
+    for (size_t i = 0; i < cluster->workload_count; i++)
+        if (name_role(cluster->workloads[i]->meta.name) == NAMED_LEADER)
+            return cluster->workloads[i]->replicas;
+    return 0;
+}
+
+/* Where the count of shards is not known, `guess` stands in for it. */
+static const char *try_layout(const struct search *search, enum layout layout, int known, int guess)
+{
+    struct workload changed = *search->proposal->workload;
+    struct settings *settings = &changed.settings;
+    const char *fix = arena_printf(search->arena, "set " KEY_LAYOUT " to %s", settings_layout_name(layout));
+    if (settings->layout == layout)
+        return NULL;
+    settings->layout = layout;
+    if (!settings->shards && layout != LAYOUT_GROUPED) {
+        settings->shards = settings->template_shards = known ? known : guess;
+        fix = arena_printf(search->arena, "%s and " KEY_SHARDS " to %s, in each workload of the cluster", fix,
+                           known ? arena_printf(search->arena, "%d", known) : "the number of shards");
+    }
+    return works(search, &changed) ? fix : NULL;
+}
+
+/* A name is hard to change, and often tells which layout was meant. A mere number in it tells that only where
+ * the workload cannot stand alone. */
+static const char *layout_for_name(const struct search *search, enum check_id check)
+{
+    const struct workload *workload = search->proposal->workload;
+    const char *name = workload->meta.name, *fix = NULL;
+    int shard = name_position(name).shard, replicas = workload->settings.replicas_per_shard;
+    bool stands_alone = check == CHECK_PARTIAL_SHARD || check == CHECK_SHARD_COUNT;
+    /* A pin outranks any layout, and valkey-cli is not chosen by chance. */
+    if (workload->settings.pinned_shard != NO_INDEX ||
+        (workload->settings.layout == LAYOUT_VALKEY_CLI && workload->kind == WORKLOAD_STATEFULSET))
+        return NULL;
+    if (shard != NO_INDEX && (!stands_alone || strstr(name, "shard")))
+        fix = try_layout(search, LAYOUT_BY_NAME, 0,
+                         shard < FEWEST_SAFE_SHARDS ? FEWEST_SAFE_SHARDS : shard + 1);
+    if (!fix && name_role(name) == NAMED_LEADER)
+        fix = try_layout(search, LAYOUT_LEADER_FOLLOWER, workload->replicas, 0);
+    if (!fix && name_role(name) == NAMED_FOLLOWER && replicas)
+        fix = try_layout(search, LAYOUT_LEADER_FOLLOWER, count_of_leaders(search->proposal->cluster),
+                         workload->replicas / replicas);
+    return fix || check != CHECK_NO_POSITION ? fix : try_layout(search, LAYOUT_GROUPED, 0, 0);
+}
+
+static bool works_with_replicas(const struct search *search, int replicas_per_shard)
+{
+    struct workload changed = *search->proposal->workload;
+    changed.settings.replicas_per_shard = replicas_per_shard;
+    return works(search, &changed);
+}
+
+/* The fewest replicas that go with the count, or NO_INDEX. Any count goes with none, so that is offered only
+ * where the pods are too few for anything else, or as many as `shards`. */
+static int replicas_for_count(const struct search *search)
+{
+    const struct workload *workload = search->proposal->workload;
+    for (int replicas = 1; replicas <= MOST_LIKELY_REPLICAS; replicas++)
+        if (works_with_replicas(search, replicas))
+            return replicas;
+    bool may_want_none =
+        workload->replicas == FEWEST_SAFE_SHARDS || workload->replicas == workload->settings.shards;
+    return may_want_none && works_with_replicas(search, 0) ? 0 : NO_INDEX;
+}
+
+/* Of one StatefulSet that is the whole cluster: the nearest below and above. NULL if neither works. */
+static const char *counts_for_replicas(const struct search *search)
+{
+    struct workload changed = *search->proposal->workload;
+    int members = changed.settings.replicas_per_shard + 1, below = changed.replicas / members;
+    int above = below < FEWEST_SAFE_SHARDS ? FEWEST_SAFE_SHARDS : below + 1;
+    const int shards[] = {changed.settings.shards ? 0 : below,
+                          changed.settings.shards ? changed.settings.shards : above};
+    const char *list = "";
+    for (size_t i = 0; i < COUNT_OF(shards); i++) {
+        changed.replicas = shards[i] * members;
+        if (changed.replicas && works(search, &changed))
+            list =
+                arena_join(search->arena, list, " or ", arena_printf(search->arena, "%d", changed.replicas));
+    }
+    return *list ? arena_printf(search->arena, "set " FIELD_REPLICAS " to %s", list) : NULL;
+}
+
+/* A count is seldom a slip, so a fix that keeps it comes first, unless that leaves no replicas. */
+static const char *fix_for_count(const struct search *search, const struct finding *finding)
+{
+    struct lineup lineup = lineup_of_workload(search->proposal->workload);
+    const char *counts = finding->check == CHECK_PARTIAL_SHARD && lineup_is_whole_cluster(&lineup)
+                             ? counts_for_replicas(search)
+                             : NULL;
+    counts = counts ? counts : finding->fix;
+    int replicas = replicas_for_count(search);
+    if (replicas == NO_INDEX)
+        return counts;
+    const char *setting = arena_printf(search->arena, "set " KEY_REPLICAS_PER_SHARD " to %d", replicas);
+    return arena_join(search->arena, replicas ? setting : counts, ", or ", replicas ? counts : setting);
+}
+
+void remedies_offer(const struct proposal *proposal, judge_function *judge, struct findings *findings)
+{
+    const struct search search = {proposal, judge, findings, findings->arena};
+    if (findings->mode != MODE_CLUSTER || proposal->workload->replicas > MAX_MEMBERS)
+        return;
+    /* A fix mends all findings of its check, so each is looked for once. */
+    const char *layouts[CHECK_COUNT] = {0};
+    bool tried[CHECK_COUNT] = {0};
+    for (size_t i = 0; i < findings->count; i++) {
+        struct finding *finding = &findings->items[i];
+        enum check_id check = finding->check;
+        if (!is_about_shape(check))
+            continue;
+        if (!tried[check])
+            layouts[check] = layout_for_name(&search, check);
+        tried[check] = true;
+        if (layouts[check])
+            finding->fix = layouts[check];
+        else if (text_equal(finding->field, FIELD_REPLICAS))
+            finding->fix = fix_for_count(&search, finding);
+    }
+}

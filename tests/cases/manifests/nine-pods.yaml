@@ -1,0 +1,29 @@
+# Most likely three shards of three.
+apiVersion: test/v1
+kind: Expectation
+expect:
+  allowed: false
+  refusals: [partial-shard]
+  says: ['; set shardwarden.io/replicas-per-shard to 2, or set spec.replicas to 8 or 10 [']
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: cache}
+spec:
+  replicas: 9
+  serviceName: cache
+  selector: {matchLabels: {app: cache}}
+  template:
+    metadata:
+      labels: {app: cache}
+      annotations:
+        shardwarden.io/cluster: cache
+    spec:
+      containers:
+        - name: valkey
+          image: valkey/valkey:9.1.0
+          command: [valkey-server, --cluster-enabled, "yes", --appendonly, "yes", --dir, /data, --protected-mode, "no"]
+          volumeMounts: [{name: data, mountPath: /data}]
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}

@@ -1,0 +1,28 @@
+# No webhook sees this one.
+apiVersion: test/v1
+kind: Expectation
+expect:
+  allowed: true
+  warnings: [not-opted-in]
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: cache}
+spec:
+  replicas: 6
+  serviceName: cache
+  selector: {matchLabels: {app: cache}}
+  template:
+    metadata:
+      labels: {app: cache}
+      annotations:
+        shardwarden.io/shards: "3"
+    spec:
+      containers:
+        - name: valkey
+          image: valkey/valkey:9.1.0
+          command: [valkey-server, --cluster-enabled, "yes", --appendonly, "yes", --dir, /data, --protected-mode, "no"]
+          volumeMounts: [{name: data, mountPath: /data}]
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
