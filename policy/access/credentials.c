@@ -1,49 +1,79 @@
 #include "policy/access/credentials.h"
 
-#include "policy/access/spec.h"
+#include "policy/startup/files.h"
 
-const struct secret *credentials_read(const struct credential_search *search, const char *name,
+static bool containers_refer_to(const struct container *containers, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < containers[i].env_count; j++)
+            if (containers[i].env[j].from_secret && text_equal(containers[i].env[j].source_name, name))
+                return true;
+        for (size_t j = 0; j < containers[i].env_source_count; j++)
+            if (containers[i].env_sources[j].is_secret && text_equal(containers[i].env_sources[j].name, name))
+                return true;
+    }
+    return false;
+}
+
+static bool refers_to_secret(const struct pod_spec *spec, const char *name)
+{
+    if (text_is_empty(name))
+        return false;
+    for (size_t i = 0; i < spec->volume_count; i++)
+        if (spec->volumes[i].is_secret && text_equal(spec->volumes[i].source_name, name))
+            return true;
+    return containers_refer_to(spec->containers, spec->container_count, name) ||
+           containers_refer_to(spec->init_containers, spec->init_container_count, name);
+}
+
+void credentials_note_error(struct arena *arena, enum source_kind kind, const char *name,
+                            const struct source *source, struct fault *fault)
+{
+    if (source->error && !source->not_given)
+        fault_set(arena, fault, source->passing ? "" : FAULT_SECRET_UNREADABLE,
+                  "%s %s cannot be read (%s); it must exist, and shardwarden needs `get` on it",
+                  source_kind_name(kind), name, source->error);
+}
+
+const struct source *credentials_read(const struct credential_search *search, const char *name,
                                       struct fault *fault)
 {
-    if (!spec_refers_to_secret(search->spec, name)) {
+    struct reading *reading = search->reading;
+    if (!refers_to_secret(reading->spec, name)) {
         fault_set(
-            search->arena, fault, FAULT_SECRET_NOT_REFERENCED,
+            reading->arena, fault, FAULT_SECRET_NOT_REFERENCED,
             "the pod does not refer to Secret %s, so shardwarden will not read it; add it to the pod as "
             "a volume or an env var, or name a Secret that the pod uses",
             name);
         return NULL;
     }
-    const struct secret *secret = search->read(search->context, name);
-    if (!secret->error)
-        return secret;
-    fault_set(search->arena, fault, secret->passing ? "" : FAULT_SECRET_UNREADABLE,
-              "Secret %s cannot be read (%s); it must exist, and shardwarden needs `get` on it", name,
-              secret->error);
-    return NULL;
+    const struct source *secret = reading_source(reading, SOURCE_SECRET, name);
+    credentials_note_error(reading->arena, SOURCE_SECRET, name, secret, fault);
+    return secret;
 }
 
-size_t credentials_files(const struct credential_search *search, const struct container *container,
-                         const char *path, struct secret_file **files, struct fault *fault)
+struct secret_files credentials_files(const struct credential_search *search,
+                                      const struct container *container, struct fault *fault)
 {
-    size_t count = 0;
-    *files = NULL;
+    struct reading *reading = search->reading;
+    struct secret_files files = {0};
     for (size_t i = 0; i < container->mount_count; i++) {
         const struct mount *mount = &container->mounts[i];
-        if (path && !text_starts_with(path, mount->path))
-            continue;
-        for (size_t j = 0; j < search->spec->volume_count; j++) {
-            const struct volume *volume = &search->spec->volumes[j];
-            if (!text_equal(volume->name, mount->volume) || text_is_empty(volume->secret_name))
+        for (size_t j = 0; j < reading->spec->volume_count && reading_spend(reading, 1); j++) {
+            const struct volume *volume = &reading->spec->volumes[j];
+            if (!volume->is_secret || !text_equal(volume->name, mount->volume))
                 continue;
-            const struct secret *secret = credentials_read(search, volume->secret_name, fault);
-            for (size_t k = 0; secret && k < secret->data.count; k++) {
+            const struct source *secret = credentials_read(search, volume->source_name, fault);
+            files.not_given = secret && secret->not_given ? volume->source_name : files.not_given;
+            for (size_t k = 0;
+                 secret && k < secret->data.count && reading_spend(reading, volume->items.count); k++) {
                 const struct pair *item = &secret->data.items[k];
-                const char *at = spec_file_path(search->arena, mount, volume, item->key);
+                const char *at = files_path_of_key(reading, mount, volume, item->key);
                 if (at)
-                    *ARENA_PUSH(search->arena, *files, count) =
-                        (struct secret_file){at, volume->secret_name, item->key, item->value};
+                    *ARENA_PUSH(reading->arena, files.items, files.count) =
+                        (struct secret_file){at, volume->source_name, item->key, item->value};
             }
         }
     }
-    return count;
+    return files;
 }

@@ -3,30 +3,20 @@
  */
 #pragma once
 
-#include "policy/access/fault.h"
-#include "policy/model/pod.h"
+#include "policy/access/endpoint.h"
 
 #define PREVIOUS_PASSWORD_KEY "previous-password"
 
-struct secret {
-    struct pairs data; /* decoded */
-    const char *error; /* why it could not be read, or NULL */
-    bool passing;      /* the error is the API server's, and says nothing of the Secret */
-};
-
 struct credential_search {
-    struct arena *arena;
-    const struct pod_spec *spec;
-    const struct container *container;
+    struct reading *reading;
+    const struct endpoint *endpoint;
     const struct settings *settings;
-
-    /* Never NULL. The results of a search point into what it returns. */
-    const struct secret *(*read)(void *context, const char *name);
-    void *context;
+    const struct startup *startup;
 };
 
 enum {
-    MAX_PREVIOUS_PASSWORDS = 8
+    MAX_PREVIOUS_PASSWORDS = 8,
+    MAX_FALLBACK_PASSWORDS = 8
 };
 
 struct password {
@@ -34,19 +24,34 @@ struct password {
      * with it when it is passed as an argument. */
     const char *likely, *other; /* `other` is NULL unless they differ */
     const char *source;         /* for messages, such as "key password of Secret cache" */
+    bool source_not_given;      /* then there may be no `likely` */
+
+    /* From less sure places, in order. */
+    const char *fallbacks[MAX_FALLBACK_PASSWORDS];
+    size_t fallback_count;
 
     /* A pod keeps the password that it started with, so a Secret may list earlier ones under keys that start
      * with PREVIOUS_PASSWORD_KEY. Set also where no password is found. */
     const char *previous[MAX_PREVIOUS_PASSWORDS];
     size_t previous_count;
+
+    /* Completes "the password ...", where the pod shows that one may be needed which cannot be read. */
+    const char *obstacle;
+    bool default_user_is_off;
 };
 
 /* False is a fault only once the server asks for a password, or if the settings name a Secret or a user. */
 bool password_find(const struct credential_search *search, struct password *password, struct fault *fault);
+struct password password_copy(struct arena *arena, const struct password *password);
+
+#define OWN_LOGIN_FIX                                                                                 \
+    "give shardwarden a login of its own: add an ACL user whose password is in a Secret of the pod, " \
+    "and set shardwarden.io/auth-user and shardwarden.io/auth-secret"
 
 /* PEM text. */
 struct tls_material {
     const char *secret; /* NULL means plaintext */
+    bool not_given;     /* that Secret is not, so TLS is presumed and the rest is NULL */
     const char *authority;
     const char *server_certificate; /* NULL if only the authority is known */
     const char *client_certificate, *client_key;
@@ -55,15 +60,25 @@ struct tls_material {
 bool tls_material_find(const struct credential_search *search, struct tls_material *material,
                        struct fault *fault);
 
-/* For both searches. NULL, with a fault, if the pod does not refer to it or it cannot be read. */
-const struct secret *credentials_read(const struct credential_search *search, const char *name,
+/* For both searches. NULL, with a fault, if the pod does not refer to it. */
+const struct source *credentials_read(const struct credential_search *search, const char *name,
                                       struct fault *fault);
+
+/* Sets the fault if the source could not be read. */
+void credentials_note_error(struct arena *arena, enum source_kind kind, const char *name,
+                            const struct source *source, struct fault *fault);
 
 struct secret_file {
     const char *path, *secret, *key, *content;
 };
 
-/* The files that the container gets from Secret volumes, from mounts that could hold `path` (NULL for all).
- * Returns their count. An unreadable Secret sets the fault, and is left out. */
-size_t credentials_files(const struct credential_search *search, const struct container *container,
-                         const char *path, struct secret_file **files, struct fault *fault);
+struct secret_files {
+    struct secret_file *items;
+    size_t count;
+    const char *not_given; /* the last of the Secrets that is not given, or NULL */
+};
+
+/* The files that a container gets from Secret volumes. An unreadable Secret sets the fault, and is left out.
+ */
+struct secret_files credentials_files(const struct credential_search *search,
+                                      const struct container *container, struct fault *fault);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "policy/access/spec.h"
+#include "policy/startup/variables.h"
 
 enum {
     USUAL_PORT = 6379,
@@ -61,7 +61,7 @@ static int likeness(const struct container *container)
            mentions_server(image, "") + mentions_server(container->name, "");
 }
 
-static const struct container *find_container(const struct pod_spec *spec, const char *name)
+const struct container *endpoint_container(const struct pod_spec *spec, const char *name)
 {
     const struct container *best = NULL;
     int best_score = 0;
@@ -77,7 +77,7 @@ static const struct container *find_container(const struct pod_spec *spec, const
     return best;
 }
 
-static int port_in(const char *text)
+int port_in(const char *text)
 {
     int64_t port = 0;
     (void)span_to_int(span_of(text), 1, 65535, &port);
@@ -98,41 +98,73 @@ static int first_other_port(const struct container *container)
     return 0;
 }
 
-enum tls_sign endpoint_tls_sign(struct arena *arena, const struct container *container,
-                                const struct settings *settings)
+static enum tls_sign find_tls_sign(struct reading *reading, const struct container *container,
+                                   const struct settings *settings)
 {
     if (!text_is_empty(settings->tls_secret))
         return text_equal(settings->tls_secret, "none") ? TLS_SHOWN_OFF : TLS_SHOWN_ON;
-    const char *enabled = spec_server_env(container, "TLS_ENABLED");
+    const char *enabled = variables_of_server(reading, container, "TLS_ENABLED");
     if (text_equal(enabled, "yes") || text_equal(enabled, "true") ||
-        port_in(spec_flag_value(arena, container, "--tls-port")) || !text_is_empty(settings->tls_server_name))
+        port_in(startup_mentioned(reading, container, "--tls-port")) ||
+        !text_is_empty(settings->tls_server_name))
         return TLS_SHOWN_ON;
     return text_equal(enabled, "no") || text_equal(enabled, "false") ? TLS_SHOWN_OFF : TLS_NOT_SHOWN;
 }
 
-static int find_port(struct arena *arena, const struct container *container, const struct settings *settings)
+static int first_port(const int *choices, size_t count)
 {
-    bool tls = endpoint_tls_sign(arena, container, settings) == TLS_SHOWN_ON;
-    const int choices[] = {
-        settings->port,
-        tls ? port_in(spec_flag_value(arena, container, "--tls-port")) : 0,
-        tls ? port_in(spec_server_env(container, "TLS_PORT_NUMBER")) : 0,
-        port_in(spec_flag_value(arena, container, "--port")),
-        named_port(container),
-        declares(container, USUAL_PORT) ? USUAL_PORT : 0,
-        port_in(spec_server_env(container, "PORT_NUMBER")),
-        first_other_port(container),
-    };
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
+    for (size_t i = 0; i < count; i++)
         if (choices[i])
             return choices[i];
     return USUAL_PORT;
 }
 
-bool endpoint_find(struct arena *arena, const struct pod_spec *spec, const struct settings *settings,
+static int find_shown_port(struct reading *reading, const struct container *container, bool tls)
+{
+    const int choices[] = {
+        tls ? port_in(startup_mentioned(reading, container, "--tls-port")) : 0,
+        tls ? port_in(variables_of_server(reading, container, "TLS_PORT_NUMBER")) : 0,
+        port_in(startup_mentioned(reading, container, "--port")),
+        named_port(container),
+        declares(container, USUAL_PORT) ? USUAL_PORT : 0,
+        port_in(variables_of_server(reading, container, "PORT_NUMBER")),
+        first_other_port(container),
+    };
+    return first_port(choices, COUNT_OF(choices));
+}
+
+static int port_named_tls(const struct container *container)
+{
+    static const char *const names[] = {"tls", "valkey-tls", "redis-tls", "tcp-tls", "client-tls"};
+    for (size_t i = 0; i < container->port_count; i++)
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            if (text_equal(container->ports[i].name, names[j]))
+                return container->ports[i].number;
+    return 0;
+}
+
+int endpoint_configured_port(struct reading *reading, const struct endpoint *endpoint,
+                             const struct settings *settings, const struct startup *startup, bool tls)
+{
+    const struct container *container = endpoint->container;
+    const int choices[] = {
+        settings->port,
+        port_in(startup_value(startup, tls ? "tls-port" : "port")),
+        !tls && startup_lacks(startup, "port") ? USUAL_PORT : 0,
+        port_in(startup_mentioned(reading, container, tls ? "--tls-port" : "--port")),
+        port_in(variables_of_server(reading, container, tls ? "TLS_PORT_NUMBER" : "PORT_NUMBER")),
+        tls ? port_named_tls(container) : 0,
+        endpoint->port,
+    };
+    int port = first_port(choices, COUNT_OF(choices));
+    return reading->spec->host_network && !declares(container, port) ? endpoint->port : port;
+}
+
+bool endpoint_find(struct arena *arena, const struct pod *pod, const struct settings *settings,
                    struct endpoint *endpoint, struct fault *fault)
 {
-    *endpoint = (struct endpoint){.container = find_container(spec, settings->container)};
+    const struct pod_spec *spec = &pod->spec;
+    *endpoint = (struct endpoint){.container = endpoint_container(spec, settings->container)};
     if (!endpoint->container) {
         const char *names = "";
         for (size_t i = 0; i < spec->container_count; i++)
@@ -143,9 +175,15 @@ bool endpoint_find(struct arena *arena, const struct pod_spec *spec, const struc
         return fault_set(arena, fault, FAULT_NO_CONTAINER, "%s; set shardwarden.io/container to one of: %s",
                          cause, names);
     }
+    struct arena scratch = {0};
+    struct reading spec_alone = {.arena = &scratch, .spec = spec, .pod_name = pod->meta.name};
+    endpoint->tls = find_tls_sign(&spec_alone, endpoint->container, settings);
+    int port = settings->port
+                   ? settings->port
+                   : find_shown_port(&spec_alone, endpoint->container, endpoint->tls == TLS_SHOWN_ON);
+    arena_free(&scratch);
     /* In a network of its own every port is the pod's. On the host's, the scheduler reserves only those that
      * are declared, and any other could be the kubelet's or a stranger's. */
-    int port = find_port(arena, endpoint->container, settings);
     if (spec->host_network && !declares(endpoint->container, port))
         return fault_set(arena, fault, FAULT_NO_PORT,
                          "the pod is on the host's network and container %s does not declare port %d; add "

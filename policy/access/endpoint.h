@@ -2,15 +2,7 @@
 #pragma once
 
 #include "policy/access/fault.h"
-#include "policy/model/pod.h"
-
-struct endpoint {
-    const struct container *container; /* NULL if it was not found */
-    int port;
-};
-
-bool endpoint_find(struct arena *arena, const struct pod_spec *spec, const struct settings *settings,
-                   struct endpoint *endpoint, struct fault *fault);
+#include "policy/startup/startup.h"
 
 enum tls_sign {
     TLS_NOT_SHOWN,
@@ -18,6 +10,22 @@ enum tls_sign {
     TLS_SHOWN_OFF
 };
 
-/* What the settings, the flags and the environment say of TLS. */
-enum tls_sign endpoint_tls_sign(struct arena *arena, const struct container *container,
-                                const struct settings *settings);
+/* What the settings and the pod's spec show, without any ConfigMap or Secret. */
+struct endpoint {
+    const struct container *container; /* NULL if it was not found */
+    int port;
+    enum tls_sign tls;
+};
+
+/* The one of that name; for "", the one that is most like a server. NULL if there is none, or a tie. */
+const struct container *endpoint_container(const struct pod_spec *spec, const char *name);
+
+bool endpoint_find(struct arena *arena, const struct pod *pod, const struct settings *settings,
+                   struct endpoint *endpoint, struct fault *fault);
+
+/* The port by the server's configuration, or else the endpoint's. */
+int endpoint_configured_port(struct reading *reading, const struct endpoint *endpoint,
+                             const struct settings *settings, const struct startup *startup, bool tls);
+
+/* 0 for anything but a port, and for NULL. */
+int port_in(const char *text);

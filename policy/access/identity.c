@@ -8,6 +8,12 @@ static const struct container *container_named(const struct pod *pod, const char
     return NULL;
 }
 
+bool identity_may_run(const struct identity_claim *claim, const struct pod *pod)
+{
+    const struct container *container = container_named(pod, claim->container);
+    return container && container->running;
+}
+
 const char *identity_doubt_pod(struct arena *arena, const struct identity_claim *claim, const struct pod *pod)
 {
     if (!pod || !text_equal(pod->meta.uid, claim->uid))
@@ -19,8 +25,7 @@ const char *identity_doubt_pod(struct arena *arena, const struct identity_claim 
     /* Its container may end at any moment, and the kubelet frees the IP before it says so. */
     if (pod->meta.deleting)
         return "the pod is terminating";
-    const struct container *container = container_named(pod, claim->container);
-    if (!container || !container->running)
+    if (!identity_may_run(claim, pod))
         return arena_printf(arena, "container %s is not running", claim->container);
     return NULL;
 }

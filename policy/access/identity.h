@@ -26,6 +26,9 @@ struct identity_claim {
     const char *uid, *ip, *container;
 };
 
+/* Whether the pod shows the container as running, also while it terminates. */
+bool identity_may_run(const struct identity_claim *claim, const struct pod *pod);
+
 /* Each returns why it may be someone else, or NULL. */
 
 /* From the pod alone, so a cached pod can spare the API calls. */

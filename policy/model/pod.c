@@ -10,10 +10,16 @@
 static const struct json_shape name_shape[] = {{"name", NULL}, {0}};
 static const struct json_shape port_shape[] = {{"name", NULL}, {"containerPort", NULL}, {0}};
 static const struct json_shape key_shape[] = {{"name", NULL}, {"key", NULL}, {0}};
-static const struct json_shape source_shape[] = {{"secretKeyRef", key_shape}, {0}};
+static const struct json_shape field_shape[] = {{"fieldPath", NULL}, {"resource", NULL}, {0}};
+static const struct json_shape source_shape[] = {{"secretKeyRef", key_shape},
+                                                 {"configMapKeyRef", key_shape},
+                                                 {"fieldRef", field_shape},
+                                                 {"resourceFieldRef", field_shape},
+                                                 {0}};
 static const struct json_shape env_shape[] = {
     {"name", NULL}, {"value", NULL}, {"valueFrom", source_shape}, {0}};
-static const struct json_shape env_from_shape[] = {{"prefix", NULL}, {"secretRef", name_shape}, {0}};
+static const struct json_shape env_from_shape[] = {
+    {"prefix", NULL}, {"secretRef", name_shape}, {"configMapRef", name_shape}, {0}};
 static const struct json_shape mount_shape[] = {{"name", NULL}, {"mountPath", NULL}, {"subPath", NULL}, {0}};
 static const struct json_shape memory_shape[] = {{"memory", NULL}, {0}};
 static const struct json_shape limits_shape[] = {{"limits", memory_shape}, {0}};
@@ -22,6 +28,7 @@ static const struct json_shape container_shape[] = {
     {"image", NULL},
     {"command", NULL},
     {"args", NULL},
+    {"workingDir", NULL},
     {"ports", port_shape},
     {"env", env_shape},
     {"envFrom", env_from_shape},
@@ -31,19 +38,20 @@ static const struct json_shape container_shape[] = {
 };
 
 static const struct json_shape item_shape[] = {{"key", NULL}, {"path", NULL}, {0}};
-static const struct json_shape secret_shape[] = {
+static const struct json_shape files_shape[] = {
     {"secretName", NULL}, {"name", NULL}, {"items", item_shape}, {0}};
-static const struct json_shape projection_shape[] = {{"secret", secret_shape}, {0}};
+static const struct json_shape projection_shape[] = {
+    {"secret", files_shape}, {"configMap", files_shape}, {0}};
 static const struct json_shape projected_shape[] = {{"sources", projection_shape}, {0}};
 static const struct json_shape claim_shape[] = {{"claimName", NULL}, {0}};
 static const struct json_shape no_fields[] = {{0}};
 static const struct json_shape volume_shape[] = {
     {"name", NULL},
-    {"secret", secret_shape},
+    {"secret", files_shape},
     {"projected", projected_shape},
     {"persistentVolumeClaim", claim_shape},
     {"emptyDir", no_fields},
-    {"configMap", no_fields},
+    {"configMap", files_shape},
     {"downwardAPI", no_fields},
     {"ephemeral", no_fields},
     {"image", no_fields},
@@ -90,6 +98,8 @@ static void decode_words(struct arena *arena, json_object *object, struct contai
 {
     json_object *command = json_member(object, "command"), *args = json_member(object, "args");
     size_t split = json_count(command);
+    container->command_count = split;
+    container->working_dir = json_copy(arena, object, "workingDir");
     container->word_count = split + json_count(args);
     container->words = ARENA_NEW(arena, const char *, container->word_count);
     for (size_t i = 0; i < container->word_count; i++)
@@ -103,17 +113,26 @@ static void decode_env(struct arena *arena, json_object *object, struct containe
     container->env_count = json_count(env);
     container->env = ARENA_NEW(arena, struct env_var, container->env_count);
     for (size_t i = 0; i < container->env_count; i++) {
-        json_object *item = json_item(env, i), *secret = json_at(item, "valueFrom.secretKeyRef");
-        container->env[i] =
-            (struct env_var){json_copy(arena, item, "name"), json_copy(arena, item, "value"),
-                             json_copy(arena, secret, "name"), json_copy(arena, secret, "key")};
+        json_object *item = json_item(env, i), *from = json_member(item, "valueFrom");
+        json_object *secret = json_member(from, "secretKeyRef"),
+                    *source = secret ? secret : json_member(from, "configMapKeyRef");
+        container->env[i] = (struct env_var){
+            json_copy(arena, item, "name"),
+            json_copy(arena, item, "value"),
+            json_copy(arena, source, "name"),
+            json_copy(arena, source, "key"),
+            secret != NULL,
+            json_copy(arena, from,
+                      json_member(from, "fieldRef") ? "fieldRef.fieldPath" : "resourceFieldRef.resource")};
     }
-    container->env_secrets = ARENA_NEW(arena, struct env_secret, json_count(sources));
-    for (size_t i = 0; i < json_count(sources); i++) {
+    container->env_source_count = json_count(sources);
+    container->env_sources = ARENA_NEW(arena, struct env_source, container->env_source_count);
+    for (size_t i = 0; i < container->env_source_count; i++) {
         json_object *item = json_item(sources, i);
-        if (json_member(item, "secretRef"))
-            container->env_secrets[container->env_secret_count++] = (struct env_secret){
-                json_copy(arena, item, "secretRef.name"), json_copy(arena, item, "prefix")};
+        bool is_secret = json_member(item, "secretRef") != NULL;
+        container->env_sources[i] =
+            (struct env_source){json_copy(arena, item, is_secret ? "secretRef.name" : "configMapRef.name"),
+                                json_copy(arena, item, "prefix"), is_secret};
     }
 }
 
@@ -195,20 +214,23 @@ bool pod_has_lasting_volume(const struct pod *pod)
     return false;
 }
 
-static void add_volume(struct arena *arena, json_object *object, json_object *secret, const char *name_key,
-                       struct pod_spec *spec)
+/* `holder` has the `secret` or the `configMap`, if any: it is the volume, or one source of a projected one.
+ */
+static void add_volume(struct arena *arena, json_object *object, json_object *holder, struct pod_spec *spec)
 {
-    json_object *items = json_member(secret, "items");
+    json_object *secret = json_member(holder, "secret"),
+                *source = secret ? secret : json_member(holder, "configMap");
+    json_object *items = json_member(source, "items");
     struct volume *volume = ARENA_PUSH(arena, spec->volumes, spec->volume_count);
     volume->name = json_copy(arena, object, "name");
     volume->claim_name = json_copy(arena, object, "persistentVolumeClaim.claimName");
     volume->outlives_pod = outlives_pod(object);
-    volume->secret_name = json_copy(arena, secret, name_key);
-    volume->secret_items =
-        (struct pairs){ARENA_NEW(arena, struct pair, json_count(items)), json_count(items)};
+    volume->source_name = json_copy(arena, source, secret && holder == object ? "secretName" : "name");
+    volume->is_secret = secret != NULL;
+    volume->items = (struct pairs){ARENA_NEW(arena, struct pair, json_count(items)), json_count(items)};
     for (size_t i = 0; i < json_count(items); i++)
-        volume->secret_items.items[i] = (struct pair){json_copy(arena, json_item(items, i), "key"),
-                                                      json_copy(arena, json_item(items, i), "path")};
+        volume->items.items[i] = (struct pair){json_copy(arena, json_item(items, i), "key"),
+                                               json_copy(arena, json_item(items, i), "path")};
 }
 
 static void decode_volumes(struct arena *arena, json_object *volumes, struct pod_spec *spec)
@@ -216,11 +238,11 @@ static void decode_volumes(struct arena *arena, json_object *volumes, struct pod
     for (size_t i = 0; i < json_count(volumes); i++) {
         json_object *volume = json_item(volumes, i), *sources = json_at(volume, "projected.sources");
         if (!sources)
-            add_volume(arena, volume, json_member(volume, "secret"), "secretName", spec);
+            add_volume(arena, volume, volume, spec);
         for (size_t j = 0; j < json_count(sources); j++) {
-            json_object *secret = json_member(json_item(sources, j), "secret");
-            if (secret)
-                add_volume(arena, volume, secret, "name", spec);
+            json_object *source = json_item(sources, j);
+            if (json_member(source, "secret") || json_text(source, "configMap.name"))
+                add_volume(arena, volume, source, spec);
         }
     }
 }

@@ -10,11 +10,14 @@ struct container_port {
 
 struct env_var {
     const char *name, *value;
-    const char *secret_name, *secret_key; /* from a secretKeyRef */
+    const char *source_name, *key; /* from a secretKeyRef or a configMapKeyRef */
+    bool from_secret;
+    const char *field_path; /* from a fieldRef, or the resource of a resourceFieldRef */
 };
 
-struct env_secret { /* envFrom.secretRef */
+struct env_source { /* of envFrom: a Secret or a ConfigMap */
     const char *name, *prefix;
+    bool is_secret;
 };
 
 struct mount {
@@ -24,13 +27,14 @@ struct mount {
 struct container {
     const char *name, *image;
     const char **words; /* command, then args */
-    size_t word_count;
+    size_t word_count, command_count;
+    const char *working_dir;
     struct container_port *ports;
     size_t port_count;
     struct env_var *env;
     size_t env_count;
-    struct env_secret *env_secrets;
-    size_t env_secret_count;
+    struct env_source *env_sources;
+    size_t env_source_count;
     struct mount *mounts;
     size_t mount_count;
     int64_t memory_limit; /* in bytes: its own, or else the pod's, or else 0 */
@@ -47,10 +51,11 @@ struct container {
     bool out_of_memory; /* `ended_id` was killed at its memory limit */
 };
 
-struct volume { /* a projected volume gives one entry for each Secret in it */
+struct volume { /* a projected volume gives one entry for each Secret and ConfigMap in it */
     const char *name;
-    const char *secret_name;
-    struct pairs secret_items; /* key to path; none means every key under its own name */
+    const char *source_name; /* of its Secret or ConfigMap */
+    bool is_secret;
+    struct pairs items; /* key to path; none means every key under its own name */
     const char *claim_name;
     bool outlives_pod;
 };

@@ -107,6 +107,7 @@ struct report {
 
     const char *container; /* the name of the Valkey container, also when it is not up */
     int port, bus_port;    /* that it listens on, whatever it announces; `port` is the one that we dial */
+    bool port_is_presumed; /* it is from the pod's spec, and the configuration has yet to be read */
     const char *run_id;
     int64_t uptime_s;
     bool cluster_enabled;

@@ -84,12 +84,13 @@ void router_fill(struct cluster_worker *worker, struct arena *arena, struct snap
     snapshot->service_failure = arena_strdup(arena, router->failure.text);
 }
 
-/* It is known from a pod's spec, before the server answers. */
+/* It is known from a pod's configuration, before the server answers. */
 static int client_port(const struct plan *plan)
 {
     int port = 0;
     EACH_NODE (node, plan->topology)
-        if (!port || text_equal(node->pod->meta.uid, plan->writer_pod_uid))
+        if (!node->report->port_is_presumed &&
+            (!port || text_equal(node->pod->meta.uid, plan->writer_pod_uid)))
             port = node->report->port;
     return port;
 }

@@ -1,6 +1,5 @@
 #include "server/valkey/directory.h"
 
-#include "base/base64.h"
 #include "server/kube/cache.h"
 #include "server/kube/hosts.h"
 #include "server/valkey/pool.h"
@@ -36,32 +35,26 @@ static bool look_up(const void *context, struct arena *arena, const char *namesp
     return true;
 }
 
-static void read_secret(const void *context, struct arena *arena, const char *namespace, const char *name,
-                        struct secret *secret)
+static void read_source(const void *context, struct arena *arena, const char *namespace,
+                        enum source_kind kind, const char *name, struct source *source)
 {
-    static const struct json_shape shape[] = {{"data", NULL}, {0}};
+    static const struct json_shape shape[] = {{"data", NULL}, {"binaryData", NULL}, {0}};
     struct arena scratch = {0};
     struct kube_answer answer;
-    if (get(context, &scratch, namespace, "secrets", name, shape, &answer)) {
-        struct pairs encoded = {0};
-        pairs_decode(&scratch, json_at(answer.object, "data"), &encoded);
-        for (size_t i = 0; i < encoded.count; i++) {
-            struct span value;
-            if (base64_decode(arena, span_of(encoded.items[i].value), &value))
-                *ARENA_PUSH(arena, secret->data.items, secret->data.count) =
-                    (struct pair){arena_strdup(arena, encoded.items[i].key), value.at};
-        }
+    if (get(context, &scratch, namespace, kind == SOURCE_SECRET ? "secrets" : "configmaps", name, shape,
+            &answer)) {
+        source_decode(arena, kind, answer.object, source);
     } else {
-        secret->error = answer.status == 404   ? "it does not exist"
+        source->error = answer.status == 404   ? "it does not exist"
                         : answer.status == 403 ? "forbidden"
                         : answer.status        ? arena_printf(arena, "HTTP status %d", answer.status)
                                                : "the API server does not answer";
-        secret->passing = answer.status != 404 && answer.status != 403;
+        source->passing = answer.status != 404 && answer.status != 403;
     }
     arena_free(&scratch);
 }
 
 struct pool *pool_new(const struct services *services)
 {
-    return pool_open(&(struct directory){services, look_up, read_secret, heartbeat});
+    return pool_open(&(struct directory){services, look_up, read_source, heartbeat});
 }

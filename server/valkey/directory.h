@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "policy/access/credentials.h"
+#include "policy/access/access.h"
 #include "policy/access/identity.h"
 
 struct directory {
@@ -11,8 +11,8 @@ struct directory {
     /* The pod as the API server has it now, with the rest of the facts about it. False if it cannot tell. */
     bool (*look_up)(const void *context, struct arena *arena, const char *namespace, const char *name,
                     struct identity_facts *facts, struct error *error);
-    void (*read_secret)(const void *context, struct arena *arena, const char *namespace, const char *name,
-                        struct secret *secret);
+    void (*read_source)(const void *context, struct arena *arena, const char *namespace,
+                        enum source_kind kind, const char *name, struct source *source);
     int64_t (*heartbeat)(const void *context, const char *node);
 };
 

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "server/valkey/glance.h"
 #include "server/valkey/login.h"
+#include "server/valkey/ports.h"
 
 enum {
     DIAL_TIMEOUT_MS = 3000,
@@ -50,13 +51,14 @@ static void prove_ended(struct link *link)
 static void on_refusal(struct link *link, struct arena *arena)
 {
     link_disconnect(link, false);
-    link->news |= !link->refused;
-    link->refused = true;
     link->late = false;
     link->hang_ups = 0;
-    link_explain(link, "", arena_printf(arena, "port %d refuses connections", link->port));
     if (link->closed_run_id[0] && clock_steady_ms() - link->closed_ms < CLOSE_EVIDENCE_MS)
         prove_ended(link);
+    bool is_sure = ports_on_failure(link);
+    link->news |= is_sure && !link->refused;
+    link->refused = is_sure || (link->refused && link->ports.is_second_try);
+    link_explain(link, "", arena_printf(arena, "port %d refuses connections", ports_likeliest(link)));
 }
 
 static void on_unreachable(struct link *link, struct arena *arena)
@@ -68,7 +70,9 @@ static void on_unreachable(struct link *link, struct arena *arena)
         arena_printf(arena,
                      "port %d cannot be reached; unless the pod's node is down, let shardwarden's pods in "
                      "through the NetworkPolicy or firewall",
-                     link->port));
+                     ports_likeliest(link)));
+    if (!link->ports.has_answered)
+        (void)ports_on_failure(link);
     /* Where we got in before, a dead node is the likelier cause. */
     if (!link->target.history.container_id[0] && !link->hindrance && ++link->failures > 1)
         link->problem = FAULT_PORT_BLOCKED;
@@ -151,6 +155,7 @@ static void check_timeouts(struct link *link, struct arena *arena)
 static void on_connect(struct link *link, struct arena *arena)
 {
     link->refused = false;
+    link->ports.closed_ms = 0;
     glance_on_connect(link);
     if (link->hindrance) {
         link_drop(link, false, arena_printf(arena, "not logged in: %s", link->hindrance));

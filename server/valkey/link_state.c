@@ -32,7 +32,7 @@ void link_explain(struct link *link, const char *problem, const char *reason)
 
 void link_disconnect(struct link *link, bool silent)
 {
-    if (link->wants != LOGIN_CHECK_HEARTBEAT)
+    if (link->wants != LOGIN_CHECK_HEARTBEAT && link->wants != LOGIN_CHECK_PORT)
         link->wants = LOGIN_CHECK_NONE;
     if (silent && link->state >= LINK_GREETING) {
         link->target.history.went_silent = true;
@@ -71,6 +71,8 @@ void link_give_up(struct link *link, const struct fault *fault)
     link_explain(link, fault->problem, fault->reason);
     link_disconnect(link, false); /* which may release `fault` */
     link->refused = false;
+    if (*link->problem && !text_equal(link->problem, FAULT_MAX_CLIENTS))
+        link->ports.has_answered = link->ports.is_second_try = false;
     link->target.suspect_secrets |= *link->problem != '\0';
     int delay_ms = FIRST_RETRY_MS << (link->failures < 8 ? link->failures : 8);
     int longest_ms = *link->problem ? LONGEST_RETRY_MS : 2 * FIRST_RETRY_MS;

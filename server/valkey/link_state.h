@@ -20,7 +20,7 @@ enum link_state {
 
 enum {
     LINK_PATIENCE_MS = 250,
-    LINK_MAX_PASSWORDS = 3 + MAX_PREVIOUS_PASSWORDS,
+    LINK_MAX_PASSWORDS = 3 + MAX_PREVIOUS_PASSWORDS + MAX_FALLBACK_PASSWORDS,
     ID_SIZE = 41
 };
 
@@ -30,6 +30,16 @@ struct link_keys {
     const char *passwords[LINK_MAX_PASSWORDS], *source;
     size_t count, next;
     struct fault no_password;
+};
+
+/* See ports.h. */
+struct link_ports {
+    int shown, configured; /* the latter is 0 until it has been read */
+    bool has_answered;     /* the server was greeted at the link's port, and is not known to have left it */
+    bool is_confirmed;     /* the server has been greeted at `configured` */
+    bool is_second_try;    /* the link's port is dialled because the other has just failed */
+    int64_t closed_ms;     /* since when no connection was made, or 0 */
+    int64_t asked_ms;      /* when the configuration was last asked for */
 };
 
 struct glance {
@@ -45,10 +55,11 @@ struct link {
     /* Whom it reaches. The link starts afresh if any of this changes. */
     struct arena arena;
     struct login_check target;
-    int port;
+    int port; /* one of `ports` */
+    struct link_ports ports;
 
     /* From the cached pod, at each observation. */
-    bool terminating;
+    bool terminating, may_run;
     char *hindrance; /* why the cached pod rules out a login, or NULL */
 
     enum link_state state;

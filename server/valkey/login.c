@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "server/valkey/ports.h"
 
 enum {
     PASSWORD_CHECK_MS = 5000,
@@ -31,6 +32,8 @@ void login_copy(struct link *link, const struct link *from)
     memory_replace_text(&link->password, from->password);
     replace_context(&link->accepted_tls, from->accepted_tls);
     link->target.history = from->target.history;
+    link->port = from->port;
+    link->ports = from->ports;
 }
 
 void login_doubt_password(struct link *link)
@@ -70,6 +73,7 @@ void login_on_reply(struct link *link, struct arena *arena, const struct reply *
 {
     if (link->state == LINK_GREETING) {
         link->hang_ups = 0;
+        ports_on_greeting(link);
         link->closed_ms = 0;
         replace_context(&link->accepted_tls, link->tls);
     } else if (reply->kind == REPLY_TEXT || strstr(reply->text.at, "without any password configured")) {
@@ -126,6 +130,8 @@ static void take_keys(struct link *link, const struct login_check *answer)
         for (size_t i = 0; i < answer->password.previous_count; i++)
             add_password(keys, answer->password.previous[i]);
     }
+    for (size_t i = 0; i < answer->password.fallback_count; i++)
+        add_password(keys, answer->password.fallbacks[i]);
     keys->source = arena_strdup(&keys->arena, answer->password.likely ? answer->password.source
                                                                       : "the password that it had before");
     if (!answer->password.likely)
@@ -136,6 +142,8 @@ static void take_keys(struct link *link, const struct login_check *answer)
 static void begin_login(struct link *link, const struct login_check *answer)
 {
     link->target.history = answer->history;
+    if (ports_on_reading(link, answer->port))
+        return;
     if (answer->refusal.reason) {
         link_give_up(link, &answer->refusal);
         link->unvouched = !*link->problem;
@@ -156,7 +164,12 @@ void login_on_check(struct link *link, const struct login_check *answer)
     struct identity_history *history = &link->target.history;
     if (answer->kind == LOGIN_CHECK_HEARTBEAT && history->went_silent && history->heartbeat <= 0)
         history->heartbeat = answer->history.heartbeat;
-    if (answer->kind == LOGIN_CHECK_HEARTBEAT || answer->connection != link->target.connection)
+    /* Each refusal counts as a connection, so this answer is matched by its settings. */
+    if (answer->kind == LOGIN_CHECK_PORT && link->state <= LINK_DIALLING && !link->target.settings.port &&
+        text_equal(answer->claim.container, link->target.claim.container))
+        (void)ports_on_reading(link, answer->port);
+    if (answer->kind == LOGIN_CHECK_HEARTBEAT || answer->kind == LOGIN_CHECK_PORT ||
+        answer->connection != link->target.connection)
         return;
     link->cleared_ms = clock_steady_ms();
     if (answer->kind == LOGIN_CHECK_LOGIN) {

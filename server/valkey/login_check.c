@@ -8,25 +8,25 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "policy/access/endpoint.h"
 
 enum {
-    SECRET_MAX_AGE_MS = 5 * 60 * 1000,
-    SUSPECT_SECRET_MAX_AGE_MS = 1000
+    SOURCE_MAX_AGE_MS = 5 * 60 * 1000,
+    SUSPECT_SOURCE_MAX_AGE_MS = 1000
 };
 
-struct cached_secret {
-    struct cached_secret *next;
+struct cached_source {
+    struct cached_source *next;
     struct arena arena;
     const char *name;
-    struct secret secret;
+    enum source_kind kind;
+    struct source source;
     int64_t read_ms;
 };
 
 /* The helper thread has all of this to itself from its start until it is joined, but for `stopping`. */
 struct login_checks {
     struct directory directory;
-    struct cached_secret *secrets; /* newest first; an entry outlives the batch that replaces it */
+    struct cached_source *sources; /* newest first; an entry outlives the batch that replaces it */
     struct tls_cache tls;
     struct arena arena;
     struct login_check *batch;
@@ -38,19 +38,19 @@ struct login_checks {
     atomic_bool stopping;
 };
 
-static struct cached_secret *find_secret(struct cached_secret *list, const char *name)
+static struct cached_source *find_source(struct cached_source *list, enum source_kind kind, const char *name)
 {
-    while (list && !text_equal(list->name, name))
+    while (list && (list->kind != kind || !text_equal(list->name, name)))
         list = list->next;
     return list;
 }
 
-static void drop_secrets(struct login_checks *login_checks, bool all)
+static void drop_sources(struct login_checks *login_checks, bool all)
 {
-    for (struct cached_secret **at = &login_checks->secrets; *at;) {
-        struct cached_secret *entry = *at;
-        if (all || find_secret(login_checks->secrets, entry->name) != entry ||
-            clock_steady_ms() - entry->read_ms > SECRET_MAX_AGE_MS) {
+    for (struct cached_source **at = &login_checks->sources; *at;) {
+        struct cached_source *entry = *at;
+        if (all || find_source(login_checks->sources, entry->kind, entry->name) != entry ||
+            clock_steady_ms() - entry->read_ms > SOURCE_MAX_AGE_MS) {
             *at = entry->next;
             arena_free(&entry->arena);
             free(entry);
@@ -60,22 +60,23 @@ static void drop_secrets(struct login_checks *login_checks, bool all)
     }
 }
 
-static const struct secret *read_secret(void *context, const char *name)
+static const struct source *read_source(void *context, enum source_kind kind, const char *name)
 {
     struct login_checks *login_checks = context;
-    struct cached_secret *entry = find_secret(login_checks->secrets, name);
-    bool suspect = login_checks->current->suspect_secrets || (entry && entry->secret.error);
-    if (entry && (!suspect || clock_steady_ms() - entry->read_ms < SUSPECT_SECRET_MAX_AGE_MS))
-        return &entry->secret;
+    struct cached_source *entry = find_source(login_checks->sources, kind, name);
+    bool suspect = login_checks->current->suspect_secrets || (entry && entry->source.error);
+    if (entry && (!suspect || clock_steady_ms() - entry->read_ms < SUSPECT_SOURCE_MAX_AGE_MS))
+        return &entry->source;
 
     entry = memory_alloc(sizeof *entry);
+    entry->kind = kind;
     entry->name = arena_strdup(&entry->arena, name);
-    login_checks->directory.read_secret(login_checks->directory.context, &entry->arena,
-                                        login_checks->current->namespace, name, &entry->secret);
+    login_checks->directory.read_source(login_checks->directory.context, &entry->arena,
+                                        login_checks->current->namespace, kind, name, &entry->source);
     entry->read_ms = clock_steady_ms();
-    entry->next = login_checks->secrets;
-    login_checks->secrets = entry;
-    return &entry->secret;
+    entry->next = login_checks->sources;
+    login_checks->sources = entry;
+    return &entry->source;
 }
 
 static void release_context(void *context)
@@ -83,35 +84,33 @@ static void release_context(void *context)
     SSL_CTX_free(context);
 }
 
-static bool fetch_credentials(struct login_checks *login_checks, struct arena *scratch, const struct pod *pod,
-                              struct login_check *request)
+static void keep_fault(struct arena *arena, struct fault *kept, const struct fault *fault)
+{
+    if (fault->reason)
+        fault_set(arena, kept, fault->problem, "%s", fault->reason);
+}
+
+/* A reading can be large, so only its results outlive `scratch`. */
+static bool fetch_access(struct login_checks *login_checks, struct arena *scratch, const struct pod *pod,
+                         struct login_check *request)
 {
     struct arena *arena = &login_checks->arena;
-    struct endpoint endpoint;
-    if (!endpoint_find(arena, &pod->spec, &request->settings, &endpoint, &request->refusal))
-        return false;
-    const struct credential_search search = {arena,       &pod->spec,  endpoint.container, &request->settings,
-                                             read_secret, login_checks};
-    if (!password_find(&search, &request->password, &request->no_password) &&
-        (*request->settings.auth_secret || *request->settings.auth_user)) {
-        request->refusal = request->no_password;
-        return false;
+    struct access access;
+    struct fault fault = {0};
+    bool found = access_find(scratch, pod, &request->settings, (struct sources){read_source, login_checks},
+                             &access, &fault);
+    request->port = access.port;
+    request->password = password_copy(arena, &access.password);
+    keep_fault(arena, &request->no_password, &access.no_password);
+    if (found && request->kind == LOGIN_CHECK_LOGIN && access.tls.secret) {
+        request->tls =
+            tls_context(&login_checks->tls, scratch, &access.tls, request->settings.tls_server_name, &fault);
+        arena_defer(arena, release_context, request->tls);
+        found = request->tls != NULL;
     }
-    if (request->password.other) /* it may point into the pod */
-        request->password.other = arena_strdup(arena, request->password.other);
-    if (request->kind != LOGIN_CHECK_LOGIN)
-        return true;
-
-    struct tls_material material;
-    struct fault fault;
-    if (!tls_material_find(&search, &material, &fault))
-        return fault_set(arena, &request->refusal, fault.problem, "%s", fault.reason);
-    if (!material.secret)
-        return true;
-    request->tls =
-        tls_context(&login_checks->tls, scratch, &material, request->settings.tls_server_name, &fault);
-    arena_defer(arena, release_context, request->tls);
-    return request->tls || fault_set(arena, &request->refusal, fault.problem, "%s", fault.reason);
+    if (!found)
+        keep_fault(arena, &request->refusal, &fault);
+    return found;
 }
 
 static bool clear(struct login_checks *login_checks, struct arena *scratch, struct login_check *request)
@@ -130,6 +129,8 @@ static bool clear(struct login_checks *login_checks, struct arena *scratch, stru
     if (login_checks->outage)
         return fault_set(arena, &request->refusal, "", "not logged in: the pod cannot be checked (%s)",
                          login_checks->outage);
+    if (request->kind == LOGIN_CHECK_PORT) /* nothing is sent on its word */
+        return facts.pod && fetch_access(login_checks, scratch, facts.pod, request);
     if (request->history.went_silent)
         facts.heartbeat = directory->heartbeat(directory->context, request->node);
     const char *doubt = request->kind == LOGIN_CHECK_LOGIN
@@ -137,13 +138,13 @@ static bool clear(struct login_checks *login_checks, struct arena *scratch, stru
                             : identity_doubt_pod(scratch, &request->claim, facts.pod);
     if (doubt)
         return fault_set(arena, &request->refusal, "", "not logged in: %s", doubt);
-    return fetch_credentials(login_checks, scratch, facts.pod, request);
+    return fetch_access(login_checks, scratch, facts.pod, request);
 }
 
 static void *run_batch(void *argument)
 {
     struct login_checks *login_checks = argument;
-    drop_secrets(login_checks, false);
+    drop_sources(login_checks, false);
     for (size_t i = 0; i < login_checks->count && !login_checks->stopping; i++) {
         struct arena scratch = {0};
         login_checks->current = &login_checks->batch[i];
@@ -171,7 +172,7 @@ void login_checks_free(struct login_checks *login_checks)
         (void)login_checks_collect(login_checks, &arena, &answers);
     arena_free(&arena);
     arena_free(&login_checks->arena);
-    drop_secrets(login_checks, true);
+    drop_sources(login_checks, true);
     tls_cache_free(&login_checks->tls);
     free(login_checks);
 }

@@ -1,4 +1,4 @@
-/* Clears new connections for login: checks the pod's identity, and fetches its password and TLS context.
+/* Clears new connections for login: checks the pod's identity, and reads its port, password and TLS context.
  * That takes API calls, so it runs on a helper thread, and a slow API server delays no probe. The thread
  * lives for one batch. All functions here belong to the pool's thread. */
 #pragma once
@@ -10,6 +10,7 @@ enum login_check_kind {
     LOGIN_CHECK_NONE,
     LOGIN_CHECK_LOGIN,     /* for a connection that was just made */
     LOGIN_CHECK_PASSWORD,  /* for one that is logged in: has the password changed? */
+    LOGIN_CHECK_PORT,      /* for a port that takes no connection: does the configuration name another? */
     LOGIN_CHECK_HEARTBEAT, /* for one that went silent: the heartbeat to compare later ones with */
 };
 
@@ -24,6 +25,7 @@ struct login_check {
 
     /* The answer. */
     struct fault refusal;
+    int port; /* that the configuration names; 0 if that could not be read just now */
     struct password password;
     struct fault no_password; /* why there is none */
     SSL_CTX *tls;             /* borrowed; NULL for plaintext */

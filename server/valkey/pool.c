@@ -12,6 +12,7 @@
 #include "server/valkey/link.h"
 #include "server/valkey/login.h"
 #include "server/valkey/parse.h"
+#include "server/valkey/ports.h"
 
 enum {
     OBSERVE_MAX_MS = 1500,
@@ -164,11 +165,11 @@ static void aim(struct link *link, const struct pod *pod, const struct settings 
     arena_free(arena);
     struct endpoint endpoint;
     struct fault fault;
-    if (!endpoint_find(arena, &pod->spec, settings, &endpoint, &fault))
+    if (!endpoint_find(arena, pod, settings, &endpoint, &fault))
         link_explain(link, fault.problem, fault.reason);
     else if (text_is_empty(pod->ip))
         link_explain(link, "", "the pod has no IP");
-    link->port = endpoint.port;
+    ports_aim(link, endpoint.port, settings->port != 0);
     link->target = (struct login_check){
         .connection = link->target.connection,
         .history = link->target.history,
@@ -197,6 +198,7 @@ static void prepare(struct link *link, struct arena *arena, const struct pool_ta
     free(link->hindrance);
     link->hindrance = doubt ? memory_strdup(doubt) : NULL;
     link->terminating = pod->meta.deleting;
+    link->may_run = identity_may_run(&link->target.claim, pod);
     link->asked = link->reported = false;
     link->orphaned_ms = 0;
     link->dials = link->port && *pod->ip && !pod->finished ? 0 : MAX_DIALS;
@@ -246,7 +248,7 @@ static bool should_dial(const struct link *link)
 {
     bool just_hung_up = (link->closed_run_id[0] && link->closed_ms) || link->hang_ups == 1;
     return link->state == LINK_DOWN && clock_steady_ms() >= link->retry_ms &&
-           link->dials < (just_hung_up && !link->refused ? MAX_DIALS : 1);
+           link->dials < ((just_hung_up && !link->refused) || link->ports.is_second_try ? MAX_DIALS : 1);
 }
 
 /* Takes the link's next step in an observation. Returns until when to wait for it, or 0. */
@@ -288,8 +290,19 @@ static void complete(const struct link *link, struct arena *arena, struct report
         report->reason = silent || !link->reason ? "it does not answer" : arena_strdup(arena, link->reason);
     }
     report->container = arena_strdup(arena, link->target.claim.container);
-    report->port = link->port;
+    report->port = ports_likeliest(link);
+    report->port_is_presumed = !link->ports.configured && !link->ports.has_answered;
     report->ended_run_id = arena_strdup(arena, link->ended_run_id);
+}
+
+/* A Service needs a port before any pod runs. */
+static void ask_for_a_port(struct pool *pool, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pool->links[i]->ports.configured || pool->links[i]->state != LINK_DOWN)
+            return;
+    if (count && pool->links[0]->port)
+        ports_ask(pool->links[0]);
 }
 
 static size_t first_with_password(const struct pool *pool, const char *password)
@@ -329,6 +342,7 @@ void pool_observe(struct pool *pool, struct arena *arena, const struct pool_targ
     pool->alarm_count += pool_is_alarmed(pool);
     for (size_t i = 0; i < pool->count; i++)
         pool->links[i]->news = pool->links[i]->just_ended = pool->links[i]->just_broke = false;
+    ask_for_a_port(pool, count);
     request_login_checks(pool);
 }
 

@@ -38,7 +38,7 @@ static const struct workload *describe_workload(const struct world *world, struc
 static const struct pod *describe_pod(const struct world *world, struct arena *arena, int ordinal)
 {
     static struct volume claim = {
-        .name = "data", .secret_name = "", .claim_name = "data", .outlives_pod = true};
+        .name = "data", .source_name = "", .claim_name = "data", .outlives_pod = true};
     const struct sim_pod *model = &world->pods[ordinal];
     const struct pod_status *status = &model->reported;
     struct container *container = ARENA_NEW(arena, struct container, 1);

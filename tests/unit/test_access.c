@@ -2,8 +2,7 @@
 
 #include "base/buf.h"
 #include "base/memory.h"
-#include "policy/access/credentials.h"
-#include "policy/access/endpoint.h"
+#include "policy/access/access.h"
 #include "policy/access/identity.h"
 #include "tests/unit/support/unit.h"
 
@@ -34,7 +33,7 @@ static struct pod *make_pod(struct arena *arena, const char *setting, const char
     return pod_decode(arena, object);
 }
 
-static const struct secret *read_secret(void *context, const char *name)
+static const struct source *read_secret(void *context, enum source_kind kind, const char *name)
 {
     static struct pair auth[] = {{"password", "plain"}, {"file", "from-file\n"}, {"REDIS_PASSWORD", "whole"}};
     static struct pair rotated[] = {{"password", "new"}, {"previous-password", "old\n"}, {"removed", ""}};
@@ -50,12 +49,13 @@ static const struct secret *read_secret(void *context, const char *name)
                                 {"s.key", KEY("s")}};
     static const struct {
         const char *name;
-        struct secret secret;
+        struct source secret;
     } secrets[] = {{"auth", {.data = {auth, 3}}},       {"users", {.data = {users, 2}}},
                    {"tls", {.data = {tls, 3}}},         {"bundle", {.data = {tls, 1}}},
                    {"odd", {.data = {odd, 5}}},         {"locked", {.error = "forbidden"}},
                    {"rotated", {.data = {rotated, 3}}}, {"ledger", {.data = {ledger, 3}}}};
     (void)context;
+    assert_int_equal(kind, SOURCE_SECRET);
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
         if (text_equal(secrets[i].name, name))
             return &secrets[i].secret;
@@ -67,11 +67,13 @@ struct example {
     const char *setting, *spec, *expected; /* a result, or a problem's id */
 };
 
-static struct credential_search search_of(struct arena *arena, const struct example *example)
+static struct access access_of(struct arena *arena, const struct example *example, struct fault *fault)
 {
     const struct pod *pod = make_pod(arena, example->setting, example->spec);
-    return (struct credential_search){arena,          &pod->spec,  pod->spec.containers,
-                                      &pod->settings, read_secret, NULL};
+    struct access access;
+    if (access_find(arena, pod, &pod->settings, (struct sources){read_secret, NULL}, &access, fault))
+        *fault = (struct fault){0};
+    return access;
 }
 
 static void the_server_is_found_among_sidecars(void **state)
@@ -101,12 +103,11 @@ static void the_server_is_found_among_sidecars(void **state)
         {"port=10250", "'hostNetwork':true," ONE("'ports':[{'containerPort':6379}]"), FAULT_NO_PORT},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
-        struct credential_search search = search_of(*state, &examples[i]);
-        struct endpoint endpoint;
         struct fault fault;
-        bool found = endpoint_find(*state, search.spec, search.settings, &endpoint, &fault);
-        assert_string_equal(found ? arena_printf(*state, "%s:%d", endpoint.container->name, endpoint.port)
-                                  : fault.problem,
+        struct endpoint endpoint = access_of(*state, &examples[i], &fault).endpoint;
+        assert_string_equal(endpoint.port
+                                ? arena_printf(*state, "%s:%d", endpoint.container->name, endpoint.port)
+                                : fault.problem,
                             examples[i].expected);
     }
 }
@@ -147,10 +148,8 @@ static void the_password_is_found_where_charts_keep_it(void **state)
         {"", ONE("'env':[" FROM("VALKEY_PASSWORD", "locked", "password") "]"), FAULT_SECRET_UNREADABLE},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
-        struct credential_search search = search_of(*state, &examples[i]);
-        struct password password;
-        struct fault fault;
-        assert_string_equal(password_find(&search, &password, &fault) ? password.likely : fault.problem,
+        struct access access = access_of(*state, &examples[i], &(struct fault){0});
+        assert_string_equal(access.password.likely ? access.password.likely : access.no_password.problem,
                             examples[i].expected);
     }
 }
@@ -165,9 +164,7 @@ static void previous_passwords_are_found_beside_the_password_and_in_mounts(void 
         {"", ONE("'env':[" FROM("UNRELATED", "rotated", "password") "]"), ""},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
-        struct credential_search search = search_of(*state, &examples[i]);
-        struct password password;
-        (void)password_find(&search, &password, &(struct fault){0});
+        struct password password = access_of(*state, &examples[i], &(struct fault){0}).password;
         const char *found = "";
         for (size_t j = 0; j < password.previous_count; j++)
             found = arena_join(*state, found, ",", password.previous[j]);
@@ -202,10 +199,9 @@ static void tls_is_found_and_never_given_up(void **state)
          FAULT_SECRET_UNREADABLE},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
-        struct credential_search search = search_of(*state, &examples[i]);
-        struct tls_material tls;
         struct fault fault;
-        const char *result = !tls_material_find(&search, &tls, &fault) ? fault.problem
+        struct tls_material tls = access_of(*state, &examples[i], &fault).tls;
+        const char *result = fault.reason ? fault.problem
                              : !tls.secret
                                  ? "plaintext"
                                  : arena_printf(*state, "%s,%s,%s", label(tls.authority),

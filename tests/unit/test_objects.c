@@ -176,9 +176,9 @@ static void a_pod_is_decoded(void **state)
     assert_int_equal(pod->rule_shard, 1);
     assert_false(pod->has_node_rule);
     assert_string_equal(pod->spec.containers[0].words[1], "run");
-    assert_string_equal(pod->spec.containers[0].env[0].secret_key, "k");
+    assert_string_equal(pod->spec.containers[0].env[0].key, "k");
     assert_int_equal(pod->spec.volume_count, 2);
-    assert_string_equal(pairs_get(&pod->spec.volumes[1].secret_items, "k"), "p");
+    assert_string_equal(pairs_get(&pod->spec.volumes[1].items, "k"), "p");
     assert_string_equal(pod->unschedulable, "no room");
 }
 

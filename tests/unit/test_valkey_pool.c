@@ -1,7 +1,9 @@
 /* The pool against scripted peers on loopback, with Kubernetes replaced by two pods in memory. */
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -26,8 +28,9 @@ static struct world {
     struct settings settings[PODS];
     struct report reports[PODS];
 
-    _Atomic(const char *) secret, previous;
+    _Atomic(const char *) secret, previous, configuration;
     atomic_bool api_hangs, pod_replaced;
+    int refusing_socket;
     atomic_int api_calls, heartbeat;
 } * world;
 
@@ -44,11 +47,16 @@ static bool look_up(const void *context, struct arena *arena, const char *namesp
     return true;
 }
 
-static void read_secret(const void *context, struct arena *arena, const char *namespace, const char *name,
-                        struct secret *secret)
+static void read_source(const void *context, struct arena *arena, const char *namespace,
+                        enum source_kind kind, const char *name, struct source *secret)
 {
     (void)context, (void)namespace, (void)name;
     world->api_calls++;
+    if (kind == SOURCE_CONFIG_MAP) {
+        *ARENA_PUSH(arena, secret->data.items, secret->data.count) =
+            (struct pair){"valkey.conf", world->configuration};
+        return;
+    }
     *ARENA_PUSH(arena, secret->data.items, secret->data.count) = (struct pair){"password", world->secret};
     if (world->previous)
         *ARENA_PUSH(arena, secret->data.items, secret->data.count) =
@@ -63,7 +71,7 @@ static int64_t heartbeat(const void *context, const char *node)
 
 static int set_up(void **state)
 {
-    static struct env_var password = {"VALKEY_PASSWORD", "", "auth", "password"};
+    static struct env_var password = {"VALKEY_PASSWORD", "", "auth", "password", true, ""};
     static struct container container = {
         .name = "valkey", .image = "valkey", .env = &password, .env_count = 1, .id = "c1", .running = true};
     const char *ip = *state ? *state : "127.0.0.1";
@@ -85,7 +93,7 @@ static int set_up(void **state)
                                                .tls_server_name = "",
                                                .port = world->peers[i].port};
     }
-    world->pool = pool_open(&(struct directory){NULL, look_up, read_secret, heartbeat});
+    world->pool = pool_open(&(struct directory){NULL, look_up, read_source, heartbeat});
     return 0;
 }
 
@@ -96,6 +104,8 @@ static int tear_down(void **state)
     pool_free(world->pool);
     for (int i = 0; i < PODS; i++)
         fake_peer_stop(&world->peers[i]);
+    if (world->refusing_socket)
+        close(world->refusing_socket);
     arena_free(&world->arena);
     free(world);
     return 0;
@@ -288,6 +298,139 @@ static void a_previous_password_is_tried_at_first_sight(void **state)
     assert_string_equal(pool_login(world->pool, "pod-1").password.at, PASSWORD);
 }
 
+/* The first pod's spec shows one port, and its ConfigMap names another. */
+static void configure_first(int shown, int configured)
+{
+    static const char *words[] = {"valkey-server", "/conf/valkey.conf"};
+    static struct mount mount = {"conf", "/conf", ""};
+    static struct volume volume = {.name = "conf", .source_name = "conf"};
+    struct container *container = ARENA_NEW(&world->arena, struct container, 1);
+    *container = (struct container){.name = "valkey",
+                                    .image = "valkey",
+                                    .words = words,
+                                    .word_count = 2,
+                                    .command_count = 2,
+                                    .ports = ARENA_NEW(&world->arena, struct container_port, 1),
+                                    .port_count = 1,
+                                    .mounts = &mount,
+                                    .mount_count = 1,
+                                    .id = "c1",
+                                    .running = true};
+    *container->ports = (struct container_port){"valkey", shown};
+    world->pods[0].spec = (struct pod_spec){.node_name = "node",
+                                            .containers = container,
+                                            .container_count = 1,
+                                            .volumes = &volume,
+                                            .volume_count = 1};
+    world->settings[0].port = 0;
+    world->configuration = arena_printf(&world->arena, "port %d\nrequirepass " PASSWORD, configured);
+}
+
+/* Bound, so that nobody else takes it, but not listening. */
+static int refusing_port(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    world->refusing_socket = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(world->refusing_socket, (struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(
+        getsockname(world->refusing_socket, (struct sockaddr *)&address, &(socklen_t){sizeof address}), 0);
+    return ntohs(address.sin_port);
+}
+
+static void observe_until_up_and_never_refused(void)
+{
+    bool was_refused = false;
+    OBSERVE_UNTIL((was_refused |= FIRST.reach == REACH_REFUSED, BOTH_UP));
+    assert_false(was_refused);
+    assert_int_equal(FIRST.port, world->peers[0].port);
+    assert_false(FIRST.port_is_presumed);
+}
+
+static void a_refusal_means_nothing_until_the_configuration_is_read(void **state)
+{
+    (void)state;
+    configure_first(refusing_port(), world->peers[0].port);
+    world->api_hangs = true;
+    observe();
+    assert_int_equal(FIRST.reach, REACH_UNKNOWN);
+    assert_true(FIRST.port_is_presumed);
+    world->api_hangs = false;
+    observe_until_up_and_never_refused();
+
+    /* From then on it costs no API call, neither at rest nor to prove the end. */
+    int calls = world->api_calls;
+    for (int i = 0; i < 5; i++)
+        OBSERVE_UNTIL(BOTH_UP);
+    assert_int_equal(world->api_calls, calls);
+    world->api_hangs = true;
+    fake_peer_stop(&world->peers[0]);
+    pool_wait(world->pool, -1, 100 * GIVE_UP_MS);
+    observe();
+    assert_int_equal(FIRST.reach, REACH_REFUSED);
+    assert_string_equal(FIRST.ended_run_id, RUN_A);
+}
+
+static void what_listens_at_the_shown_port_gets_no_password(void **state)
+{
+    (void)state;
+    struct fake_peer *other = ARENA_NEW(&world->arena, struct fake_peer, 1);
+    fake_peer_start(other, "127.0.0.1");
+    configure_first(other->port, world->peers[0].port);
+    observe_until_up_and_never_refused();
+    fake_peer_stop(other);
+    assert_int_equal(other->passwords_heard, 0);
+}
+
+static void a_pod_that_started_with_an_older_port_is_still_reached(void **state)
+{
+    (void)state;
+    configure_first(world->peers[0].port, refusing_port());
+    observe_until_up_and_never_refused();
+    int connections = world->peers[0].connections;
+    world->peers[0].kick = true;
+    OBSERVE_UNTIL(BOTH_UP && world->peers[0].connections > connections);
+    assert_string_equal(FIRST.ended_run_id, "");
+}
+
+static void a_changed_config_map_is_read_again(void **state)
+{
+    (void)state;
+    int port = refusing_port();
+    configure_first(port, port);
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    world->peers[0].password = "hunter2-second";
+    world->configuration =
+        arena_printf(&world->arena, "port %d\nrequirepass hunter2-typo", world->peers[0].port);
+    OBSERVE_UNTIL(text_equal(FIRST.problem, FAULT_WRONG_PASSWORD));
+    assert_contains(FIRST.reason, "key valkey.conf of ConfigMap conf");
+    world->configuration =
+        arena_printf(&world->arena, "port %d\nrequirepass hunter2-second", world->peers[0].port);
+    OBSERVE_UNTIL(BOTH_UP);
+}
+
+static void the_port_is_known_before_any_pod_runs(void **state)
+{
+    (void)state;
+    configure_first(refusing_port(), world->peers[0].port);
+    world->pods[0].ip = world->pods[1].ip = "";
+    world->settings[1].port = 0;
+    OBSERVE_UNTIL(!FIRST.port_is_presumed);
+    assert_int_equal(FIRST.port, world->peers[0].port);
+}
+
+static void a_name_is_tried_where_the_configuration_misleads(void **state)
+{
+    (void)state;
+    const struct container *plain = world->pods[0].spec.containers;
+    configure_first(world->peers[0].port, world->peers[0].port);
+    world->pods[0].spec.containers->env = plain->env;
+    world->pods[0].spec.containers->env_count = 1;
+    world->configuration =
+        arena_printf(&world->arena, "port %d\nrequirepass placeholder", world->peers[0].port);
+    OBSERVE_UNTIL(BOTH_UP);
+    assert_string_equal(pool_login(world->pool, "pod-0").password.at, PASSWORD);
+}
+
 static void a_server_without_a_password_needs_none(void **state)
 {
     (void)state;
@@ -446,6 +589,12 @@ int main(void)
         POOL_TEST(a_stale_cache_gets_no_password_sent),
         POOL_TEST(a_rotated_password_is_picked_up),
         POOL_TEST(a_previous_password_is_tried_at_first_sight),
+        POOL_TEST(a_refusal_means_nothing_until_the_configuration_is_read),
+        POOL_TEST(what_listens_at_the_shown_port_gets_no_password),
+        POOL_TEST(a_pod_that_started_with_an_older_port_is_still_reached),
+        POOL_TEST(a_changed_config_map_is_read_again),
+        POOL_TEST(the_port_is_known_before_any_pod_runs),
+        POOL_TEST(a_name_is_tried_where_the_configuration_misleads),
         POOL_TEST(a_server_without_a_password_needs_none),
         POOL_TEST(garbage_is_refused_and_gets_no_password),
         POOL_TEST(an_endless_answer_to_a_probe_is_cut_off),

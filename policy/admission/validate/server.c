@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "policy/access/endpoint.h"
-#include "policy/access/spec.h"
 #include "policy/admission/validate/parts.h"
 
 enum {
@@ -14,13 +13,12 @@ enum {
 struct server validate_find_server(struct arena *arena, const struct workload *workload,
                                    const struct traits *traits)
 {
-    struct endpoint endpoint;
-    struct fault ignored;
-    (void)endpoint_find(arena, traits->spec, &workload->settings, &endpoint, &ignored);
-    const struct container *container = endpoint.container;
+    const struct container *container = endpoint_container(traits->spec, workload->settings.container);
     if (!container)
         return (struct server){"", "", "", 0};
-    return (struct server){container->name, container->image, spec_flag_value(arena, container, "--dir"),
+    struct reading spec_alone = {.arena = arena, .spec = traits->spec, .pod_name = UNKNOWN_TEXT};
+    const char *directory = startup_mentioned(&spec_alone, container, "--dir");
+    return (struct server){container->name, container->image, reading_is_known(directory) ? directory : "",
                            (size_t)(container - traits->spec->containers)};
 }
 
