@@ -7,6 +7,8 @@
 #include "policy/admission/validate/validate.h"
 #include "policy/model/keys.h"
 #include "policy/offline/field_types.h"
+#include "policy/offline/managers.h"
+#include "policy/offline/scripts.h"
 #include "policy/offline/stored.h"
 
 /* Copies findings out of a scratch arena, but none on a field that has the wrong type: that value was a
@@ -62,7 +64,8 @@ static void insert_workload(struct arena *arena, struct cluster_objects *cluster
 struct applied {
     const struct workload *workload;
     json_object *object;
-    struct pairs kept; /* annotations that an upgrade leaves in place */
+    struct pairs kept;     /* annotations that an upgrade leaves in place */
+    size_t checked_number; /* its index among the checked objects, plus 1; or 0 */
 };
 
 /* An object that stands twice is applied twice, so the second is an update. The result has no workload if it
@@ -81,6 +84,27 @@ static struct applied *find_applied(struct offline_check *offline, const struct 
     return ARENA_PUSH(offline->arena, offline->applied, offline->applied_count);
 }
 
+/* The checks that need more than the object: they read what else the input holds. */
+static void look_beyond(struct offline_check *offline, struct checked *entry, const struct subject *subject,
+                        struct findings *found)
+{
+    entry->cluster = subject->settings->cluster;
+    if (!*entry->cluster || !subject->pod->spec.container_count)
+        return;
+    found->mode = subject->settings->mode;
+    entry->summary = access_check(offline->arena, subject, found);
+    managers_check(subject, found);
+}
+
+static struct traits *read_traits(struct offline_check *offline, struct arena *arena,
+                                  const struct checked *entry, json_object *object)
+{
+    struct traits *traits = traits_decode(arena, object);
+    struct subject subject = given_subject(&offline->given, arena, entry->namespace, object);
+    scripts_find_state_probe(arena, &subject, traits);
+    return traits;
+}
+
 static void offline_check_workload(struct offline_check *offline, enum workload_kind kind,
                                    struct checked *entry, struct findings *found)
 {
@@ -95,19 +119,30 @@ static void offline_check_workload(struct offline_check *offline, enum workload_
                                : stored_carry_over(offline->arena, &applied->kept, workload);
 
     /* What is stored was admitted long ago. As an update of itself, its faults are warnings. */
-    struct proposal proposal = {.workload = workload, .traits = traits_decode(found->arena, entry->object)};
+    struct proposal proposal = {.workload = workload,
+                                .traits = read_traits(offline, found->arena, entry, entry->object)};
     if (earlier || stored) {
         proposal.old = earlier ? earlier : workload;
-        proposal.old_traits = earlier ? traits_decode(found->arena, applied->object) : proposal.traits;
+        proposal.old_traits =
+            earlier ? read_traits(offline, found->arena, entry, applied->object) : proposal.traits;
         proposal.old_record = find_cluster(offline, entry->namespace, proposal.old->settings.cluster)->record;
     }
     proposal.cluster = find_cluster(offline, entry->namespace, workload->settings.cluster);
     entry->opted_in = validate_is_opted_in(workload);
     validate_workload(&proposal, found);
+    struct subject subject = given_subject(&offline->given, found->arena, entry->namespace, entry->object);
+    subject.settings = &workload->settings;
+    subject.pod_count = workload->replicas;
+    subject.speaks_for_cluster = !proposal.cluster->workload_count ||
+                                 text_equal(proposal.cluster->workloads[0]->meta.name, entry->name);
+    look_beyond(offline, entry, &subject, found);
     keep_findings(&entry->findings, found);
     if (findings_refuse(&entry->findings))
         return;
-    *applied = (struct applied){workload, entry->object, kept};
+    if (applied->checked_number)
+        offline->objects[applied->checked_number - 1].summary = NULL;
+    *applied =
+        (struct applied){workload, entry->object, kept, entry->opted_in ? offline->checked_count + 1 : 0};
     if (earlier)
         remove_workload(find_cluster(offline, entry->namespace, earlier->settings.cluster), workload);
     if (*workload->settings.cluster)
@@ -132,6 +167,9 @@ static void offline_check_pod(struct offline_check *offline, struct checked *ent
     validate_new_pod(pod, position, &scheduling, record, found);
     if (stored_is_from_api(entry->object))
         findings_soften(found, 0);
+    struct subject subject = given_subject(&offline->given, found->arena, entry->namespace, entry->object);
+    subject.settings = &pod->settings;
+    look_beyond(offline, entry, &subject, found);
     keep_findings(&entry->findings, found);
     pod->shard = position.shard;
     pod->node_index = position.node_index;
@@ -248,14 +286,35 @@ static bool gather(struct offline_check *offline, json_object *object, json_obje
     return true;
 }
 
+static bool take_in(struct offline_check *offline, json_object *documents, struct pendings *all,
+                    struct error *error)
+{
+    for (size_t i = 0; i < json_count(documents); i++)
+        if (!is_helm_preamble(json_item(documents, i)) &&
+            !gather(offline, json_item(documents, i), NULL, all, error))
+            return false;
+    for (size_t i = 0; i < offline->previewed_count; i++)
+        if (offline->previewed[i] == documents)
+            return true;
+    *ARENA_PUSH(offline->arena, offline->previewed, offline->previewed_count) = documents;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct checked *entry = &all->items[i].entry;
+        given_add(&offline->given, offline->arena, entry->kind, entry->namespace, entry->object);
+    }
+    return true;
+}
+
+bool offline_check_preview(struct offline_check *offline, json_object *documents, struct error *error)
+{
+    return take_in(offline, documents, &(struct pendings){0}, error);
+}
+
 bool offline_check_documents(struct offline_check *offline, const char *file, json_object *documents,
                              struct error *error)
 {
     struct pendings all = {0};
-    for (size_t i = 0; i < json_count(documents); i++)
-        if (!is_helm_preamble(json_item(documents, i)) &&
-            !gather(offline, json_item(documents, i), NULL, &all, error))
-            return false;
+    if (!take_in(offline, documents, &all, error))
+        return false;
     offline->object_count += all.count;
     for (size_t i = 0; i < all.count; i++)
         take_record(offline, &all.items[i].entry);

@@ -3,6 +3,8 @@
 
 #include "policy/admission/validate/checks.h"
 #include "policy/model/desired_members.h"
+#include "policy/offline/access_check.h"
+#include "policy/offline/given.h"
 
 /* An object that opted in, or that has a finding. */
 struct checked {
@@ -10,7 +12,9 @@ struct checked {
     json_object *object; /* for the lines of its fields */
     bool opted_in;
     struct findings findings;
-    const struct pod *pod; /* of an accepted Pod, with the position that it would get */
+    const struct pod *pod;                /* of an accepted Pod, with the position that it would get */
+    const struct access_summary *summary; /* NULL if it has no containers, or a later version is accepted */
+    const char *cluster;                  /* that it names */
 };
 
 /* An object that names a cluster, but is of a kind that is not checked. */
@@ -33,11 +37,17 @@ struct offline_check {
     struct applied *applied; /* every workload, opted in or not */
     size_t applied_count;
     json_object *applied_indexes; /* from "kind/namespace/name" into `applied` */
+    struct given given;
+    json_object **previewed; /* arrays of documents */
+    size_t previewed_count;
 };
 
 /* `documents` is an array from yaml_read. False, with the line, if one of them is not a Kubernetes object. */
 bool offline_check_documents(struct offline_check *offline, const char *file, json_object *documents,
                              struct error *error);
+
+/* Makes the ConfigMaps, Secrets and Jobs of a later file known to the workloads of an earlier one. */
+bool offline_check_preview(struct offline_check *offline, json_object *documents, struct error *error);
 
 /* A sentence on what a cluster still lacks once all of the input is applied, or "". */
 const char *offline_check_shortfall(struct arena *arena, const struct desired_members *desired);

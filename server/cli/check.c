@@ -12,17 +12,22 @@ enum {
     EXIT_UNREADABLE = 2
 };
 
-static bool offline_check_file(struct offline_check *offline, const char *path, struct error *error)
+struct input {
+    const char *path, *name;
+    json_object *documents;
+};
+
+static bool read_input(struct offline_check *offline, struct input *input, struct error *error)
 {
-    bool is_stdin = text_equal(path, "-");
-    const char *name = is_stdin ? "<stdin>" : path;
+    bool is_stdin = text_equal(input->path, "-");
+    input->name = is_stdin ? "<stdin>" : input->path;
     struct span text;
-    if (is_stdin ? !file_read_stream(offline->arena, stdin, name, YAML_MAX_BYTES, &text, error)
-                 : !file_read(offline->arena, path, YAML_MAX_BYTES, &text, error))
+    if (is_stdin ? !file_read_stream(offline->arena, stdin, input->name, YAML_MAX_BYTES, &text, error)
+                 : !file_read(offline->arena, input->path, YAML_MAX_BYTES, &text, error))
         return false;
-    json_object *documents = yaml_read(offline->arena, text, error);
-    if (!documents || !offline_check_documents(offline, name, documents, error))
-        return error_wrap(error, "%s", name);
+    input->documents = yaml_read(offline->arena, text, error);
+    if (!input->documents || !offline_check_preview(offline, input->documents, error))
+        return error_wrap(error, "%s", input->name);
     return true;
 }
 
@@ -54,15 +59,20 @@ int check_run(const struct options *options)
         status = EXIT_USAGE;
     }
     size_t count = options->operand_count ? options->operand_count : status == EXIT_SUCCESS;
+    struct input *inputs = ARENA_NEW(&arena, struct input, count);
+    struct error error;
     for (size_t i = 0; i < count; i++) {
-        struct error error;
-        const char *path = options->operand_count ? options->operands[i] : "-";
-        size_t known = offline.object_count;
-        if (!offline_check_file(&offline, path, &error)) {
+        inputs[i].path = options->operand_count ? options->operands[i] : "-";
+        if (!read_input(&offline, &inputs[i], &error)) {
             complain(&arena, error.text);
             status = EXIT_UNREADABLE;
-        } else if (offline.object_count == known) {
-            warn_of_empty_input(&arena, path);
+        }
+    }
+    for (size_t i = 0; i < count && status == EXIT_SUCCESS; i++) {
+        size_t known = offline.object_count;
+        if (offline_check_documents(&offline, inputs[i].name, inputs[i].documents, &error) &&
+            offline.object_count == known) {
+            warn_of_empty_input(&arena, inputs[i].path);
             any_empty = true;
         }
     }
@@ -71,7 +81,7 @@ int check_run(const struct options *options)
         (text_equal(options->output, "json") ? check_report_json : check_report_text)(out, &offline);
         (void)fputs(buf_text(out), stdout);
         struct check_totals totals = check_report_count(&offline);
-        bool warned = totals.warnings || offline.skipped_count || any_empty;
+        bool warned = totals.warnings || any_empty;
         status = totals.refused || (options->strict && warned) ? EXIT_REFUSED : EXIT_SUCCESS;
     }
     arena_free(&arena);

@@ -104,9 +104,41 @@ static const char *describe_position(struct arena *arena, const struct desired_m
                       : arena_printf(arena, "%d", member->node_index);
 }
 
-static void print_cluster(struct buf *out, struct arena *arena, const struct cluster_objects *cluster,
-                          const struct desired_members *desired)
+static bool is_reached_in(const struct checked *entry, const struct cluster_objects *cluster)
 {
+    return entry->summary && !findings_refuse(&entry->findings) &&
+           text_equal(entry->cluster, cluster->name) && text_equal(entry->namespace, cluster->namespace);
+}
+
+static void print_access(struct buf *out, struct arena *arena, const struct checked *entry)
+{
+    static const char not_given[] = " (not in this input)";
+    const struct access_summary *summary = entry->summary;
+    if (!summary->container) {
+        print_line(out, arena_printf(arena, "  %s %.253s: cannot be reached", entry->kind, entry->name));
+        return;
+    }
+    const char *tls = !summary->tls ? "no TLS"
+                      : !summary->tls_secret
+                          ? "TLS, but no certificate"
+                          : arena_printf(arena, "TLS from Secret %.253s%s", summary->tls_secret,
+                                         summary->tls_not_given ? not_given : "");
+    print_line(out, arena_printf(arena, "  %s %.253s: container %.253s, port %d, %s", entry->kind,
+                                 entry->name, summary->container, summary->port, tls));
+    static const char *const without[] = {[PASSWORD_NONE] = "none",
+                                          [PASSWORD_NOT_SEEN] =
+                                              "none in what could be read of the configuration",
+                                          [PASSWORD_UNREADABLE] = "cannot be read"};
+    print_line(out, arena_printf(
+                        arena, "    password%s%.253s: %s%s", *summary->user ? " of user " : "", summary->user,
+                        summary->password_source ? summary->password_source : without[summary->password],
+                        summary->password == PASSWORD_NOT_GIVEN ? not_given : ""));
+}
+
+static void print_cluster(struct buf *out, const struct offline_check *offline,
+                          const struct cluster_objects *cluster, const struct desired_members *desired)
+{
+    struct arena *arena = offline->arena;
     const char *shortfall = offline_check_shortfall(arena, desired);
     int width = (int)strlen("MEMBER");
     for (size_t i = 0; i < desired->count; i++)
@@ -127,6 +159,9 @@ static void print_cluster(struct buf *out, struct arena *arena, const struct clu
                                      "  Services: %s" WRITE_SERVICE_SUFFIX
                                      " for the primary, %s" READ_SERVICE_SUFFIX " for the replicas in sync",
                                      cluster->name, cluster->name));
+    for (size_t i = 0; i < offline->checked_count; i++)
+        if (is_reached_in(&offline->objects[i], cluster))
+            print_access(out, arena, &offline->objects[i]);
     buf_printf(out, *shortfall ? "  %s\n\n" : "%s\n", shortfall);
 }
 
@@ -154,7 +189,7 @@ void check_report_text(struct buf *out, const struct offline_check *offline)
     for (size_t i = 0; i < offline->cluster_count; i++) {
         const struct desired_members *desired = find_members(offline, &offline->clusters[i]);
         if (desired)
-            print_cluster(out, arena, &offline->clusters[i], desired);
+            print_cluster(out, offline, &offline->clusters[i], desired);
     }
     if (totals.opted_in == 0 && offline->skipped_count)
         buf_puts(out, "Nothing was checked: all that has shardwarden.io/cluster was skipped.\n");
@@ -205,9 +240,39 @@ static void put_index(struct buf *out, const char *key, int index)
         json_put_int(out, key, index);
 }
 
-static void put_cluster(struct buf *out, struct arena *arena, const struct cluster_objects *cluster,
-                        const struct desired_members *desired)
+static void put_text_or_null(struct buf *out, const char *key, const char *text)
 {
+    if (text)
+        json_put_text(out, key, text);
+    else
+        json_put_raw(out, key, "null");
+}
+
+static void put_access(struct buf *out, const struct checked *entry)
+{
+    static const char *const passwords[] = {[PASSWORD_NONE] = "none",
+                                            [PASSWORD_NOT_SEEN] = "not-seen",
+                                            [PASSWORD_UNREADABLE] = "unreadable",
+                                            [PASSWORD_FOUND] = "found",
+                                            [PASSWORD_NOT_GIVEN] = "not-in-input"};
+    const struct access_summary *summary = entry->summary;
+    json_open_object(out, NULL);
+    json_put_text(out, "kind", entry->kind);
+    json_put_text(out, "name", entry->name);
+    put_text_or_null(out, "container", summary->container);
+    put_index(out, "port", summary->container ? summary->port : NO_INDEX);
+    json_put_bool(out, "tls", summary->tls);
+    put_text_or_null(out, "tlsSecret", summary->tls_secret);
+    json_put_text(out, "user", *summary->user ? summary->user : "default");
+    json_put_text(out, "password", passwords[summary->password]);
+    put_text_or_null(out, "passwordSource", summary->password_source);
+    json_close_object(out);
+}
+
+static void put_cluster(struct buf *out, const struct offline_check *offline,
+                        const struct cluster_objects *cluster, const struct desired_members *desired)
+{
+    struct arena *arena = offline->arena;
     json_open_object(out, NULL);
     json_put_text(out, "namespace", cluster->namespace);
     json_put_text(out, "name", cluster->name);
@@ -224,6 +289,11 @@ static void put_cluster(struct buf *out, struct arena *arena, const struct clust
         put_index(out, "nodeIndex", desired->members[i].node_index);
         json_close_object(out);
     }
+    json_close_array(out);
+    json_open_array(out, "access");
+    for (size_t i = 0; i < offline->checked_count; i++)
+        if (is_reached_in(&offline->objects[i], cluster))
+            put_access(out, &offline->objects[i]);
     json_close_array(out);
     json_close_object(out);
 }
@@ -246,7 +316,7 @@ void check_report_json(struct buf *out, const struct offline_check *offline)
     for (size_t i = 0; i < offline->cluster_count; i++) {
         const struct desired_members *desired = find_members(offline, &offline->clusters[i]);
         if (desired)
-            put_cluster(out, offline->arena, &offline->clusters[i], desired);
+            put_cluster(out, offline, &offline->clusters[i], desired);
     }
     json_close_array(out);
     json_close_object(out);

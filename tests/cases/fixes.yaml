@@ -253,3 +253,29 @@
   set: {'spec.template.spec.containers[0].volumeMounts[0].subPath': mine}
 - says: give each workload a volume of its own
   set: {$field.persistentVolumeClaim.claimName: mine}
+
+# Access, and other managers
+- says: 'set (shardwarden.io/container) to one of: (.*)'
+  set: {$1: $2}
+  leaves: [no-access]  # of the case's other setting, now told of the container
+- says: add it to the pod as a volume or an env var
+  set: {spec.template.spec.volumes: [{name: login, secret: {secretName: login}}]}
+- says: name a Secret that the pod uses
+  set: {shardwarden.io/auth-secret: used/word, spec.template.spec.volumes: [{name: used, secret: {secretName: used}}]}
+- says: 'give shardwarden a login of its own: .*, and set (shardwarden.io/auth-user) and (shardwarden.io/auth-secret)'
+  set:
+    $1: shardwarden
+    $2: own/password
+    $field.env: [{name: OWN, valueFrom: {secretKeyRef: {name: own, key: password}}}]
+- says: (else )?set cluster-enabled yes
+  set: {$field.args: [--cluster-enabled, 'yes']}
+- says: set cluster-enabled no
+  set: {$field.args: [--cluster-enabled, 'no']}
+- says: remove that
+  do: drop-job
+- says: remove that
+  set: {$field: null}
+- says: 'set (shardwarden.io/layout): (valkey-cli) and (shardwarden.io/shards): "([0-9]+)"'
+  set: {$1: $2, $3: $4}
+- says: 'leave forming and slots to it with (shardwarden.io/manage): (heal)'
+  set: {$1: $2}

@@ -73,6 +73,9 @@ static void strict_fails_on_any_warning(void **state)
         {WORKLOAD("StatefulSet", "2"), 0, 1},
         {WORKLOAD("StatefulSet", "7"), 1, 1},
         {WORKLOAD("DaemonSet", "6"), 0, 1},
+        {"{apiVersion: batch/v1, kind: Job, spec: {template: {metadata: {labels: {shardwarden.io/cluster: "
+         "c}}}}}",
+         0, 0},
         {"", 0, 1},
         {"not an object", 2, 2},
     };

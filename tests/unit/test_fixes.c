@@ -283,6 +283,10 @@ static void act(struct attempt *attempt, const char *action)
         file->record = file->others = NULL;
     } else if (text_equal(action, "mutate")) {
         (void)case_patch(file, case_ask(file, true, &error));
+    } else if (text_equal(action, "drop-job")) {
+        size_t last = json_count(file->manifests) - 1;
+        if (text_equal(json_text(json_item(file->manifests, last), "kind"), "Job"))
+            json_object_array_del_idx(file->manifests, last, 1);
     } else if (action) {
         fail_msg("there is no action %s", action);
     }

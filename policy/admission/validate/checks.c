@@ -82,6 +82,12 @@ const struct check check_table[CHECK_COUNT] = {
                               "Several pods would keep their data in one folder."},
     [CHECK_UNMANAGED_OWNER] = {"unmanaged-owner", false, IN_BOTH,
                                "Pods opt in, but their owner is no StatefulSet or Deployment of `apps/v1`."},
+    [CHECK_NO_ACCESS] = {"no-access", false, IN_BOTH,
+                         "shardwarden would not find the server, or not be let in."},
+    [CHECK_HIDDEN_PASSWORD] = {"hidden-password", false, IN_BOTH,
+                               "The password is where shardwarden cannot read it."},
+    [CHECK_SECOND_MANAGER] = {"second-manager", false, IN_BOTH,
+                              "A Job, hook or script also forms the cluster, or changes its slots or roles."},
 };
 
 struct finding *findings_add(struct findings *findings, enum check_id check, const char *field,
