@@ -75,7 +75,7 @@ def assert_never_shown(shardwarden, cluster, *hidden):
     "TlsNameMismatch", "TlsRequired", "TlsHandshakeFailed", "TlsSecretInvalid", "ClientCertificateRefused"
 )
 def test_mutual_tls_with_a_password_file_and_their_rotation(namespace, shardwarden, tmp_path):
-    """Bitnami's password file, and CloudPirates' ports: the flags are in a script that the pod's spec does not show."""
+    """Bitnami's password file, and CloudPirates' ports. The flags are in a script from a ConfigMap."""
     script = f"""{SERVER} --port 0 --tls-port 6380 --cluster-port 16379 --tls-cluster yes --tls-replication yes \
         --tls-cert-file /certs/tls.crt --tls-key-file /certs/tls.key --tls-ca-cert-file /certs/ca.crt \
         --requirepass "$(cat $VALKEY_PASSWORD_FILE)" """
@@ -226,9 +226,9 @@ def test_the_smallest_acl_forms_scales_and_fails_over(namespace, shardwarden, im
     "NotValkey",
 )
 def test_each_fault_says_what_to_set(namespace, shardwarden):
-    """The password comes through envFrom, under a name that gives no hint, and CONFIG is disabled."""
+    """The password has a name that gives no hint, and passes a program that is not followed. CONFIG is disabled."""
     password, wrong = secrets.token_hex(12), secrets.token_hex(12)
-    write_config = 'printf "requirepass %s\\nmasterauth %s\\n" $WORD $WORD >conf'
+    write_config = 'printf "requirepass %s\\nmasterauth %s\\n" $WORD $WORD | cut -c1- >conf'
     server = {
         "name": "db",
         "image": image_name(REDIS),
