@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import variation, wait_until
+from harness import eventually, variation, wait_until
 from stalling_api import AS_OWNER, StallingApi, reconciler
 
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
@@ -28,8 +28,12 @@ def stopped_thread(server, name):
     def ptrace(request):
         assert ctypes.CDLL(None, use_errno=True).ptrace(request, thread, None, None) == 0, ctypes.get_errno()
 
-    tasks = Path(f"/proc/{server.process.pid}/task").glob("*/comm")
-    [thread] = [int(task.parent.name) for task in tasks if task.read_text().strip() == name]
+    def find():
+        tasks = Path(f"/proc/{server.process.pid}/task").glob("*/comm")
+        [thread] = [int(task.parent.name) for task in tasks if task.read_text().strip() == name]
+        return thread
+
+    thread = eventually(find)  # other threads come and go
     # While it sleeps, it holds no lock that the others need.
     wait_until(lambda: "poll" in Path(f"/proc/{thread}/wchan").read_text(), "the thread sleeps", interval=0.01)
     ptrace(PTRACE_SEIZE)
