@@ -112,6 +112,8 @@ static const struct field identity_fields[] = {
     FIELD(record_identity, "wrongData", FLAG, wrong_data),
     {"mayLead", FLAG, AT(record_identity, may_lead), .optional = true},
     {"keepsNothing", FLAG, AT(record_identity, keeps_nothing), .optional = true},
+    {"hasMoved", FLAG, AT(record_identity, has_moved), .optional = true},
+    {"formerShard", NUMBER, AT(record_identity, former_shard), .optional = true},
     {"stream", TEXT, AT(record_identity, stream), .optional = true},
     {"replicationId", TEXT, AT(record_identity, replication_id), .optional = true},
     {"position", WIDE_NUMBER, AT(record_identity, position), .optional = true},

@@ -59,6 +59,8 @@ struct record_identity {
     const char *behind_replication_id;
     int64_t behind_offset;
     bool wrong_data; /* a replica that loaded the data of whoever took its primary's address */
+    bool has_moved;  /* out of `former_shard`, which the volume of a removed member may not know */
+    int former_shard;
 
     /* Without cluster mode. */
     const char *stream;         /* the one of the reign's `streams` that its keys came from, or "" */

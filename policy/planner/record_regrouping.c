@@ -55,3 +55,11 @@ void record_regrouping(struct arena *arena, const struct topology *topology, str
             add_departure(arena, next, (struct record_departure){pod->member, pod->spec.node_name});
     }
 }
+
+void record_former_shard(const struct record *next, const struct record_identity *before,
+                         struct record_identity *now)
+{
+    bool moves = before->shard != now->shard && before->shard != NO_INDEX;
+    now->has_moved = next->departure_count && (before->has_moved || moves);
+    now->former_shard = !now->has_moved ? 0 : before->has_moved ? before->former_shard : before->shard;
+}

@@ -46,6 +46,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
         const struct missing_node *missing = topology_missing(topology, identity.id);
         if (node) {
             identity = record_identity_of(topology, node);
+            record_former_shard(next, &topology->record->identities[i], &identity);
         } else if (!plan->unformed && is_worth_remembering(topology, missing, next)) {
             identity.gone = missing->gone;
             identity.voted_out_ms = election_last_lost(topology, &identity);

@@ -22,6 +22,22 @@ const struct node *stale_view_threatens(const struct topology *topology, const s
     return NULL;
 }
 
+static bool has_moved(const struct node *node)
+{
+    return node->identity && node->identity->has_moved;
+}
+
+const struct node *stale_volume_threatens(const struct topology *topology, const struct node *mover)
+{
+    if (!has_moved(mover) || !stale_view_can_depose(mover) || !mover->slots.count)
+        return NULL;
+    const struct shard *former = topology_shard(topology, mover->identity->former_shard);
+    /* Two that have moved could outbid each other for ever. */
+    if (!former || !shard_is_serving(former) || has_moved(former->head))
+        return NULL;
+    return former->head->report->self->epoch < mover->report->self->epoch ? former->head : NULL;
+}
+
 bool stale_view_heeds(const struct node *viewer, const struct node *owner)
 {
     for (size_t i = 0; i < viewer->report->peer_count; i++) {

@@ -11,5 +11,9 @@ bool stale_view_can_depose(const struct node *viewer);
 /* An owner that is up, and that `viewer` could depose so; or NULL. With a later epoch it is safe. */
 const struct node *stale_view_threatens(const struct topology *topology, const struct node *viewer);
 
+/* The same for the volume of a removed member, which speaks before we can look at it: the primary of the
+ * shard that `mover` has left, while `mover` leads another with a later epoch. */
+const struct node *stale_volume_threatens(const struct topology *topology, const struct node *mover);
+
 /* Whether `viewer` would still take the owner's own word for its slots. */
 bool stale_view_heeds(const struct node *viewer, const struct node *owner);

@@ -109,11 +109,14 @@ static bool is_ignored(const struct topology *topology, const struct node *repli
 static const struct node *outranked_for(struct plan *plan, const struct node *node)
 {
     const struct shard *shard = node->shard;
-    const struct node *threatened = stale_view_threatens(plan->topology, node);
+    bool is_settled = plan->topology->settled;
+    const struct node *threatened = is_settled ? NULL : stale_view_threatens(plan->topology, node);
+    if (!threatened)
+        threatened = stale_volume_threatens(plan->topology, node);
     if (threatened)
         return threatened->shard && !threatened->shard->busy ? threatened : NULL;
-    return shard && shard_is_serving(shard) && !shard->busy && node_follows(node, shard->head->id) &&
-                   is_ignored(plan->topology, node, shard->head) &&
+    return !is_settled && shard && shard_is_serving(shard) && !shard->busy &&
+                   node_follows(node, shard->head->id) && is_ignored(plan->topology, node, shard->head) &&
                    plan_has_lasted(plan, "ignored", node->id, IGNORED_IS_REAL_MS)
                ? shard->head
                : NULL;
@@ -121,8 +124,6 @@ static const struct node *outranked_for(struct plan *plan, const struct node *no
 
 void rule_raise_epoch(struct plan *plan)
 {
-    if (plan->topology->settled)
-        return;
     EACH_NODE (node, plan->topology) {
         struct action raise = {.kind = ACTION_RAISE_EPOCH, .node = outranked_for(plan, node)};
         if (!raise.node || gate_refusal(plan, &raise))
