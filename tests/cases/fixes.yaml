@@ -123,6 +123,8 @@
   set: {$1: $2}
 - says: set (shardwarden.io/layout) to ([a-z-]+) and (shardwarden.io/shards) to ([0-9]+), in each workload of the cluster
   set: {$1: $2, $3: $4}
+- says: set (shardwarden.io/layout) to (by-name) and (shardwarden.io/replicas-per-shard) to ([0-9]+)
+  set: {$1: $2, $3: $4}
 - says: set (shardwarden.io/layout) to ([a-z-]+) and (shardwarden.io/shards) to the number of shards, in each workload of the cluster
   set: {$1: $2, $3: '3'}
 - says: set (shardwarden.io/shards) there to the number of primaries

@@ -76,6 +76,12 @@ static const char *try_layout(const struct search *search, enum layout layout, i
     if (settings->layout == layout)
         return NULL;
     settings->layout = layout;
+    if (layout == LAYOUT_BY_NAME && changed.replicas > settings->replicas_per_shard + 1 &&
+        changed.replicas <= MOST_LIKELY_REPLICAS + 1) {
+        settings->replicas_per_shard = changed.replicas - 1;
+        fix =
+            arena_printf(search->arena, "%s and " KEY_REPLICAS_PER_SHARD " to %d", fix, changed.replicas - 1);
+    }
     if (!settings->shards && layout != LAYOUT_GROUPED) {
         settings->shards = settings->template_shards = known ? known : guess;
         fix = arena_printf(search->arena, "%s and " KEY_SHARDS " to %s, in each workload of the cluster", fix,

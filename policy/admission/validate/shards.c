@@ -56,7 +56,7 @@ static bool check_count(const struct standing *after, const struct standing *bef
 
     size_t first = findings->count;
     int each = validate_pods_in_each(after);
-    const char *fix = arena_printf(findings->arena, "set it to %d", shards * each);
+    const char *fix = arena_printf(findings->arena, "set " FIELD_REPLICAS " to %d", shards * each);
     if (each && after->count % each == 0)
         fix = arena_printf(findings->arena, "%s, or set " KEY_SHARDS " to %d first or with it", fix,
                            after->count / each);

@@ -21,4 +21,4 @@ record:
 expect:
   allowed: false
   refusals: [shard-count]
-  says: [set it to 6]
+  says: [set spec.replicas to 6]

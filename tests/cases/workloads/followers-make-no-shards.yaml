@@ -10,4 +10,4 @@ object:
 expect:
   allowed: false
   refusals: [shard-count]
-  says: [set it to 6]
+  says: [set spec.replicas to 6]

@@ -8,4 +8,4 @@ object:
 expect:
   allowed: false
   refusals: [shard-count]
-  says: ['set it to 12, or set shardwarden.io/shards to 3 first or with it, or set shardwarden.io/replicas-per-shard to 0']
+  says: ['set spec.replicas to 12, or set shardwarden.io/shards to 3 first or with it, or set shardwarden.io/replicas-per-shard to 0']

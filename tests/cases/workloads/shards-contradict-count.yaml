@@ -8,4 +8,4 @@ object:
 expect:
   allowed: false
   refusals: [shard-count]
-  says: [set it to 8]
+  says: [set spec.replicas to 8]
