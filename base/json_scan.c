@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_compact.h"
 #include "base/json_token.h"
 #include "base/memory.h"
 
@@ -16,8 +17,7 @@ enum {
     MARKS_PER_OPENER = OBJECT_COST / (MEMBER_COST + VALUE_COST) + 2
 };
 
-const struct json_shape json_in_place[] = {{0}};
-const struct json_shape json_as_text[] = {{0}};
+const struct json_shape json_listed[] = {{0}};
 
 struct scan {
     const char *start, *at, *end;
@@ -126,7 +126,7 @@ INLINE bool skip_scalar(struct scan *scan)
     }
 }
 
-/* Nearly all of a document goes through here, so it is a loop rather than a recursion. */
+/* Nearly all of an indented document goes through here, so it is a loop rather than a recursion. */
 INLINE bool skip_tokens(struct scan *scan)
 {
     char closers[JSON_MAX_DEPTH];
@@ -158,6 +158,11 @@ INLINE bool skip_tokens(struct scan *scan)
 
 static bool skip_value(struct scan *scan)
 {
+    const char *end = json_compact_skip(scan->at, scan->end, JSON_MAX_DEPTH - scan->depth);
+    if (end) {
+        scan->at = end;
+        return true;
+    }
     struct scan cursor = *scan;
     bool sound = skip_tokens(&cursor);
     scan->at = cursor.at;
@@ -182,10 +187,16 @@ static struct span unescape(struct scan *scan, struct span body)
 
 static const struct json_shape *find_member(const struct json_shape *shape, struct span key)
 {
-    for (; shape->key; shape++)
-        if ((key.length < 2 || (shape->key[0] == key.at[0] && shape->key[0] && shape->key[1] == key.at[1])) &&
-            span_is(key, shape->key))
+    for (; shape->key && key.length; shape++) {
+        if (shape->key[0] != key.at[0])
+            continue;
+        size_t length = strlen(shape->key);
+        bool is_prefix = shape->key[length - 1] == '*';
+        length -= is_prefix;
+        if ((is_prefix ? key.length >= length : key.length == length) &&
+            memcmp(shape->key, key.at, length) == 0)
             return shape;
+    }
     return NULL;
 }
 
@@ -209,37 +220,54 @@ static bool keep_member(struct scan *scan, const struct json_shape *shape, json_
         json_object_put(value);
         return false;
     }
-    if (member ? json_object_object_add_ex(object, member->key, value, JSON_C_OBJECT_KEY_IS_CONSTANT)
-               : json_object_object_add(object, unescape(scan, key).at, value))
+    bool is_constant = member && member->key[strlen(member->key) - 1] != '*';
+    if (is_constant ? json_object_object_add_ex(object, member->key, value, JSON_C_OBJECT_KEY_IS_CONSTANT)
+                    : json_object_object_add(object, unescape(scan, key).at, value))
         memory_exhausted();
     return true;
 }
 
-static bool keep_in_place(struct scan *scan, const struct json_shape *shape, json_object **value)
+/* The string at the cursor, unescaped until the next call; or no text, for a value of another type. */
+static bool take_text(struct scan *scan, struct span *text)
 {
-    if (!enter(scan) || !charge(scan, VALUE_COST))
+    bool escaped = false;
+    *text = span_of("");
+    if (peek(scan) != '"')
+        return skip_value(scan);
+    if (!take_string(scan, text, &escaped))
+        return false;
+    *text = escaped ? unescape(scan, *text) : *text;
+    return true;
+}
+
+static bool keep_if_listed(struct scan *scan, const struct json_shape *shape, json_object *array)
+{
+    const struct json_shape *listed = NULL;
+    if (!enter(scan))
         return false;
     for (bool more = peek(scan) != '}'; more; more = take(scan, ',')) {
-        struct span key = {0};
+        struct span key = {0}, text;
         bool escaped = false;
         if (!take_key(scan, &key, &escaped))
             return false;
         bool wanted = find_member(shape, escaped ? unescape(scan, key) : key);
-        if (wanted) {
-            json_object_put(*value);
-            *value = NULL;
-        }
-        if (wanted ? !keep_value(scan, json_in_place, value) : !skip_value(scan))
+        if (!take_text(scan, &text))
             return false;
+        listed = wanted ? find_member(shape->members, text) : listed;
     }
+    if (listed && !charge(scan, VALUE_COST + strlen(listed->key)))
+        return false;
+    if (listed && json_object_array_add(array, memory_checked(json_object_new_string(listed->key))) != 0)
+        memory_exhausted();
     return leave(scan, '}');
 }
 
 static bool keep_element(struct scan *scan, const struct json_shape *shape, json_object *array)
 {
+    if (shape && shape->members && shape->members->members == json_listed && peek(scan) == '{')
+        return keep_if_listed(scan, shape, array);
     json_object *value = NULL;
-    bool in_place = shape && shape->members == json_in_place && peek(scan) == '{';
-    bool kept = (in_place ? keep_in_place : keep_value)(scan, shape, &value);
+    bool kept = keep_value(scan, shape, &value);
     if (json_object_array_add(array, value) != 0)
         memory_exhausted();
     return kept;
@@ -252,15 +280,6 @@ static json_object *new_number(struct scan *scan, struct span text)
         return json_object_new_int64(integer);
     const char *digits = unescape(scan, text).at;
     return json_object_new_double_s(strtod(digits, NULL), digits);
-}
-
-static bool keep_text(struct scan *scan, json_object **value)
-{
-    const char *start = scan->at;
-    if (!skip_value(scan) || !charge(scan, VALUE_COST + (size_t)(scan->at - start)))
-        return false;
-    *value = memory_checked(json_object_new_string_len(start, (int)(scan->at - start)));
-    return true;
 }
 
 static bool keep_scalar(struct scan *scan, json_object **value)
@@ -287,8 +306,6 @@ static bool keep_scalar(struct scan *scan, json_object **value)
 static bool keep_value(struct scan *scan, const struct json_shape *shape, json_object **value)
 {
     char first = peek(scan);
-    if (shape == json_as_text)
-        return keep_text(scan, value);
     if (first != '{' && first != '[')
         return keep_scalar(scan, value);
     bool is_object = first == '{';
@@ -337,16 +354,18 @@ json_object *json_parse(struct arena *arena, struct span text, const struct json
 /* Every object, array and further member or element shows as one of these bytes. */
 static inline unsigned count_marks(const char *at, size_t length)
 {
-    unsigned char marks = 0;
-    for (size_t i = 0; i < length; i++)
-        marks += (at[i] == ',') + ((at[i] | 0x20) == '{') * MARKS_PER_OPENER;
-    return marks;
+    unsigned char commas = 0, openers = 0;
+    for (size_t i = 0; i < length; i++) {
+        commas += at[i] == ',';
+        openers += (at[i] | 0x20) == '{';
+    }
+    return commas + openers * MARKS_PER_OPENER;
 }
 
 size_t json_parse_cost(struct span text)
 {
     enum {
-        BLOCK = 32 /* a fixed length, which compilers turn into vector code */
+        BLOCK = 128 /* a fixed length, which compilers turn into vector code */
     };
     size_t marks = 1, i = 0;
     for (; i + BLOCK <= text.length; i += BLOCK)

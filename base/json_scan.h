@@ -17,16 +17,14 @@ enum {
 
 /* A list of the members to keep, ended by {0}. An array applies its shape to each element. */
 struct json_shape {
-    const char *key;
+    const char *key;                  /* not empty; a `*` after its other bytes stands for any more */
     const struct json_shape *members; /* NULL keeps the whole value */
 };
 
-/* As the `members` of a shape's only key: an object in an array is replaced by that member's value, or by
- * null. A list of names costs a tenth of a list of objects that hold a name each. */
-extern const struct json_shape json_in_place[];
-
-/* As `members`: the value is kept as one string of its JSON text, for the rare case in which it is needed. */
-extern const struct json_shape json_as_text[];
+/* Asks which of some names a list has, and costs no memory for the others. With the shape
+ * {"name", {{"a", json_listed}, {"b", json_listed}}}, an array of objects becomes an array of those of "a"
+ * and "b" that are the `name` of one. */
+extern const struct json_shape json_listed[];
 
 /* The pruned document, owned by the arena; NULL with an error if the text is not JSON, is a bare null, or
  * passes a limit. A NULL shape keeps everything. The shape's keys must outlive the arena. */

@@ -4,9 +4,8 @@
 
 #include "base/json_token.h"
 
-static void quote(struct buf *out, const char *text)
+static void quote_with_escapes(struct buf *out, struct span rest)
 {
-    struct span rest = span_of(text);
     buf_add(out, "\"", 1);
     while (rest.length) {
         const unsigned char *c = (const unsigned char *)rest.at;
@@ -29,6 +28,21 @@ static void quote(struct buf *out, const char *text)
         rest.length -= length;
     }
     buf_add(out, "\"", 1);
+}
+
+/* Most text needs no escapes, and is then written in one step. */
+static void quote(struct buf *out, const char *text)
+{
+    size_t length = strlen(text);
+    if (json_token_skip_plain(text, text + length) != text + length || memchr(text, 0x7f, length) ||
+        length + 2 >= out->capacity - out->length || out->overflowed) {
+        quote_with_escapes(out, (struct span){text, length});
+        return;
+    }
+    char *at = out->data + out->length;
+    at[0] = '"';
+    memcpy(mempcpy(at + 1, text, length), "\"", sizeof "\"");
+    out->length += length + 2;
 }
 
 static void begin_value(struct buf *out, const char *key)

@@ -6,30 +6,57 @@
 #include "base/json_write.h"
 #include "base/memory.h"
 #include "policy/admission/mutate/patch.h"
+#include "policy/model/keys.h"
 
 enum {
     LONGEST_NAME = 253,
+    USUAL_ENVELOPE = 255,
     MAX_TEMPLATE_LABELS = 1000 /* each is compared with every selector */
 };
 
 /* Each route has one shape for all that it is sent, so that a body is scanned only once. */
 static const struct json_shape name_shape[] = {{"name", NULL}, {0}};
 static const struct json_shape user_id_shape[] = {{"runAsUser", NULL}, {0}};
-static const struct json_shape new_pod_spec_shape[] = {
-    {"affinity", patched_affinity_shape},
-    {"topologySpreadConstraints", spread_shape},
-    {"containers", patch_container_shape},
-    {"initContainers", patch_container_shape},
-    {"volumes", patch_names_shape},
-    {"securityContext", user_id_shape},
+static const struct json_shape labels_shape[] = {{KEY_PREFIX "*", NULL},
+                                                 {"valkey.io/*", NULL},
+                                                 {"pod-template-hash", NULL},
+                                                 {LABEL_MANAGED_BY, NULL},
+                                                 {0}};
+static const struct json_shape annotations_shape[] = {
+    {KEY_PREFIX "*", NULL}, {"valkey.io/*", NULL}, {ANNOTATION_OT_OPERATOR, NULL}, {0}};
+static const struct json_shape mutated_meta_shape[] = {
+    {"namespace", NULL},
+    {"name", NULL},
+    {"uid", NULL},
+    {"labels", labels_shape},
+    {"annotations", annotations_shape},
+    {"ownerReferences", meta_owner_shape},
     {0},
 };
+#define NEW_POD_MEMBERS                                                                \
+    {"affinity", patched_affinity_shape}, {"topologySpreadConstraints", spread_shape}, \
+    {                                                                                  \
+        "initContainers", patch_container_shape                                        \
+    }
+static const struct json_shape new_pod_spec_shape[] = {
+    NEW_POD_MEMBERS, {"containers", patch_container_shape}, {0}};
 static const struct json_shape mutated_shape[] = {
-    {"metadata", meta_shape},
+    {"metadata", mutated_meta_shape},
     {"spec", new_pod_spec_shape},
     {"target", name_shape},
     {0},
 };
+
+/* Few pods wait for their zone, so only theirs are scanned again, for what the waiter needs. */
+static const struct json_shape waiting_spec_shape[] = {NEW_POD_MEMBERS,
+                                                       {"containers", patch_model_shape},
+                                                       {"volumes", patch_volume_shape},
+                                                       {"securityContext", user_id_shape},
+                                                       {0}};
+static const struct json_shape waiting_pod_shape[] = {
+    {"metadata", mutated_meta_shape}, {"spec", waiting_spec_shape}, {0}};
+static const struct json_shape waiting_request_shape[] = {{"object", waiting_pod_shape}, {0}};
+static const struct json_shape waiting_shape[] = {{"request", waiting_request_shape}, {0}};
 
 static const struct json_shape template_spec_shape[] = {
     {"containers", traits_container_shape},
@@ -222,6 +249,10 @@ bool review_parse(struct arena *arena, struct span body, bool mutating, struct r
     if (!text_equal(hook->operation, "CREATE") && !take_object(request, "oldObject", &old, error))
         return false;
     decode_objects(arena, review->object, old, review);
+    if (review->kind == REVIEW_NEW_POD && review->pod->settings.wait_for_zone) {
+        review->object = json_at(json_parse(arena, body, waiting_shape, error), "request.object");
+        return review->object != NULL;
+    }
     return (has_few_labels(review->workload) && has_few_labels(review->old_workload)) ||
            error_set(error, "the pod template passes the limit of %d labels", MAX_TEMPLATE_LABELS);
 }
@@ -235,6 +266,7 @@ const char *review_cluster(const struct review *review)
 void review_answer(struct arena *arena, struct buf *out, const struct review *review,
                    const struct verdict *verdict)
 {
+    buf_reserve(out, USUAL_ENVELOPE + (verdict->patch ? strlen(verdict->patch) / 3 * 4 : 0));
     json_put_raw(out, NULL, "{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\"");
     json_open_object(out, "response");
     json_put_text(out, "uid", review->uid);
@@ -247,8 +279,10 @@ void review_answer(struct arena *arena, struct buf *out, const struct review *re
         json_put_text(out, "message", verdict->denial);
         json_close_object(out);
     } else if (verdict->patch) {
-        json_put_text(out, "patchType", "JSONPatch");
-        json_put_text(out, "patch", base64_encode(arena, span_of(verdict->patch)));
+        /* Base64 needs no escapes. */
+        json_put_raw(out, NULL, "\"patchType\":\"JSONPatch\",\"patch\":\"");
+        buf_puts(out, base64_encode(arena, span_of(verdict->patch)));
+        buf_puts(out, "\"");
     }
     if (verdict->warning_count) {
         json_open_array(out, "warnings");

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "policy/model/keys.h"
 
-static const struct json_shape owner_shape[] = {
+const struct json_shape meta_owner_shape[] = {
     {"apiVersion", NULL}, {"kind", NULL}, {"name", NULL}, {"uid", NULL}, {"controller", NULL}, {0},
 };
 
@@ -20,7 +20,7 @@ const struct json_shape meta_shape[] = {
     {"resourceVersion", NULL},
     {"labels", NULL},
     {"annotations", NULL},
-    {"ownerReferences", owner_shape},
+    {"ownerReferences", meta_owner_shape},
     {"creationTimestamp", NULL},
     {"deletionTimestamp", NULL},
     {"generation", NULL},

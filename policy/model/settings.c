@@ -204,6 +204,8 @@ const size_t settings_table_size = COUNT_OF(settings_table);
 
 const struct setting *setting_find(const char *key)
 {
+    if (!text_starts_with(key, KEY_PREFIX) && !text_starts_with(key, "valkey.io/"))
+        return NULL;
     for (size_t i = 0; i < COUNT_OF(settings_table); i++)
         if (text_equal(key, settings_table[i].key))
             return &settings_table[i];
@@ -256,6 +258,31 @@ static void make_one_shard(struct settings *settings)
     settings->layout = LAYOUT_GROUPED;
 }
 
+static struct settings defaults;
+
+/* Once, before main: every review and every watched pod starts from them. */
+__attribute__((constructor)) static void parse_defaults(void)
+{
+    defaults.pinned_shard = NO_INDEX;
+    for (size_t i = 0; i < COUNT_OF(settings_table); i++) {
+        const struct setting *setting = &settings_table[i];
+        if (is_text(setting))
+            store_text(true, "", (char *)&defaults + setting->offset);
+        setting_apply(setting, setting->fallback, &defaults);
+    }
+}
+
+/* A value that is not valid still hides an earlier one, and leaves the default. */
+static void apply_all(const struct pairs *pairs, struct settings *settings)
+{
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct setting *setting = setting_find(pairs->items[i].key);
+        if (setting && !setting_apply(setting, pairs->items[i].value, settings))
+            memcpy((char *)settings + setting->offset, (const char *)&defaults + setting->offset,
+                   setting->size);
+    }
+}
+
 void settings_read(const struct meta *pod, const struct meta *workload, struct settings *settings)
 {
     static const struct pairs none;
@@ -263,15 +290,10 @@ void settings_read(const struct meta *pod, const struct meta *workload, struct s
     /* Until the template opts in, the workload's annotations stand in for it. */
     bool adopting = workload && !settings_written(pod, LABEL_CLUSTER);
 
-    *settings = (struct settings){.pinned_shard = NO_INDEX};
-    for (size_t i = 0; i < COUNT_OF(settings_table); i++) {
-        const struct setting *setting = &settings_table[i];
-        const char *text = settings_written(pod, setting->key);
-        if (is_text(setting))
-            store_text(true, "", (char *)settings + setting->offset);
-        if (!setting_apply(setting, text || !adopting ? text : pairs_get(own, setting->key), settings))
-            setting_apply(setting, setting->fallback, settings);
-    }
+    *settings = defaults;
+    apply_all(adopting ? own : &none, settings);
+    apply_all(&pod->annotations, settings);
+    apply_all(&pod->labels, settings);
     settings->template_shards = settings->shards;
     bool only_heals =
         settings->manage == MANAGE_HEAL || (settings->layout == LAYOUT_VALKEY_CLI &&

@@ -39,14 +39,28 @@ static void keeps_only_what_the_shape_names(void **state)
         "{\"a\":[{\"b\":1},null,3],\"whole\":{\"c\":[true,false,-1.5e3]}}");
 }
 
-static void an_element_can_be_replaced_by_one_member(void **state)
+static void a_list_can_be_asked_for_some_names(void **state)
 {
-    static const struct json_shape names[] = {{"name", json_in_place}, {0}};
+    static const struct json_shape wanted[] = {{"a", json_listed}, {"c", json_listed}, {0}};
+    static const struct json_shape names[] = {{"name", wanted}, {0}};
     assert_string_equal(
-        kept(*state, "[{\"x\":[1],\"name\":\"a\"},{},{\"name\":\"b\",\"n\\u0061me\":\"c\"},4]", names),
-        "[\"a\",null,\"c\",4]");
+        kept(*state, "[{\"x\":[1],\"name\":\"a\"},{},{\"name\":\"b\",\"n\\u0061me\":\"\\u0063\"},4]", names),
+        "[\"a\",\"c\",4]");
+    assert_string_equal(kept(*state,
+                             "[{\"name\":\"a\",\"name\":\"b\"},{\"name\":\"ab\"},{\"name\":\"a\\u0000\"},"
+                             "{\"name\":[\"a\"]},{\"value\":\"a\"}]",
+                             names),
+                        "[]");
     assert_string_equal(kept(*state, "{\"name\":[]}", names), "{\"name\":[]}");
     assert_contains(kept(*state, "[{\"name\":\"a\",}]", names), "not valid JSON");
+}
+
+static void a_key_can_be_a_prefix(void **state)
+{
+    static const struct json_shape ours[] = {{"a.*", NULL}, {0}};
+    assert_string_equal(
+        kept(*state, "{\"a\":1,\"a.\":2,\"a\\u002eb\":3,\"a.*c\":4,\"ab\":5,\"a.\\u0000\":6}", ours),
+        "{\"a.\":2,\"a.b\":3,\"a.*c\":4}");
 }
 
 static void refuses_what_is_not_json_whether_kept_or_skipped(void **state)
@@ -79,6 +93,8 @@ static void refuses_what_is_not_json_whether_kept_or_skipped(void **state)
         "\"\\u12g4\"",
         "\"\\u12\"",
         "\"a",
+        "\"a\\\"",
+        "\"\\\"\\x\"",
         "\"a long string with a \t tab\"",
         "\"\xc0\xaf\"",
         "\"\xed\xa0\x80\"",
@@ -89,6 +105,9 @@ static void refuses_what_is_not_json_whether_kept_or_skipped(void **state)
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         const char *text = arena_printf(*state, "{\"b\":%s}", values[i]);
         assert_contains(kept(*state, text, NULL), "not valid JSON");
+        assert_contains(kept(*state, text, nothing), "not valid JSON");
+        /* Far from the end, a value is skipped the quick way. */
+        text = arena_printf(*state, "{\"b\":[{\"c\":%s}],\"padding\":12345678901234567890}", values[i]);
         assert_contains(kept(*state, text, nothing), "not valid JSON");
     }
     struct error error;
@@ -132,6 +151,45 @@ static void limits_nesting(void **state)
     assert_contains(kept(*state, arena_printf(*state, "[%s]", deepest), NULL), "limit of 100 levels");
     assert_contains(kept(*state, repeated(*state, "", "{\"x\":", 1000000, ""), nothing),
                     "limit of 100 levels");
+}
+
+static void limits_the_nesting_of_what_it_skips_far_from_the_end(void **state)
+{
+    static const struct json_shape chain[] = {{"b", chain}, {0}};
+    for (int kept_levels = 1; kept_levels <= JSON_MAX_DEPTH; kept_levels++) {
+        for (int extra = 0; extra < 2; extra++) {
+            size_t skipped = (size_t)(JSON_MAX_DEPTH - kept_levels) + (size_t)extra,
+                   above = (size_t)kept_levels - 1;
+            const char *rest = repeated(*state, ",\"padding\":1234567890}", "}", above, "");
+            const char *value =
+                repeated(*state, "{\"x\":", "[", skipped, repeated(*state, "0", "]", skipped, rest));
+            const char *result = kept(*state, repeated(*state, "", "{\"b\":", above, value), chain);
+            assert_int_equal(strstr(result, "limit of 100 levels") != NULL, extra);
+        }
+    }
+}
+
+/* Each change of one byte, and each cut. Nothing is skipped when all is kept, so that is the oracle. */
+static void skipping_accepts_just_what_keeping_does(void **state)
+{
+    static const char sound[] =
+        "{\"x\":{\"k:{\\\"a\\\":1}\":{},\"l\":[[],true,false,null,-1.5e3,\"\\n\u00e9\",{\"m\":\"\"}]},"
+        "\"y\":\"a string of more than sixteen bytes\",\"padding\":1234567890}";
+    for (size_t at = 0; at < sizeof sound - 1; at++) {
+        for (const char *byte = "{}[]\",:\\ 0t\x01\xff"; *byte; byte++) {
+            struct arena arena = {0};
+            struct error error;
+            char *text = arena_strdup(&arena, sound);
+            text[at] = *byte;
+            assert_int_equal(!json_parse(&arena, span_of(text), nothing, &error),
+                             !json_parse(&arena, span_of(text), NULL, &error));
+            arena_free(&arena);
+        }
+        struct error error;
+        char *cut = memcpy(arena_alloc(*state, at + 1, 1), sound, at + 1);
+        assert_int_equal(!json_parse(*state, (struct span){cut, at + 1}, nothing, &error),
+                         at + 2 < sizeof sound);
+    }
 }
 
 static void limits_what_it_keeps_but_not_what_it_skips(void **state)
@@ -179,11 +237,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(keeps_only_what_the_shape_names),
-        ARENA_TEST(an_element_can_be_replaced_by_one_member),
+        ARENA_TEST(a_list_can_be_asked_for_some_names),
+        ARENA_TEST(a_key_can_be_a_prefix),
         ARENA_TEST(refuses_what_is_not_json_whether_kept_or_skipped),
         ARENA_TEST(escaped_and_duplicate_keys_cannot_smuggle_a_value),
         ARENA_TEST(decodes_strings_and_numbers),
         ARENA_TEST(limits_nesting),
+        ARENA_TEST(limits_the_nesting_of_what_it_skips_far_from_the_end),
+        ARENA_TEST(skipping_accepts_just_what_keeping_does),
         ARENA_TEST(limits_what_it_keeps_but_not_what_it_skips),
         ARENA_TEST(finds_members_and_elements_as_text),
         ARENA_TEST(base64_goes_both_ways),

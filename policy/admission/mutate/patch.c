@@ -11,9 +11,12 @@ enum {
     NONROOT_USER = 65532
 };
 
-const struct json_shape patch_names_shape[] = {{"name", json_in_place}, {0}};
-const struct json_shape patch_container_shape[] = {
-    {"name", NULL}, {"env", patch_names_shape}, {"resources", json_as_text}, {0}};
+static const struct json_shape zone_env[] = {{ZONE_ENV, json_listed}, {0}};
+static const struct json_shape waiter[] = {{ZONE_WAITER, json_listed}, {0}};
+static const struct json_shape env_shape[] = {{"name", zone_env}, {0}};
+const struct json_shape patch_volume_shape[] = {{"name", waiter}, {0}};
+const struct json_shape patch_container_shape[] = {{"name", NULL}, {"env", env_shape}, {0}};
+const struct json_shape patch_model_shape[] = {{"name", NULL}, {"env", env_shape}, {"resources", NULL}, {0}};
 
 static bool has_named(json_object *list, const char *name)
 {
@@ -33,15 +36,17 @@ struct rule_writer {
     size_t zone_key_count;
 };
 
+/* Every new pod gets these, so what never changes is written in one piece. The name of a cluster and the key
+ * of a label have been checked, and need no escapes. */
 static void put_scope(struct buf *out, const struct rule_writer *writer, const char *topology_key)
 {
-    json_open_object(out, "labelSelector");
-    json_open_object(out, "matchLabels");
-    json_put_text(out, LABEL_CLUSTER, writer->placement->settings->cluster);
-    json_put_text(out, LABEL_SHARD_INDEX, writer->shard);
-    json_close_object(out);
-    json_close_object(out);
-    json_put_text(out, "topologyKey", topology_key);
+    json_put_raw(out, NULL, "\"labelSelector\":{\"matchLabels\":{\"" LABEL_CLUSTER "\":\"");
+    buf_puts(out, writer->placement->settings->cluster);
+    buf_puts(out, "\",\"" LABEL_SHARD_INDEX "\":\"");
+    buf_puts(out, writer->shard);
+    buf_puts(out, "\"}},\"topologyKey\":\"");
+    buf_puts(out, topology_key);
+    buf_puts(out, "\"");
 }
 
 static void add_term(struct place *list, const struct rule_writer *writer, const char *topology_key,
@@ -206,9 +211,7 @@ static void add_zone_waiter(struct place *spec, struct place *init_containers, c
                  "[\"/usr/local/bin/shardwarden\",\"wait-for-zone\",\"" WAITER_FOLDER "/annotations\"]");
     json_put_raw(out, "volumeMounts",
                  "[{\"name\":\"" ZONE_WAITER "\",\"mountPath\":\"" WAITER_FOLDER "\",\"readOnly\":true}]");
-    struct error ignored;
-    const char *model = json_text(json_item(json_member(spec->value, "containers"), 0), "resources");
-    put_resources(out, json_parse(spec->patch->arena, span_of(model), NULL, &ignored));
+    put_resources(out, json_member(json_item(json_member(spec->value, "containers"), 0), "resources"));
     put_security(out, spec->value);
     json_close_object(out);
     json_close_object(out);

@@ -17,7 +17,10 @@ struct placement {
 };
 
 /* All that patch_pod reads of a container. */
-extern const struct json_shape patch_container_shape[], patch_names_shape[];
+extern const struct json_shape patch_container_shape[];
+
+/* With wait-for-zone: of the containers, the first of which is the waiter's model, and of volumes. */
+extern const struct json_shape patch_model_shape[], patch_volume_shape[];
 
 /* `*patch` is NULL if there is nothing to add. False if a field on the way has the wrong type. */
 bool patch_pod(struct arena *arena, json_object *pod, const struct placement *placement, const char **patch,

@@ -20,11 +20,13 @@ static void put_step(struct buf *out, const char *key)
     }
 }
 
+/* The keys of places are names of fields and indexes, which need no escapes. */
 static void put_path(struct buf *out, const struct place *place)
 {
     if (place->parent) {
         put_path(out, place->parent);
-        put_step(out, place->key);
+        buf_add(out, "/", 1);
+        buf_puts(out, place->key);
     }
 }
 
@@ -77,9 +79,8 @@ struct buf *place_add(struct place *place, const char *key)
 {
     struct buf *out = place->patch->out;
     if (!place->exists && place->parent) {
-        json_put_raw(place_add(place->parent, place->key), "value",
-                     place->type == json_type_array ? "[]" : "{}");
-        json_close_object(out);
+        buf_puts(place_add(place->parent, place->key),
+                 place->type == json_type_array ? ",\"value\":[]}" : ",\"value\":{}}");
         place->exists = true;
     }
     /* The keys are our own constants and indexes, so they need no JSON escapes. */

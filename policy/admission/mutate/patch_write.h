@@ -28,7 +28,8 @@ struct place patch_open(struct patch *patch, struct arena *arena, json_object *d
 /* `*text` is NULL if nothing was added. False if a place held a value of another type. */
 bool patch_close(struct patch *patch, const char **text);
 
-/* A child. The parent must outlive it, and must be asked for each child only once. */
+/* A child. Its key must have no `/` or `~`. The parent must outlive it, and must be asked for each child only
+ * once. */
 struct place place_member(struct place *parent, const char *key, json_type type);
 struct place place_item(struct place *parent, size_t index);
 

@@ -127,9 +127,9 @@ static void check_pod_metadata(const struct meta *meta, const char *metadata, st
 {
     check_map(&meta->labels, metadata, "labels", findings);
     check_map(&meta->annotations, metadata, "annotations", findings);
-    for (size_t i = 0; i < settings_table_size && meta->annotations.count; i++) {
-        const char *key = settings_table[i].key, *annotation = pairs_get(&meta->annotations, key);
-        const char *label = annotation ? pairs_get(&meta->labels, key) : NULL;
+    for (size_t i = 0; i < meta->annotations.count; i++) {
+        const char *key = meta->annotations.items[i].key, *annotation = meta->annotations.items[i].value;
+        const char *label = setting_find(key) ? pairs_get(&meta->labels, key) : NULL;
         /* On a pod, the position labels are ours, and rightly differ from a pin. */
         bool compared = text_equal(metadata, TEMPLATE_METADATA) || text_starts_with(key, KEY_PREFIX);
         if (label && compared && !text_equal(label, annotation))
