@@ -135,6 +135,21 @@ def test_a_pod_whose_rule_another_webhook_removes_is_refused(namespace):
         wait_until(lambda: outcome() == ["rule-removed"], "the pod is refused")
 
 
+@pytest.mark.variation
+def test_a_pod_of_another_groups_statefulset_is_placed_with_a_warning(namespace):
+    owner = {"apiVersion": "apps.kruise.io/v1beta1", "kind": "StatefulSet", "name": "cache", "uid": "1"}
+    metadata = {"name": "cache-3", "annotations": {"shardwarden.io/cluster": "cache"}}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": metadata | {"ownerReferences": [owner | {"controller": True}]},
+        "spec": {"containers": [{"name": "pause", "image": "lab.test/pause:1"}]},
+    }
+    result = namespace.apply(pod, "--dry-run=server", "-o", "json", check=False)
+    assert verdict(result) == ([], ["unmanaged-owner"])
+    assert json.loads(result.stdout)["metadata"]["labels"]["valkey.io/shard-index"] == "1"
+
+
 def merge(target, patch):
     if not isinstance(patch, dict):
         return copy.deepcopy(patch)
