@@ -46,8 +46,9 @@ struct standing {
 /* What a template shows of its server. The strings are "" where it does not. */
 struct server {
     const char *container, *image;
-    const char *dir; /* of its data */
-    size_t index;    /* of the container */
+    const char *dir;   /* of its data */
+    bool dir_may_vary; /* from pod to pod, as it has a variable whose value the template does not show */
+    size_t index;      /* of the container */
 };
 
 struct server validate_find_server(struct arena *arena, const struct workload *workload,

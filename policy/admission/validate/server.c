@@ -15,10 +15,11 @@ struct server validate_find_server(struct arena *arena, const struct workload *w
 {
     const struct container *container = endpoint_container(traits->spec, workload->settings.container);
     if (!container)
-        return (struct server){"", "", "", 0};
+        return (struct server){.container = "", .image = "", .dir = ""};
     struct reading spec_alone = {.arena = arena, .spec = traits->spec, .pod_name = UNKNOWN_TEXT};
     const char *directory = startup_mentioned(&spec_alone, container, "--dir");
-    return (struct server){container->name, container->image, reading_is_known(directory) ? directory : "",
+    return (struct server){container->name, container->image, directory,
+                           !reading_is_known(directory) || strchr(directory, '$'),
                            (size_t)(container - traits->spec->containers)};
 }
 

@@ -72,7 +72,7 @@ static void check_sharing(const struct standing *standing, const struct server *
     struct arena *arena = findings->arena;
     /* A variable may give each pod a folder of its own, and a deeper folder each workload. */
     const char *below = *server->dir == '/' ? server->dir + strnlen(server->dir, strlen(data->path)) : "";
-    if (data->sharing < STORAGE_OF_NODE || strchr(server->dir, '$'))
+    if (data->sharing < STORAGE_OF_NODE || server->dir_may_vary)
         return;
     const char *field = arena_printf(arena, POD_SPEC "volumes[%zu]", data->volume_index);
     const char *where = data->sharing == STORAGE_OF_NODE ? " on one node" : "";

@@ -4,7 +4,7 @@
 #include "policy/model/storage.h"
 
 static const struct json_shape probe_shape[] = {{"exec", NULL}, {0}};
-static const struct json_shape env_shape[] = {{"name", NULL}, {"value", NULL}, {0}};
+static const struct json_shape env_shape[] = {{"name", NULL}, {"value", NULL}, {"valueFrom", NULL}, {0}};
 static const struct json_shape env_from_shape[] = {{"prefix", NULL}, {0}};
 const struct json_shape traits_container_shape[] = {
     {"name", NULL},
