@@ -97,7 +97,7 @@ static void the_folder_of_the_data_is_kept_and_not_shared(void **state)
          "args: [--dir, /data/$(P)], env: [{name: P, valueFrom: {fieldRef: {fieldPath: "
          "metadata.name}}}], " DATA,
          HOST, "", ""},
-        {"", "command: [sh, -c, 'valkey-server --dir /data/$HOSTNAME'], " DATA, HOST, "", ""},
+        {"", "command: [sh, -c, 'valkey-server /my.conf --dir /data/$HOSTNAME'], " DATA, HOST, "", ""},
         {"", "args: [--dir, /data/$(P)], env: [{name: P, value: same}], " DATA, HOST, "", shared},
         {"", "args: [--dir, /data/db], " DATA, HOST, "", shared},
         {"", "args: [--dir, /database], " DATA, HOST, "", lost},
