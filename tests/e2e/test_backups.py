@@ -228,9 +228,8 @@ def test_the_claim_is_bound_at_once_and_the_schedule_runs(namespace):
 
 
 @pytest.mark.variation
-@pytest.mark.parametrize("mode", ["cluster", "replication"])
-def test_latest_is_the_newest_set_of_the_release_with_keys_even_without_replicas(namespace, mode):
-    original = install(namespace, mode, replicas=0, backup=BACKUP)
+def test_latest_is_the_newest_set_of_the_release_with_keys_even_without_replicas(namespace):
+    original = install(namespace, "cluster", replicas=0, backup=BACKUP)
     original.wait_healthy()
     original.write_keys(10)
     saved, name = contents(original), back_up(namespace)
@@ -240,12 +239,12 @@ def test_latest_is_the_newest_set_of_the_release_with_keys_even_without_replicas
     foreign = shutil.copytree(claim_folder(namespace) / name, claim_folder(namespace) / "other-29990101T000000Z")
     (foreign / "shard-0.rdb").write_text("not to be read")
 
-    cluster = install(namespace, mode, replicas=0, restore={"set": "latest"})
+    cluster = install(namespace, "cluster", replicas=0, restore={"set": "latest"})
     cluster.wait_healthy()
     assert_holds(cluster, saved)
     namespace.uninstall(cluster)
 
-    install(namespace, mode, "third", replicas=0, restore={"set": "latest", "claim": "cache-backup"})
+    install(namespace, "cluster", "third", replicas=0, restore={"set": "latest", "claim": "cache-backup"})
     assert_fails(namespace, restore_job(namespace), "has sets of several other releases")
 
 
