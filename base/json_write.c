@@ -34,7 +34,7 @@ static void quote_with_escapes(struct buf *out, struct span rest)
 static void quote(struct buf *out, const char *text)
 {
     size_t length = strlen(text);
-    if (json_token_skip_plain(text, text + length) != text + length || memchr(text, 0x7f, length) ||
+    if (json_token_skip_plain(text, text + length) != text + length || strchr(text, 0x7f) ||
         length + 2 >= out->capacity - out->length || out->overflowed) {
         quote_with_escapes(out, (struct span){text, length});
         return;
