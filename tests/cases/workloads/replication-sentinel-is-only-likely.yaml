@@ -8,7 +8,7 @@ object:
         annotations: {shardwarden.io/mode: replication, shardwarden.io/replicas-per-shard: null}
       spec:
         containers:
-          - {name: server, image: 'lab.test/valkey:9', command: [sh, /scripts/server.sh]}
+          - {name: server, image: 'lab.test/valkey:9', command: [sh, /scripts/server.sh], ports: [{containerPort: 6379}]}
           - {name: watcher, image: 'lab.test/valkey:9', command: [sh, /scripts/watch.sh, /etc/sentinel.conf]}
 expect:
   allowed: true

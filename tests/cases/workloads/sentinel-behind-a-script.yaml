@@ -5,7 +5,7 @@ object:
     template:
       spec:
         containers:
-          - {name: server, image: 'lab.test/valkey:9', command: [sh, /scripts/server.sh]}
+          - {name: server, image: 'lab.test/valkey:9', command: [sh, /scripts/server.sh], ports: [{containerPort: 6379}]}
           - {name: watcher, image: 'lab.test/valkey:9', command: [sh, /scripts/watch.sh], ports: [{containerPort: 26379}]}
 expect:
   allowed: true
