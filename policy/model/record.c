@@ -385,6 +385,8 @@ static bool is_left_out(const struct field *field, const char *object)
         return text_is_empty(*(const char *const *)(object + field->offset));
     if (field->optional && field->type == WIDE_NUMBER)
         return *(const int64_t *)(object + field->offset) == 0;
+    if (field->optional && field->type == NUMBER)
+        return *(const int *)(object + field->offset) == 0;
     return field->optional && (field->type == FLAG ? !*(const bool *)(object + field->offset)
                                                    : *(const size_t *)(object + field->count_offset) == 0);
 }
