@@ -238,7 +238,7 @@ static bool from_variables_ending(const struct hunt *hunt, const struct containe
     size_t count = variables_list(hunt->reading, container, &names);
     for (size_t i = 0; i < count; i++)
         if (names_password(names[i], endings) &&
-            !is_switch(variables_get(hunt->reading, container, names[i])) &&
+            (endings == LIKELY_ENDINGS || !is_switch(variables_get(hunt->reading, container, names[i]))) &&
             from_variable(hunt, container, names[i]))
             return true;
     return false;

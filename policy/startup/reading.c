@@ -19,13 +19,14 @@ static const struct origin UNKNOWN = {.description = "the output of a program", 
 const struct source *reading_source(struct reading *reading, enum source_kind kind, const char *name)
 {
     static const struct source not_given = {.error = "it is not given", .not_given = true};
-    static const struct source too_many = {.error = "the pod refers to too many"};
+    static const struct source too_many = {.error = "the pod is past the limits of what is read"};
     if (!reading->sources.read)
         return &not_given;
-    for (size_t i = 0; i < reading->known_count; i++)
+    for (size_t i = 0; i < reading->known_count && reading_spend(reading, 1); i++)
         if (reading->known[i].kind == kind && text_equal(reading->known[i].name, name))
             return reading->known[i].source;
-    if (reading->known_count == READING_MAX_SOURCES)
+    if (!reading_spend(reading, 0) ||
+        (kind == SOURCE_CONFIG_MAP && reading->config_map_count++ >= READING_MAX_CONFIG_MAPS))
         return &too_many;
     const struct source *source = reading->sources.read(reading->sources.context, kind, name);
     *ARENA_PUSH(reading->arena, reading->known, reading->known_count) =
@@ -38,8 +39,9 @@ static const struct origin *add_origin(struct reading *reading, struct origin or
     (void)reading_spend(reading, READING_STEP + reading->origin_count + strlen(origin.description));
     for (size_t i = 0; i < reading->origin_count; i++) {
         const struct origin *known = reading->origins[i];
-        if ((origin.text ? known->text == origin.text : *known->text == STAND_IN_MARK) &&
-            text_equal(known->description, origin.description))
+        if (text_equal(known->description, origin.description) &&
+            (origin.source ||
+             (origin.text ? text_equal(known->text, origin.text) : *known->text == STAND_IN_MARK)))
             return known;
     }
     bool has_room = reading->origin_count < READING_MAX_ORIGINS;

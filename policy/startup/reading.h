@@ -25,7 +25,7 @@ struct origin {
 };
 
 enum {
-    READING_MAX_SOURCES = 32,
+    READING_MAX_CONFIG_MAPS = 32,
     READING_MAX_ORIGINS = 512,
     READING_BUDGET = 4 * 1024 * 1024, /* bytes made or compared */
     READING_STEP = 256,               /* what a word or a command costs beyond its bytes */
@@ -42,9 +42,9 @@ struct reading {
     const char *pod_name;
     struct sources sources;
 
-    size_t spent;
+    size_t spent; /* may be preset, for a smaller budget */
     struct known_source *known;
-    size_t known_count;
+    size_t known_count, config_map_count;
     const struct origin **origins;
     size_t origin_count;
     struct written_file *written; /* see files.h */

@@ -87,22 +87,28 @@ static const char *word_after(struct reading *reading, const char *script, const
     return reading_copy(reading, word);
 }
 
-const char *startup_mentioned(struct reading *reading, const struct container *container, const char *flag)
+static const char *as_shell_word(struct reading *reading, const struct container *container, const char *word)
 {
     struct walk walk = {0};
     struct shell shell = shell_open(reading, &walk, container);
+    return shell_expand_whole(&shell, word);
+}
+
+const char *startup_mentioned(struct reading *reading, const struct container *container, const char *flag)
+{
     for (size_t i = container->word_count; i-- > 0;) {
         if (i && text_equal(container->words[i - 1], flag)) {
             const char *value = variables_expand(reading, container, container->words[i]);
-            return *value == '$' && *container->words[i] == '$' ? shell_expand_whole(&shell, value) : value;
+            return *value == '$' && *container->words[i] == '$' ? as_shell_word(reading, container, value)
+                                                                : value;
         }
         const char *word =
             strstr(container->words[i], flag)
                 ? word_after(reading, variables_expand(reading, container, container->words[i]), flag)
                 : NULL;
         if (word)
-            return shell_expand_whole(&shell, word);
+            return as_shell_word(reading, container, word);
     }
     const char *word = word_after(reading, variables_of_server(reading, container, "EXTRA_FLAGS"), flag);
-    return word ? shell_expand_whole(&shell, word) : "";
+    return word ? as_shell_word(reading, container, word) : "";
 }

@@ -315,6 +315,20 @@ static void only_what_is_needed_is_read_and_only_once(void **state)
     assert_string_equal(world.asked, "conf");
 }
 
+static void config_maps_are_limited_and_secrets_are_not(void **state)
+{
+    const char *sources = "";
+    for (int i = 0; i < 40; i++)
+        sources = arena_printf(*state, "%s{configMapRef: {name: map%d}}, {secretRef: {name: secret%d}}, ",
+                               sources, i, i);
+    struct world world = {.arena = *state};
+    const char *spec = arena_printf(
+        *state, WITH("env: [{name: P, value: $(word)}], envFrom: [{secretRef: {name: login}}, %s]"), sources);
+    assert_string_equal(read_pod(&world, spec).password.likely, "se/cret&");
+    assert_contains(world.asked, " map8 ");
+    assert_null(strstr(world.asked, " map7 "));
+}
+
 static void a_script_without_end_costs_the_budget_and_no_more(void **state)
 {
     static const char *const scripts[] = {
@@ -343,6 +357,7 @@ int main(void)
         ARENA_TEST(names_and_flags_tell_of_a_start_that_cannot_be_followed),
         ARENA_TEST(a_configuration_turns_tls_on_where_there_is_no_other_way),
         ARENA_TEST(only_what_is_needed_is_read_and_only_once),
+        ARENA_TEST(config_maps_are_limited_and_secrets_are_not),
         ARENA_TEST(a_script_without_end_costs_the_budget_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

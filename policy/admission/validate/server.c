@@ -7,7 +7,8 @@
 
 enum {
     FIRST_REDIS_IMAGE = 2, /* a lower tag is somebody's own numbering */
-    OLDEST_REDIS = 7
+    OLDEST_REDIS = 7,
+    REVIEW_BUDGET = 128 * 1024 /* many reviews run at once */
 };
 
 struct server validate_find_server(struct arena *arena, const struct workload *workload,
@@ -16,7 +17,10 @@ struct server validate_find_server(struct arena *arena, const struct workload *w
     const struct container *container = endpoint_container(traits->spec, workload->settings.container);
     if (!container)
         return (struct server){.container = "", .image = "", .dir = ""};
-    struct reading spec_alone = {.arena = arena, .spec = traits->spec, .pod_name = UNKNOWN_TEXT};
+    struct reading spec_alone = {.arena = arena,
+                                 .spec = traits->spec,
+                                 .pod_name = UNKNOWN_TEXT,
+                                 .spent = READING_BUDGET - REVIEW_BUDGET};
     const char *directory = startup_mentioned(&spec_alone, container, "--dir");
     return (struct server){container->name, container->image, directory,
                            !reading_is_known(directory) || strchr(directory, '$'),
