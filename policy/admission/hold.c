@@ -130,7 +130,8 @@ struct verdict hold_decide(struct arena *arena, const struct hold_case *request,
                                           : LEAVE_ROLLOUT;
     if (*kind != LEAVE_SCALE_IN && !is_running(pod))
         return (struct verdict){0};
-    if (*kind != LEAVE_SCALE_IN && has_no_replica_by_design(request))
+    if (*kind != LEAVE_SCALE_IN && !workload->settings.paused && !(record && record->status.paused_ms) &&
+        has_no_replica_by_design(request))
         return allow_with_warning(arena, arena_printf(arena, "%s has no replica: %s until it is back",
                                                       pod->meta.name, wording->outage));
     if (hold_is_granted(request, *kind))

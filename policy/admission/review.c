@@ -77,6 +77,7 @@ static const struct json_shape validated_spec_shape[] = {
     {"selector", selector_shape},
     {"template", template_shape},
     {"strategy", NULL},
+    {"updateStrategy", NULL},
     {"podManagementPolicy", NULL},
     {"volumeClaimTemplates", storage_claim_shape},
     {0},

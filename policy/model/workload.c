@@ -14,7 +14,7 @@ static const struct json_shape pod_spec_shape[] = {
 static const struct json_shape template_shape[] = {{"metadata", meta_shape}, {"spec", pod_spec_shape}, {0}};
 static const struct json_shape ordinals_shape[] = {{"start", NULL}, {0}};
 static const struct json_shape partition_shape[] = {{"partition", NULL}, {0}};
-static const struct json_shape strategy_shape[] = {{"rollingUpdate", partition_shape}, {0}};
+static const struct json_shape strategy_shape[] = {{"type", NULL}, {"rollingUpdate", partition_shape}, {0}};
 static const struct json_shape spec_shape[] = {
     {"replicas", NULL},
     {"ordinals", ordinals_shape},
@@ -112,7 +112,8 @@ struct workload *workload_decode(struct arena *arena, enum workload_kind kind, j
     workload->sole_host = limit.count == 1 ? limit.first : "";
     workload->status_replicas = count_decode(status, "replicas", 0);
     workload->rolling = count_decode(status, "updatedReplicas", 0) < workload->status_replicas;
-    /* Without the field, a deleted pod comes back with its old template until the rollout has reached it. */
     workload->rolls_by_itself = count_decode(spec, "updateStrategy.rollingUpdate.partition", 1) == 0;
+    workload->rolls_only_in_order = text_equal(json_text(spec, "updateStrategy.type"), "RollingUpdate") &&
+                                    !json_at(spec, "updateStrategy.rollingUpdate");
     return workload;
 }

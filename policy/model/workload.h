@@ -18,10 +18,11 @@ struct workload {
     bool stand_in;            /* it is gone, and this is what the record has of it; see orphans.h */
     struct meta template_meta;
     int replicas, first_ordinal;
-    const char *selector; /* as the labelSelector parameter of a list, not yet URL-encoded */
-    bool has_claims;      /* volumeClaimTemplates, or a claim in the template */
-    bool rolling;         /* by its status, some pod is still to be replaced by the current template */
-    bool rolls_by_itself; /* a StatefulSet that gives every pod a new template without being asked */
+    const char *selector;     /* as the labelSelector parameter of a list, not yet URL-encoded */
+    bool has_claims;          /* volumeClaimTemplates, or a claim in the template */
+    bool rolling;             /* by its status, some pod is still to be replaced by the current template */
+    bool rolls_by_itself;     /* a StatefulSet that gives every pod a new template without being asked */
+    bool rolls_only_in_order; /* so does this, but a deleted pod keeps the old one until its turn has come */
     int status_replicas;
     struct selector pod_selector; /* `selector`, to match with */
     const char *sole_host;        /* the one node that its template allows, or "" */

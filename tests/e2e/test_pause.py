@@ -123,3 +123,16 @@ def test_keys_that_are_lost_during_a_pause_are_reported(namespace):
     cluster.kill(cluster.home)
     cluster.wait_warning("DataLost", "about 1000 keys")
     assert len(cluster.missing_keys()) == 1000 and len(cluster.changes("loss")) == 1
+
+
+@pytest.mark.variation
+def test_a_pause_holds_a_primary_that_has_no_replica(namespace):
+    cluster = namespace.install(shards=1, replicas=0)
+    cluster.wait_healthy()
+    cluster.write_keys(10)
+    pause(cluster)
+    wait_held(cluster, "cache-0", "paused")
+    cluster.assert_no_key_lost()
+
+    cluster.annotate(manage=None)
+    cluster.evict("cache-0")

@@ -155,6 +155,9 @@ static void a_primary_is_held_unless_no_replica_is_asked_for(void **state)
     struct verdict verdict = hold_decide(*state, &scene->request, &scene->kind);
     assert_null(verdict.denial);
     assert_contains(verdict.warnings[0], "cache-0 has no replica: nothing is served");
+    scene->workload.settings.paused = true;
+    assert_non_null(denial(*state, scene));
+    scene->workload.settings.paused = false;
     scene->workload.replicas = 2;
     assert_non_null(denial(*state, scene));
 }

@@ -138,6 +138,16 @@ static bool check_regrouping(const struct standing *after, const struct standing
     return true;
 }
 
+/* The pods that stay have to get the new template while their shards still have a second copy. */
+static void check_last_replicas_can_go(const struct workload *workload, const struct workload *old,
+                                       struct findings *findings)
+{
+    if (workload->settings.replicas_per_shard == 0 && old->settings.replicas_per_shard > 0 &&
+        workload->rolls_only_in_order && !workload->has_claims)
+        findings_add(findings, CHECK_RESHUFFLE, "spec.updateStrategy", "add rollingUpdate: {partition: 0}",
+                     "the pods would restart only after their replicas have gone, and lose every key");
+}
+
 static void refuse_renaming(const struct workload *workload, const struct workload *old,
                             struct findings *findings)
 {
@@ -165,6 +175,8 @@ static void check_change(const struct proposal *proposal, const struct standing 
         validate_pod_count(after, before, findings);
     else if (!live || !before || check_regrouping(after, before, findings))
         validate_counts(after, before, live, findings);
+    if (live && before && workload->settings.mode == MODE_CLUSTER)
+        check_last_replicas_can_go(workload, old, findings);
     soften_for_adoption(workload, findings, first);
 
     if (old && !old->template_opted_in && workload->template_opted_in && old->status_replicas > 0 &&

@@ -178,10 +178,12 @@ const char *check_may_leave(struct plan *plan, const struct action *action)
     /* Where waiting cannot help. */
     bool alone_by_design = plan->topology->settings->replicas_per_shard == 0 && shard &&
                            shard->member_count == 1 && shard->podless_count == 0;
-    if (kind != LEAVE_SCALE_IN && (alone_by_design || never_listens(plan, node)))
+    if (kind != LEAVE_SCALE_IN && never_listens(plan, node))
         return NULL;
     if (plan->topology->settings->paused)
         return "shardwarden is paused, so nothing would hand over for it, or rejoin its next pod";
+    if (kind != LEAVE_SCALE_IN && alone_by_design)
+        return NULL;
     if (node->up && !node->report->replica)
         return node->hold                      ? node->hold
                : node->report->cluster_enabled ? "it is a primary with slots or keys"
