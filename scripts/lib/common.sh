@@ -34,10 +34,11 @@ as_root() {
     fi
 }
 
+# SHARDWARDEN_PATIENCE multiplies the time, for a machine that is emulated.
 await() { # SECONDS WHAT CMD...
-    local deadline=$((SECONDS + $1))
+    local started=$SECONDS limit=$(($1 * ${SHARDWARDEN_PATIENCE:-1}))
     until "${@:3}" >/dev/null 2>&1; do
-        ((SECONDS < deadline)) || die "no $2 after $1 s"
+        ((SECONDS - started < limit)) || die "no $2 after $limit s"
         sleep 0.25
     done
 }

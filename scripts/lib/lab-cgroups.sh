@@ -55,9 +55,10 @@ mount_node_cgroups() {
     mount -t tmpfs tmpfs /sys/fs/cgroup
     if is_cgroup_v2; then
         mount -t cgroup2 cgroup2 /sys/fs/cgroup
-        mkdir /sys/fs/cgroup/init
+        mkdir /sys/fs/cgroup/{init,k8s.io}
         echo $$ >/sys/fs/cgroup/init/cgroup.procs
         delegate_controllers /sys/fs/cgroup
+        favour_cgroup /sys/fs/cgroup/k8s.io
         return
     fi
     while read -r controllers _; do

@@ -50,15 +50,12 @@ END
 }
 
 make_base_images() {
-    local work=$STATE/rootfs redis
-    redis=$(unpacked_dir redis)
+    local work=$STATE/rootfs
     make_rootfs "$work/pause"
     pack_image lab.test/pause:1 "$work/pause" '["/bin/sleep", "infinity"]'
     make_rootfs "$work/valkey" valkey-server valkey-cli
     pack_image lab.test/valkey:9 "$work/valkey"
-    # Debian ships the server under the name of its RDB checker, and the name decides which of the two runs.
-    LD_LIBRARY_PATH=$redis/usr/lib/$(uname -m)-linux-gnu make_rootfs "$work/redis" "$redis"/usr/bin/redis-{check-rdb,cli}
-    mv "$work"/redis/usr/local/bin/redis-{check-rdb,server}
+    make_rootfs "$work/redis" "$(conda_dir redis)"/bin/redis-{server,cli}
     pack_image lab.test/redis:7.0 "$work/redis"
     rm -r "$work"
 }

@@ -7,16 +7,16 @@ declare -A INSTALLED=(
     [build]="gcc libc6-dev make cmake ninja-build pkg-config libmicrohttpd-dev libssl-dev libjson-c-dev
         libcurl4-openssl-dev libhiredis-dev libcmocka-dev libyaml-dev libgnutls28-dev"
     [clang]="clang libclang-rt-dev"
-    [lint]="clang-format clang-tidy shellcheck git"
+    [lint]="shellcheck git"
     [python]="python3-pytest python3-pytest-xdist python3-yaml openssl"
     [lab]="iproute2 nftables busybox-static openssl curl procps libseccomp2 libatomic1 libyajl2 libcap2 libsystemd0"
+    [guest]="mmdebstrap debian-archive-keyring qemu-system-x86 e2fsprogs git"
     [buildah]="buildah mmdebstrap debian-archive-keyring"
     [release]="git jq gcc libc6-dev"
     [shells]="zsh fish man-db"
 )
 declare -A UNPACKED=(
     [lab]="etcd-server containerd runc crun containernetworking-plugins"
-    [redis]="redis-tools libjemalloc2 liblzf1"
     [promtool]="promtool|prometheus"
 )
 KUBERNETES=${SHARDWARDEN_KUBERNETES:-1.34.3}
@@ -24,9 +24,11 @@ declare -A CONDA=(
     [lab]="kubernetes-server=$KUBERNETES kubernetes-node=$KUBERNETES coredns=1.8.4"
     [clients]="kubernetes-client=$KUBERNETES kubernetes-helm=${SHARDWARDEN_HELM:-4.2.0}"
     [valkey]="valkey-server=9.1.0"
-    [lint]="ruff=0.16.9"
+    [redis]="redis-server=7.0.12"
     [workflows]="actionlint=1.7.12"
     [scanner]="syft=1.44.0"
+    [lint]="clang-tools=14.0.6 clang=14.0.6 ruff=0.16.9"
+    [newest]="gcc json-c libmicrohttpd libhiredis libcurl openssl cmocka yaml gnutls zlib"
     [go]="go-nocgo=1.26.3"
     [applications]="nodejs=24 python=3.13 redis-py=7.4.0"
 )

@@ -6,6 +6,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(unit_support STATIC ${support})
 target_link_libraries(unit_support PUBLIC server sim_model PkgConfig::cmocka)
 target_compile_definitions(unit_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# cmocka 2 deprecates assertions for which cmocka 1 has no replacement.
+target_compile_options(unit_support PUBLIC -Wno-deprecated-declarations)
 
 foreach(program ${programs})
   get_filename_component(name ${program} NAME_WE)

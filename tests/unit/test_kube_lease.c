@@ -57,7 +57,7 @@ static const char *accept_write(struct api_request *request)
     return body;
 }
 
-static void *stop(void *lease)
+static void *stop_lease(void *lease)
 {
     lease_stop(lease);
     return NULL;
@@ -68,7 +68,7 @@ static void give_up(struct scene *scene, const char *as_stored)
 {
     pthread_t thread;
     EVENTUALLY(lease_is_held(scene->lease));
-    pthread_create(&thread, NULL, stop, scene->lease);
+    pthread_create(&thread, NULL, stop_lease, scene->lease);
     for (bool released = false; !released;) {
         struct api_request *request = api_expect(scene->peer, PATH);
         released = strstr(request->text, "\"holderIdentity\":\"\"") != NULL;
