@@ -206,6 +206,8 @@
 - says: 'delete it with --cascade=orphan and create it again with (spec.podManagementPolicy): (Parallel)'
   set: {$1: $2}
   do: create-again
+- says: 'add rollingUpdate: \{partition: 0\}'
+  set: {$field.rollingUpdate: {partition: 0}}
 - says: run the pods in a StatefulSet of apps/v1
   set: {apiVersion: apps/v1}
 - says: run the pods in a StatefulSet of apps/v1
@@ -246,9 +248,13 @@
 # Storage
 - says: add a persistent volume and turn appendonly on|use volumeClaimTemplates
   set: {spec.volumeClaimTemplates: [{metadata: {name: data}}]}
-- says: delete it with --cascade=orphan and create it again with a persistent volume, and turn appendonly on
+- says: once it is Healthy, delete it with --cascade=orphan and create it again with a persistent volume, and turn appendonly on
   set: {spec.volumeClaimTemplates: [{metadata: {name: data}}]}
   do: create-again
+- says: once it is Healthy, delete it with --cascade=orphan and create it again with a persistent volume, and turn appendonly on
+  set: {spec.volumeClaimTemplates: [{metadata: {name: data}}]}
+  do: create-again
+  record: {shards: [[cache-0], [cache-1], [cache-2]], replicasPerShard: 0}  # once its replicas have gone
 - says: 'mount it with subPathExpr: (\$\(POD_NAME\)), and set that variable from metadata.name'
   set: {'spec.template.spec.containers[0].volumeMounts[0].subPathExpr': $1}
 - says: mount it with a subPath of its own

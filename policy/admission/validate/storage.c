@@ -108,9 +108,9 @@ void validate_storage(const struct standing *standing, const struct server *serv
     else if (!workload->has_claims)
         findings_add(findings, CHECK_NO_PERSISTENCE,
                      has_templates ? "spec.volumeClaimTemplates" : POD_SPEC "volumes",
-                     has_templates && standing->is_stored ? RECREATE
-                         " with a persistent volume, and turn appendonly on"
-                                                          : "add a persistent volume and turn appendonly on",
+                     has_templates && standing->is_stored
+                         ? "once it is Healthy, " RECREATE " with a persistent volume, and turn appendonly on"
+                         : "add a persistent volume and turn appendonly on",
                      "there is no persistence, so %s",
                      findings_wording(findings, "a shard whose pods all stop loses its data",
                                       "the data is lost if all pods stop"));
