@@ -15,6 +15,7 @@ enum deed {
     RESHAPES,
     CHANGES_ROLES,
     SETS_PRIMARY, /* without cluster mode */
+    WATCHES,      /* as a Sentinel; one in the workload's own pods has its own check */
     DEED_COUNT
 };
 
@@ -44,6 +45,10 @@ static const struct sign {
     {"replicaof", SETS_PRIMARY, true},
     {"slaveof", SETS_PRIMARY, true},
     {"failover", SETS_PRIMARY, true},
+    {"--sentinel", WATCHES, false},
+    {"valkey-sentinel", WATCHES, false},
+    {"redis-sentinel", WATCHES, false},
+    {"sentinel monitor", WATCHES, false},
 };
 
 /* What a pod does. Only a sign's own words are ever shown, as a script may hold secrets. */
@@ -162,10 +167,10 @@ static const struct doings *scan_pod(struct arena *arena, const struct subject *
 static bool is_in_the_way(enum deed deed, const struct settings *settings)
 {
     if (settings->mode == MODE_REPLICATION)
-        return deed == SETS_PRIMARY;
+        return deed >= SETS_PRIMARY;
     if (deed == CREATES)
         return settings->manage == MANAGE_FULL || settings->layout != LAYOUT_VALKEY_CLI;
-    return deed == CHANGES_ROLES || (deed != SETS_PRIMARY && settings->manage == MANAGE_FULL);
+    return deed == CHANGES_ROLES || (deed < SETS_PRIMARY && settings->manage == MANAGE_FULL);
 }
 
 static const struct sighting *gravest(const struct doings *doings, const struct settings *settings)
@@ -194,9 +199,9 @@ static const char *other_fix(struct arena *arena, enum deed deed, const struct s
 static void report(const struct subject *subject, const char *field, const char *who,
                    const struct sighting *sighting, struct findings *findings)
 {
-    static const char *const deeds[DEED_COUNT] = {"forms the cluster", "forms the cluster",
-                                                  "changes the cluster's members or slots", "changes roles",
-                                                  "changes roles"};
+    static const char *const deeds[DEED_COUNT] = {
+        "forms the cluster", "forms the cluster", "changes the cluster's members or slots",
+        "changes roles",     "changes roles",     "does failovers"};
     enum deed deed = sighting->sign->deed;
     const char *removal = strchr(sighting->sign->words, '=')
                               ? "remove that (cluster.init: false in Bitnami's charts)"
@@ -242,7 +247,7 @@ static bool runs_to_an_end(const struct given_object *other)
            (text_equal(other->kind, "Pod") && !cluster_of(other->object));
 }
 
-/* A Job that names nobody is aimed at this cluster, unless the namespace has other servers. */
+/* A Job or a Sentinel that names nobody is aimed at this cluster, unless the namespace has other servers. */
 static bool is_aimed_at(const struct given_object *other, const struct subject *subject)
 {
     if (names_object(other->doings, subject->object) ||
@@ -250,11 +255,12 @@ static bool is_aimed_at(const struct given_object *other, const struct subject *
         return true;
     for (size_t i = 0; i < subject->given->count; i++) {
         const struct given_object *rival = &subject->given->objects[i];
-        if (text_equal(rival->kind, "StatefulSet") && text_equal(rival->namespace, subject->namespace) &&
+        if (rival != other && text_equal(rival->kind, "StatefulSet") &&
+            text_equal(rival->namespace, subject->namespace) &&
             !text_equal(cluster_of(rival->object), subject->settings->cluster))
             return false;
     }
-    return runs_to_an_end(other);
+    return runs_to_an_end(other) || other->doings->first[WATCHES].sign;
 }
 
 static void check_others(const struct subject *subject, struct findings *findings)
@@ -283,7 +289,7 @@ void managers_check(const struct subject *subject, struct findings *findings)
     if (subject->settings->manage == MANAGE_OBSERVE)
         return;
     const struct sighting *own = gravest(scan_pod(findings->arena, subject), subject->settings);
-    if (own)
+    if (own && own->sign->deed != WATCHES)
         report(subject, own->field, "it", own, findings);
     if (subject->speaks_for_cluster)
         check_others(subject, findings);

@@ -280,7 +280,7 @@
 - says: set cluster-enabled no
   set: {$field.args: [--cluster-enabled, 'no']}
 - says: remove that
-  do: drop-job
+  do: drop-last
 - says: remove that
   set: {$field: null}
 - says: 'set (shardwarden.io/layout): (valkey-cli) and (shardwarden.io/shards): "([0-9]+)"'

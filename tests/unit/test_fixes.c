@@ -162,7 +162,8 @@ static void find_objects(struct attempt *attempt)
         if (is_named && !text_equal(json_text(object, "kind"), "ConfigMap") &&
             !text_equal(json_text(object, "kind"), "Secret"))
             attempt->object = object;
-        else if (json_at(object, "spec.selector") && json_at(object, "spec.template"))
+        else if (json_at(object, "spec.selector") && json_at(object, "spec.template") &&
+                 strstr(json_object_to_json_string(object), "shardwarden.io"))
             json_object_array_add(attempt->others, json_object_get(object));
     }
 }
@@ -283,9 +284,9 @@ static void act(struct attempt *attempt, const char *action)
         file->record = file->others = NULL;
     } else if (text_equal(action, "mutate")) {
         (void)case_patch(file, case_ask(file, true, &error));
-    } else if (text_equal(action, "drop-job")) {
+    } else if (text_equal(action, "drop-last")) {
         size_t last = json_count(file->manifests) - 1;
-        if (text_equal(json_text(json_item(file->manifests, last), "kind"), "Job"))
+        if (json_item(file->manifests, last) != attempt->object)
             json_object_array_del_idx(file->manifests, last, 1);
     } else if (action) {
         fail_msg("there is no action %s", action);
