@@ -75,7 +75,7 @@ def test_one_pod_review(tmp_path, pair):
     ours, floor, theirs = (median(column) for column in zip(*turns, strict=True))
     what = f"Server CPU for a pod review of {len(POD_REVIEW) / 1000:.1f} KB"
     figure(what, f"{ours:.0f} µs")
-    figure("… beside a constant answer", f"{floor:.0f} µs: {ours / floor:.1f}×", "at most 3×", ours <= 3 * floor)
+    figure("… beside a constant answer", f"{floor:.0f} µs: {ours / floor:.1f}×", "at most 2×", ours <= 2 * floor)
     figure("… beside lean Go", f"{theirs:.0f} µs: {theirs / ours:.1f}× less", "at least 2× less", theirs >= 2 * ours)
     assert_goals(2)
 
