@@ -19,6 +19,7 @@ bool access_find(struct arena *arena, const struct pod *pod, const struct settin
     struct reading reading = {
         .arena = arena, .spec = &pod->spec, .pod_name = pod->meta.name, .sources = sources};
     access->startup = startup_read(&reading, access->endpoint.container);
+    endpoint_correct(&reading, &access->endpoint, settings, &access->startup);
     const struct credential_search search = {&reading, &access->endpoint, settings, &access->startup};
     bool has_password = password_find(&search, &access->password, &access->no_password);
     bool knows_tls = tls_material_find(&search, &access->tls, fault);

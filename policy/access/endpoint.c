@@ -7,7 +7,8 @@
 
 enum {
     USUAL_PORT = 6379,
-    USUAL_BUS_OFFSET = 10000
+    USUAL_BUS_OFFSET = 10000,
+    SPEC_BUDGET = READING_BUDGET / 4 /* this runs on the thread that probes */
 };
 
 static const char *const CLIENT_PORT_NAMES[] = {"valkey",     "redis",     "tcp-valkey",   "tcp-redis",
@@ -99,13 +100,13 @@ static int first_other_port(const struct container *container)
 }
 
 static enum tls_sign find_tls_sign(struct reading *reading, const struct container *container,
-                                   const struct settings *settings)
+                                   const struct settings *settings, bool by_mention)
 {
     if (!text_is_empty(settings->tls_secret))
         return text_equal(settings->tls_secret, "none") ? TLS_SHOWN_OFF : TLS_SHOWN_ON;
     const char *enabled = variables_of_server(reading, container, "TLS_ENABLED");
     if (text_equal(enabled, "yes") || text_equal(enabled, "true") ||
-        port_in(startup_mentioned(reading, container, "--tls-port")) ||
+        (by_mention && port_in(startup_mentioned(reading, container, "--tls-port"))) ||
         !text_is_empty(settings->tls_server_name))
         return TLS_SHOWN_ON;
     return text_equal(enabled, "no") || text_equal(enabled, "false") ? TLS_SHOWN_OFF : TLS_NOT_SHOWN;
@@ -143,6 +144,20 @@ static int port_named_tls(const struct container *container)
     return 0;
 }
 
+void endpoint_correct(struct reading *reading, struct endpoint *endpoint, const struct settings *settings,
+                      const struct startup *startup)
+{
+    bool may_have_tls_port = startup->way_count == 0;
+    for (size_t i = 0; i < startup->way_count; i++)
+        may_have_tls_port |= directives_find(&startup->ways[i], "tls-port") != NULL;
+    if (endpoint->tls != TLS_SHOWN_ON || may_have_tls_port)
+        return;
+    endpoint->tls = find_tls_sign(reading, endpoint->container, settings, false);
+    int port = find_shown_port(reading, endpoint->container, endpoint->tls == TLS_SHOWN_ON);
+    if (!settings->port && (!reading->spec->host_network || declares(endpoint->container, port)))
+        endpoint->port = port;
+}
+
 int endpoint_configured_port(struct reading *reading, const struct endpoint *endpoint,
                              const struct settings *settings, const struct startup *startup, bool tls)
 {
@@ -176,8 +191,9 @@ bool endpoint_find(struct arena *arena, const struct pod *pod, const struct sett
                          cause, names);
     }
     struct arena scratch = {0};
-    struct reading spec_alone = {.arena = &scratch, .spec = spec, .pod_name = pod->meta.name};
-    endpoint->tls = find_tls_sign(&spec_alone, endpoint->container, settings);
+    struct reading spec_alone = {
+        .arena = &scratch, .spec = spec, .pod_name = pod->meta.name, .spent = READING_BUDGET - SPEC_BUDGET};
+    endpoint->tls = find_tls_sign(&spec_alone, endpoint->container, settings, true);
     int port = settings->port
                    ? settings->port
                    : find_shown_port(&spec_alone, endpoint->container, endpoint->tls == TLS_SHOWN_ON);

@@ -29,3 +29,8 @@ int endpoint_configured_port(struct reading *reading, const struct endpoint *end
 
 /* 0 for anything but a port, and for NULL. */
 int port_in(const char *text);
+
+/* Drops the sign of a `--tls-port` that the script mentions and never passes, as in a comment or a dead
+ * branch. */
+void endpoint_correct(struct reading *reading, struct endpoint *endpoint, const struct settings *settings,
+                      const struct startup *startup);

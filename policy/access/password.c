@@ -236,12 +236,22 @@ static bool from_variables_ending(const struct hunt *hunt, const struct containe
 {
     const char **names;
     size_t count = variables_list(hunt->reading, container, &names);
-    for (size_t i = 0; i < count; i++)
-        if (names_password(names[i], endings) &&
-            (endings == LIKELY_ENDINGS || !is_switch(variables_get(hunt->reading, container, names[i]))) &&
-            from_variable(hunt, container, names[i]))
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!names_password(names[i], endings))
+            continue;
+        const char *value = variables_get(hunt->reading, container, names[i]);
+        const struct origin *origin = reading_origin_of_text(hunt->reading, value);
+        /* A ConfigMap is an unlikely place for a password, so the search goes on. */
+        bool is_doubtful = origin && origin->source && origin->kind == SOURCE_CONFIG_MAP;
+        if (((is_doubtful || endings != LIKELY_ENDINGS) && is_switch(value)) ||
+            !from_variable(hunt, container, names[i]))
+            continue;
+        if (!is_doubtful)
             return true;
-    return false;
+        found = true;
+    }
+    return found;
 }
 
 /* A Secret of ACL users, under the user's name. The official chart mounts it in its init container only. */

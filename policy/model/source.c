@@ -1,5 +1,7 @@
 #include "policy/model/source.h"
 
+#include <string.h>
+
 #include "base/base64.h"
 
 const char *source_kind_name(enum source_kind kind)
@@ -29,4 +31,12 @@ void source_decode(struct arena *arena, enum source_kind kind, json_object *obje
     *source = (struct source){0};
     add_keys(arena, plain, false, NULL, source);
     add_keys(arena, json_member(object, kind == SOURCE_SECRET ? "data" : "binaryData"), true, plain, source);
+}
+
+size_t source_size(const struct source *source)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < source->data.count; i++)
+        size += strlen(source->data.items[i].key) + strlen(source->data.items[i].value);
+    return size;
 }

@@ -16,6 +16,7 @@ struct source {
 };
 
 const char *source_kind_name(enum source_kind kind);
+size_t source_size(const struct source *source); /* the bytes of its keys and values */
 
 /* From `data` and `binaryData`, and from a manifest's `stringData`. Copies all that it keeps into the arena.
  */

@@ -165,11 +165,12 @@ static struct outcome builtin_unset(struct shell *shell, struct words words)
 
 static struct outcome builtin_read(struct shell *shell, struct words words)
 {
-    struct span rest = span_of(shell->input ? shell->input : UNKNOWN_TEXT);
-    bool has_line = rest.length;
-    struct span line = span_trim(span_cut(&rest, '\n'));
-    (void)reading_spend(shell->reading, rest.length);
-    shell->input = rest.length ? rest.at : "";
+    const char *input = shell->input ? shell->input : UNKNOWN_TEXT;
+    bool has_line = *input;
+    size_t length = strcspn(input, "\n");
+    struct span line = span_trim((struct span){input, length});
+    (void)reading_spend(shell->reading, length);
+    shell->input = input + length + (input[length] == '\n');
     for (size_t i = 0; i < words.count; i++)
         if (*words.items[i] != '-')
             shell_set(
@@ -268,8 +269,11 @@ static struct outcome start_server(struct shell *shell, struct words words)
 static struct outcome call_function(struct shell *shell, const struct statement *body, struct words words)
 {
     struct words parameters = shell->parameters;
+    const struct binding *hidden = shell->hidden;
     shell->parameters = words;
     struct outcome outcome = shell_run_list(shell, body);
+    for (; shell->hidden != hidden; shell->hidden = shell->hidden->next)
+        shell_bind(shell, *shell->hidden);
     shell->parameters = parameters;
     shell->flow = shell->flow == FLOW_EXIT ? FLOW_EXIT : FLOW_ON;
     return outcome;

@@ -90,7 +90,8 @@ static void load_text(const struct loader *loader, const char *text, const struc
     struct reading *reading = loader->reading;
     struct directives *directives = loader->directives;
     for (struct span rest = span_of(text); rest.length && reading_spend(reading, 1);) {
-        struct span line = span_trim(span_cut(&rest, '\n'));
+        struct span whole = span_cut(&rest, '\n'), line = span_trim(whole);
+        (void)reading_spend(reading, whole.length - line.length);
         struct directive directive;
         if (!line.length || *line.at == '#') {
             (void)reading_spend(reading, line.length);

@@ -59,6 +59,7 @@ struct words shell_variable(struct shell *shell, const char *name)
     if (!syntax_name_length(name) || text_equal(name, "RANDOM"))
         return one_word(shell, UNKNOWN_TEXT);
     const char *value = variables_get(shell->reading, shell->container, name);
+    (void)reading_spend(shell->reading, value ? strlen(value) / READING_SCAN : 0);
     bool is_set = value && reading_is_known(value);
     return one_word(shell, !is_set && text_equal(name, "HOSTNAME") ? shell->reading->pod_name
                            : !is_set && text_equal(name, "PWD")    ? shell->directory

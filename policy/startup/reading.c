@@ -26,9 +26,11 @@ const struct source *reading_source(struct reading *reading, enum source_kind ki
         if (reading->known[i].kind == kind && text_equal(reading->known[i].name, name))
             return reading->known[i].source;
     if (!reading_spend(reading, 0) ||
-        (kind == SOURCE_CONFIG_MAP && reading->config_map_count++ >= READING_MAX_CONFIG_MAPS))
+        (kind == SOURCE_CONFIG_MAP && (reading->config_map_count++ >= READING_MAX_CONFIG_MAPS ||
+                                       reading->config_map_bytes >= READING_MAX_CONFIG_MAP_BYTES)))
         return &too_many;
     const struct source *source = reading->sources.read(reading->sources.context, kind, name);
+    reading->config_map_bytes += kind == SOURCE_CONFIG_MAP ? source_size(source) : 0;
     *ARENA_PUSH(reading->arena, reading->known, reading->known_count) =
         (struct known_source){kind, name, source};
     return source;
@@ -36,7 +38,9 @@ const struct source *reading_source(struct reading *reading, enum source_kind ki
 
 static const struct origin *add_origin(struct reading *reading, struct origin origin)
 {
-    (void)reading_spend(reading, READING_STEP + reading->origin_count + strlen(origin.description));
+    (void)reading_spend(reading,
+                        READING_STEP + reading->origin_count + strlen(origin.description) +
+                            (origin.text && !origin.source ? strlen(origin.text) / READING_SCAN : 0));
     for (size_t i = 0; i < reading->origin_count; i++) {
         const struct origin *known = reading->origins[i];
         if (text_equal(known->description, origin.description) &&
@@ -50,6 +54,9 @@ static const struct origin *add_origin(struct reading *reading, struct origin or
         origin.text =
             arena_printf(reading->arena, "%c%c%c", STAND_IN_MARK, (int)(HIGH_BIT | number >> INDEX_BITS),
                          (int)(HIGH_BIT | (number & INDEX_MASK)));
+    origin.size = strlen(origin.text);
+    origin.length = without_line_ends(origin.text).length;
+    (void)reading_spend(reading, origin.length / READING_SCAN + origin.size - origin.length);
     struct origin *kept = ARENA_NEW(reading->arena, struct origin, 1);
     *kept = origin;
     if (has_room)
@@ -62,10 +69,9 @@ static bool may_be_shown(struct reading *reading, const char *key)
 {
     for (size_t i = 0; i < reading->origin_count; i++) {
         const struct origin *origin = reading->origins[i];
-        struct span value = without_line_ends(origin->text);
-        if (!reading_spend(reading, value.length / READING_STEP))
+        if (!reading_spend(reading, origin->size / READING_SCAN))
             return false;
-        if (origin->source && value.length && memmem(key, strlen(key), value.at, value.length))
+        if (origin->source && origin->length && memmem(key, strlen(key), origin->text, origin->length))
             return false;
         if (origin->source && origin->kind == SOURCE_SECRET && strstr(origin->text, key))
             return false;
@@ -85,7 +91,7 @@ const struct origin *reading_key(struct reading *reading, enum source_kind kind,
         text || may_be_shown(reading, key)
             ? arena_printf(reading->arena, "key %.253s of %s %.253s", key, source_kind_name(kind), name)
             : arena_printf(reading->arena, "a key of %s %.253s", source_kind_name(kind), name);
-    return add_origin(reading, (struct origin){description, text, source, kind, name});
+    return add_origin(reading, (struct origin){description, text, source, kind, name, 0, 0});
 }
 
 const struct origin *reading_note(struct reading *reading, const char *description, const char *text)
@@ -125,14 +131,15 @@ const struct origin *reading_origin_of_text(const struct reading *reading, const
     return NULL;
 }
 
-const struct origin *reading_origin_of(const struct reading *reading, const char *text, bool as_part)
+const struct origin *reading_origin_of(struct reading *reading, const char *text, bool as_part)
 {
     struct span wanted = without_line_ends(text);
     for (size_t i = 0; i < reading->origin_count; i++) {
-        struct span value = without_line_ends(reading->origins[i]->text);
-        if ((as_part || value.length == wanted.length) &&
-            memmem(value.at, value.length, wanted.at, wanted.length))
-            return reading->origins[i];
+        const struct origin *origin = reading->origins[i];
+        if ((as_part || origin->length == wanted.length) &&
+            reading_spend(reading, origin->length / READING_SCAN) &&
+            memmem(origin->text, origin->length, wanted.at, wanted.length))
+            return origin;
     }
     return NULL;
 }

@@ -22,13 +22,17 @@ struct origin {
     const struct source *source;
     enum source_kind kind;
     const char *name;
+
+    size_t size, length; /* of `text`, with and without the line ends at its end */
 };
 
 enum {
     READING_MAX_CONFIG_MAPS = 32,
+    READING_MAX_CONFIG_MAP_BYTES = 4 * 1024 * 1024, /* the last one may pass this */
     READING_MAX_ORIGINS = 512,
     READING_BUDGET = 4 * 1024 * 1024, /* bytes made or compared */
     READING_STEP = 256,               /* what a word or a command costs beyond its bytes */
+    READING_SCAN = 32,                /* so many bytes that are only searched cost as much as one */
     READING_MAX_DEPTH = 32,
 };
 
@@ -44,7 +48,7 @@ struct reading {
 
     size_t spent; /* may be preset, for a smaller budget */
     struct known_source *known;
-    size_t known_count, config_map_count;
+    size_t known_count, config_map_count, config_map_bytes;
     const struct origin **origins;
     size_t origin_count;
     struct written_file *written; /* see files.h */
@@ -68,7 +72,7 @@ bool reading_is_known(const char *text);
 const struct origin *reading_origin_of_text(const struct reading *reading, const char *text);
 
 /* The first origin whose value, but for line ends at its end, is `text`; or, with `as_part`, contains it. */
-const struct origin *reading_origin_of(const struct reading *reading, const char *text, bool as_part);
+const struct origin *reading_origin_of(struct reading *reading, const char *text, bool as_part);
 
 /* False once the budget is used up. */
 bool reading_spend(struct reading *reading, size_t amount);

@@ -42,10 +42,25 @@ static bool goes_on(struct shell *shell)
     return shell->flow == FLOW_ON && !shell->walk->has_started && reading_spend(shell->reading, 1);
 }
 
+static bool declares_local(const char *word)
+{
+    return text_equal(word, "local") || text_equal(word, "declare");
+}
+
 static bool declares(const char *word)
 {
-    return text_equal(word, "export") || text_equal(word, "local") || text_equal(word, "readonly") ||
-           text_equal(word, "declare");
+    return text_equal(word, "export") || text_equal(word, "readonly") || declares_local(word);
+}
+
+static void hide(struct shell *shell, const char *declaration)
+{
+    size_t length = syntax_name_length(declaration);
+    if (!length || !reading_spend(shell->reading, sizeof(struct binding)))
+        return;
+    const char *name = reading_copy(shell->reading, (struct span){declaration, length});
+    struct binding *hidden = ARENA_NEW(shell->reading->arena, struct binding, 1);
+    *hidden = (struct binding){.next = shell->hidden, .name = name, .values = shell_variable(shell, name)};
+    shell->hidden = hidden;
 }
 
 static struct outcome run_simple(struct shell *shell, const struct statement *statement)
@@ -54,6 +69,8 @@ static struct outcome run_simple(struct shell *shell, const struct statement *st
     struct words words = {0};
     for (size_t i = 0; i < statement->word_count; i++) {
         const char *word = statement->words[i];
+        if (words.count && declares_local(words.items[0]))
+            hide(shell, word);
         if (text_equal(statement->words[0], "[["))
             words_add(shell->reading, &words, shell_expand_whole(shell, word));
         else if ((words.count && !declares(words.items[0])) || !shell_assign(shell, word))

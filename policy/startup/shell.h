@@ -37,6 +37,7 @@ struct shell {
     const char *directory, *name;
     struct words parameters;
     const struct binding *bindings; /* newest first */
+    const struct binding *hidden;   /* by `local`, until its function returns */
     const char *unset_value; /* the stand-in for any variable, once a file that sets some was not read */
     const char *input;       /* what is left of standard input, or NULL */
     struct buf *output;      /* NULL if nobody reads it */

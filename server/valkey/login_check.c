@@ -11,7 +11,8 @@
 
 enum {
     SOURCE_MAX_AGE_MS = 5 * 60 * 1000,
-    SUSPECT_SOURCE_MAX_AGE_MS = 1000
+    SUSPECT_SOURCE_MAX_AGE_MS = 1000,
+    MAX_CACHED_BYTES = 1024 * 1024
 };
 
 struct cached_source {
@@ -58,6 +59,14 @@ static void drop_sources(struct login_checks *login_checks, bool all)
             at = &entry->next;
         }
     }
+}
+
+static size_t cached_size(const struct login_checks *login_checks)
+{
+    size_t size = 0;
+    for (const struct cached_source *entry = login_checks->sources; entry; entry = entry->next)
+        size += source_size(&entry->source);
+    return size;
 }
 
 static const struct source *read_source(void *context, enum source_kind kind, const char *name)
@@ -150,6 +159,8 @@ static void *run_batch(void *argument)
         login_checks->current = &login_checks->batch[i];
         (void)clear(login_checks, &scratch, &login_checks->batch[i]);
         arena_free(&scratch);
+        if (cached_size(login_checks) > MAX_CACHED_BYTES)
+            drop_sources(login_checks, true);
     }
     (void)eventfd_write(login_checks->done_fd, 1);
     return NULL;

@@ -48,7 +48,7 @@ bool ports_on_failure(struct link *link)
         ports_ask(link);
     ports->has_answered = ports->is_second_try = false;
     if (!ports->configured)
-        return had_answered || !link->may_run;
+        return had_answered || link->refused || !link->may_run;
     /* What another port says is no evidence on the process that closed its connection at this one. */
     if (ports->configured != ports->shown)
         link->closed_ms = 0;

@@ -29,6 +29,9 @@ static const struct source *read_source(void *context, enum source_kind kind, co
         {SOURCE_CONFIG_MAP, "conf", "library.sh", "start() { exec valkey-server --requirepass \"$1\"; }\n"},
         {SOURCE_CONFIG_MAP, "vars", "NUMBER", "7002"},
         {SOURCE_CONFIG_MAP, "vars", "WORD", "of-vars"},
+        {SOURCE_CONFIG_MAP, "hints", "needed", "true"},
+        {SOURCE_CONFIG_MAP, "hints", "kind", "file"},
+        {SOURCE_CONFIG_MAP, text_starts_with(name, "map") ? name : "", "filler", world->configuration},
         {SOURCE_SECRET, "login", "word", "se/cret&"},
         {SOURCE_SECRET, "login", "line", "a line\n"},
         {SOURCE_SECRET, "login", "encoded", "aGlkZGVu"},
@@ -239,6 +242,8 @@ static void scripts_are_followed(void **state)
          "6379 a,b"},
         {"valkey-server --port $((1 + 2)) --requirepass \"$(cat /store/word)\"", "6379 -"},
         {"valkey-server --port 7003 $FROM_THE_IMAGE", "7003? -"},
+        {"P=7003; f() { local P=1 Q; local P=2; Q=3; }; f; valkey-server --port $P$Q", "7003? -"},
+        {"f() { local P=7003; g; }; g() { valkey-server --port $P; }; f", "7003 -"},
         {"valkey-server --port 7003; fi", "7003 -"},
         {"fi; valkey-server --port 7003", "6379? -"},
     };
@@ -280,6 +285,12 @@ static void names_and_flags_tell_of_a_start_that_cannot_be_followed(void **state
          "7003? a"},
         {HIDDEN("command: [sh, -c, 'su -c \"server --requirepass a --port 7003\" valkey']"), "7003? a"},
         {HIDDEN("env: [{name: REDIS_EXTRA_FLAGS, value: --port 7003 --requirepass a}]"), "7003? a"},
+        {HIDDEN("env: [{name: A_PASSWORD, valueFrom: {configMapKeyRef: {name: hints, key: needed}}}, "
+                "{name: CACHE_PASSWORD, value: a}]"),
+         "6379? a"},
+        {HIDDEN("env: [{name: A_PASSWORD, valueFrom: {configMapKeyRef: {name: hints, key: kind}}}, "
+                "{name: CACHE_PASSWORD, value: a}]"),
+         "6379? file,a"},
         {HIDDEN("envFrom: [{prefix: VALKEY_PORT_, configMapRef: {name: vars}}]"), "7002? -"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -305,6 +316,51 @@ static void a_configuration_turns_tls_on_where_there_is_no_other_way(void **stat
             &rows[i]);
 }
 
+static void a_tls_port_that_is_only_mentioned_means_nothing(void **state)
+{
+    static const char *const scripts[] = {
+        "if [ $TLS = yes ]; then A=\"$A --tls-port 6380\"; fi; valkey-server $A",
+        "valkey-server ${TLS_ON:+--tls-port 6380 --port 0}",
+        "valkey-server # such as \"--tls-port 6380\"",
+    };
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        struct access access =
+            read_pod(&(struct world){.arena = *state},
+                     arena_printf(*state, HIDDEN("command: [sh, -c, '%s'], env: [{name: TLS, value: 'no'}]"),
+                                  scripts[i]));
+        assert_int_equal(access.endpoint.tls, TLS_NOT_SHOWN);
+        assert_int_equal(access.port, 6379);
+    }
+}
+
+static const char *repeated(struct arena *arena, const char *text, int times)
+{
+    struct buf *out = buf_new(arena, SIZE_MAX / 2);
+    while (times--)
+        buf_puts(out, text);
+    return buf_text(out);
+}
+
+static void a_long_file_is_read_line_by_line(void **state)
+{
+    const char *file = arena_printf(
+        *state, "%srequirepass last\n",
+        repeated(*state, "# a line of the comments that most configuration files are full of\n", 400));
+    struct world world = {*state, "while read -r l; do P=$l; done </conf/valkey.conf; valkey-server --$P",
+                          file, NULL};
+    assert_string_equal(outcome(&world, SERVER("command: [/conf/start.sh]")), "6379 last");
+}
+
+static void blanks_cost_as_much_as_text(void **state)
+{
+    const char *includes = repeated(*state, " --include /conf/valkey.conf", 8);
+    struct world world = {*state, arena_printf(*state, "valkey-server%s --include /conf/a.inc", includes),
+                          repeated(*state, " ", 1000), NULL};
+    assert_string_equal(outcome(&world, SERVER("command: [/conf/start.sh]")), "7001 of-a");
+    world.configuration = repeated(*state, " ", 1000 * 1000);
+    assert_string_equal(outcome(&world, SERVER("command: [/conf/start.sh]")), "6379? -");
+}
+
 static void only_what_is_needed_is_read_and_only_once(void **state)
 {
     struct world world = {*state, "[ $IP = 1 ] && cat /conf/a.inc; valkey-server /conf/b.inc", NULL, NULL};
@@ -327,6 +383,11 @@ static void config_maps_are_limited_and_secrets_are_not(void **state)
     assert_string_equal(read_pod(&world, spec).password.likely, "se/cret&");
     assert_contains(world.asked, " map8 ");
     assert_null(strstr(world.asked, " map7 "));
+
+    world = (struct world){.arena = *state, .configuration = repeated(*state, "x", 1024 * 1024)};
+    assert_string_equal(read_pod(&world, spec).password.likely, "se/cret&");
+    assert_contains(world.asked, " map36 ");
+    assert_null(strstr(world.asked, " map35 "));
 }
 
 static void a_script_without_end_costs_the_budget_and_no_more(void **state)
@@ -356,6 +417,9 @@ int main(void)
         ARENA_TEST(init_containers_share_files_through_volumes_alone),
         ARENA_TEST(names_and_flags_tell_of_a_start_that_cannot_be_followed),
         ARENA_TEST(a_configuration_turns_tls_on_where_there_is_no_other_way),
+        ARENA_TEST(a_tls_port_that_is_only_mentioned_means_nothing),
+        ARENA_TEST(a_long_file_is_read_line_by_line),
+        ARENA_TEST(blanks_cost_as_much_as_text),
         ARENA_TEST(only_what_is_needed_is_read_and_only_once),
         ARENA_TEST(config_maps_are_limited_and_secrets_are_not),
         ARENA_TEST(a_script_without_end_costs_the_budget_and_no_more),

@@ -52,6 +52,10 @@ static void read_source(const void *context, struct arena *arena, const char *na
 {
     (void)context, (void)namespace, (void)name;
     world->api_calls++;
+    if (kind == SOURCE_CONFIG_MAP && !world->configuration) {
+        *secret = (struct source){.error = "too many requests", .passing = true};
+        return;
+    }
     if (kind == SOURCE_CONFIG_MAP) {
         *ARENA_PUSH(arena, secret->data.items, secret->data.count) =
             (struct pair){"valkey.conf", world->configuration};
@@ -370,6 +374,25 @@ static void a_refusal_means_nothing_until_the_configuration_is_read(void **state
     assert_string_equal(FIRST.ended_run_id, RUN_A);
 }
 
+static void a_port_that_has_answered_stays_refused_without_the_configuration(void **state)
+{
+    (void)state;
+    const struct container *plain = world->pods[0].spec.containers;
+    configure_first(world->peers[0].port, world->peers[0].port);
+    world->pods[0].spec.containers->env = plain->env;
+    world->pods[0].spec.containers->env_count = 1;
+    world->configuration = NULL;
+    OBSERVE_UNTIL(BOTH_UP);
+    world->api_hangs = true;
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(FIRST.reach == REACH_REFUSED);
+    for (int i = 0; i < 10; i++) {
+        pool_wait(world->pool, -1, 20);
+        observe();
+        assert_int_equal(FIRST.reach, REACH_REFUSED);
+    }
+}
+
 static void what_listens_at_the_shown_port_gets_no_password(void **state)
 {
     (void)state;
@@ -591,6 +614,7 @@ int main(void)
         POOL_TEST(a_previous_password_is_tried_at_first_sight),
         POOL_TEST(a_refusal_means_nothing_until_the_configuration_is_read),
         POOL_TEST(what_listens_at_the_shown_port_gets_no_password),
+        POOL_TEST(a_port_that_has_answered_stays_refused_without_the_configuration),
         POOL_TEST(a_pod_that_started_with_an_older_port_is_still_reached),
         POOL_TEST(a_changed_config_map_is_read_again),
         POOL_TEST(the_port_is_known_before_any_pod_runs),
