@@ -68,15 +68,14 @@ void rule_promote(struct plan *plan)
         return;
     }
     const struct node *successor = topology_node(plan->topology, shard->operation.to);
-    const char *name = name_of_vacant(plan->topology);
-    const char *message =
-        text_equal(successor->pod->member, name)
-            ? plan_announce(plan, "%s leads again; %s", successor->name, vacancy->proof)
-            : plan_announce(plan, "%s replaces %s; %s", successor->name, name, vacancy->proof);
+    const char *name = name_of_vacant(plan->topology), *proof = span_of(vacancy->proof).at;
+    const char *message = text_equal(successor->pod->member, name)
+                              ? plan_announce(plan, "%s leads again; %s", successor->name, proof)
+                              : plan_announce(plan, "%s replaces %s; %s", successor->name, name, proof);
     shard->busy = true;
     /* A primary that still runs was made a replica by a person, unless it had no reign. */
     if (vacancy->missing || !plan->topology->reigning)
-        tenure_expect(plan, successor, CAUSE_FAILOVER, vacancy->proof);
+        tenure_expect(plan, successor, CAUSE_FAILOVER, proof);
     else
         tenure_expect(plan, successor, CAUSE_MANUAL, "");
     /* To one that leads already the command does nothing, but it is what makes the Event. */
