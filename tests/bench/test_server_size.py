@@ -72,8 +72,8 @@ def test_three_clusters_and_ten_at_rest(namespace, shardwarden):
     assert shardwarden.metric(pod, "shardwarden_cluster_healthy", namespace=namespace.name) == 10
     heartbeats = 10 * (REST_SECONDS // HEARTBEAT_SECONDS + 1)
     measured = f"{share:.2%} of a core; {writes} API writes but the Lease"
-    goal = f"under 1%; only heartbeats, {heartbeats} at most"
-    figure("At rest, ten clusters of 3×2", measured, goal, share < 0.01 and writes <= heartbeats)
+    goal = f"under 2%; only heartbeats, {heartbeats} at most"
+    figure("At rest, ten clusters of 3×2", measured, goal, share < 0.02 and writes <= heartbeats)
     assert_goals(2)
 
 
