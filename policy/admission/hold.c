@@ -57,6 +57,15 @@ static bool has_shard_mate(const struct record *record, const struct pod *pod)
     return false;
 }
 
+/* One paused workload pauses the whole cluster. */
+static bool is_paused(const struct hold_case *request)
+{
+    bool paused = request->workload->settings.paused;
+    for (size_t i = 0; i < request->objects->workload_count; i++)
+        paused |= request->objects->workloads[i]->settings.paused;
+    return paused;
+}
+
 static bool has_no_replica_by_design(const struct hold_case *request)
 {
     const struct workload *workload = request->workload;
@@ -130,8 +139,7 @@ struct verdict hold_decide(struct arena *arena, const struct hold_case *request,
                                           : LEAVE_ROLLOUT;
     if (*kind != LEAVE_SCALE_IN && !is_running(pod))
         return (struct verdict){0};
-    if (*kind != LEAVE_SCALE_IN && !workload->settings.paused && !(record && record->status.paused_ms) &&
-        has_no_replica_by_design(request))
+    if (*kind != LEAVE_SCALE_IN && !is_paused(request) && has_no_replica_by_design(request))
         return allow_with_warning(arena, arena_printf(arena, "%s has no replica: %s until it is back",
                                                       pod->meta.name, wording->outage));
     if (hold_is_granted(request, *kind))
