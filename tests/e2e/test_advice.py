@@ -141,8 +141,9 @@ def test_what_was_done_by_hand_is_undone_by_hand(namespace):
 
     def leave_a_key_on_the_replica(reset):
         with cluster.connect(replica.ip) as connection:
-            connection.call("CLUSTER", "RESET", reset)
-            connection.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            # In one step: a node that a probe finds blank is taken for a new member, and is then no stranger.
+            commands = [("CLUSTER", "RESET", reset), ("CLUSTER", "ADDSLOTSRANGE", 0, 16383)]
+            assert connection.pipeline(commands) == ["OK", "OK"]
             eventually(lambda: connection.call("SET", "stray", "key"))
             connection.call("CLUSTER", "DELSLOTSRANGE", 0, 16383)
 
