@@ -105,12 +105,11 @@ static struct verdict allow_with_warning(struct arena *arena, const char *warnin
 /* Whoever drains a node sees a warning, and may never look at the status. */
 static struct verdict let_go(struct arena *arena, const struct record *record, const struct wording *wording)
 {
-    for (size_t i = 0; i < record->status.note_count; i++)
-        if (text_equal(record->status.notes[i].id, problems[PROBLEM_NO_SPARE_REPLICA].id))
-            return allow_with_warning(arena, arena_printf(arena,
-                                                          "min-replicas-to-write leaves no replica to spare, "
-                                                          "so %s may refuse writes until it is back",
-                                                          wording->writer));
+    if (status_find_note(&record->status, problems[PROBLEM_NO_SPARE_REPLICA].id))
+        return allow_with_warning(arena, arena_printf(arena,
+                                                      "min-replicas-to-write leaves no replica to spare, "
+                                                      "so %s may refuse writes until it is back",
+                                                      wording->writer));
     return (struct verdict){0};
 }
 

@@ -323,6 +323,7 @@ void record_encode(struct buf *out, const struct record *record);
 const struct record_member *record_find_member(const struct record *record, const char *name);
 const struct record_identity *record_find_identity(const struct record *record, const char *id);
 const struct status_member *record_find_row(const struct record *record, const char *pod);
+const struct status_note *status_find_note(const struct status *status, const char *id); /* the first */
 const struct record_tenure *record_find_tenure(const struct record *record, int shard);
 const struct record_leaving *record_find_leaving(const struct record *record, const char *pod_uid);
 

@@ -67,3 +67,11 @@ const struct status_member *record_find_row(const struct record *record, const c
             return &record->status.members[i];
     return NULL;
 }
+
+const struct status_note *status_find_note(const struct status *status, const char *id)
+{
+    for (size_t i = 0; i < status->note_count; i++)
+        if (text_equal(status->notes[i].id, id))
+            return &status->notes[i];
+    return NULL;
+}

@@ -143,14 +143,6 @@ static void put_shards(struct page *page, const struct status *status)
     }
 }
 
-static bool has_note(const struct status *status, const char *id)
-{
-    for (size_t i = 0; i < status->note_count; i++)
-        if (text_equal(status->notes[i].id, id))
-            return true;
-    return false;
-}
-
 /* Those in this role, or with "" those that have none. */
 static const char *list_members(struct arena *arena, const struct status *status, const char *role)
 {
@@ -189,7 +181,7 @@ static void put_services(struct page *page, const struct record *record)
     put_title(page, "Services");
     put_entry(page, INK_PLAIN, writes, column, "for the primary");
     put_entry(page, INK_PLAIN, reads, column, "for the replicas that are in sync");
-    if (has_note(&record->status, "ServiceFailed"))
+    if (status_find_note(&record->status, "ServiceFailed"))
         page_wrap(page, INK_WARNING, INDENT, "Do not rely on them now: see ServiceFailed below.");
 }
 

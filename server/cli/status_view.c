@@ -126,9 +126,9 @@ const char *view_exposure(struct arena *arena, const struct view *view)
         loss = status->losses[i].survives ? NULL : &status->losses[i];
     if (!loss)
         return NULL;
-    for (size_t i = 0; i < status->note_count; i++)
-        if (text_equal(status->notes[i].id, "Exposed"))
-            return status->notes[i].message;
+    const struct status_note *exposed = status_find_note(status, "Exposed");
+    if (exposed)
+        return exposed->message;
     return arena_printf(arena, "It would not survive the loss of %s %s. %s", loss->kind, loss->name,
                         loss->outcome);
 }

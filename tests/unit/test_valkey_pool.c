@@ -341,6 +341,14 @@ static int refusing_port(void)
     return ntohs(address.sin_port);
 }
 
+static void configure_first_with_its_variable(void)
+{
+    const struct container *plain = world->pods[0].spec.containers;
+    configure_first(world->peers[0].port, world->peers[0].port);
+    world->pods[0].spec.containers->env = plain->env;
+    world->pods[0].spec.containers->env_count = 1;
+}
+
 static void observe_until_up_and_never_refused(void)
 {
     bool was_refused = false;
@@ -377,10 +385,7 @@ static void a_refusal_means_nothing_until_the_configuration_is_read(void **state
 static void a_port_that_has_answered_stays_refused_without_the_configuration(void **state)
 {
     (void)state;
-    const struct container *plain = world->pods[0].spec.containers;
-    configure_first(world->peers[0].port, world->peers[0].port);
-    world->pods[0].spec.containers->env = plain->env;
-    world->pods[0].spec.containers->env_count = 1;
+    configure_first_with_its_variable();
     world->configuration = NULL;
     OBSERVE_UNTIL(BOTH_UP);
     world->api_hangs = true;
@@ -444,10 +449,7 @@ static void the_port_is_known_before_any_pod_runs(void **state)
 static void a_name_is_tried_where_the_configuration_misleads(void **state)
 {
     (void)state;
-    const struct container *plain = world->pods[0].spec.containers;
-    configure_first(world->peers[0].port, world->peers[0].port);
-    world->pods[0].spec.containers->env = plain->env;
-    world->pods[0].spec.containers->env_count = 1;
+    configure_first_with_its_variable();
     world->configuration =
         arena_printf(&world->arena, "port %d\nrequirepass placeholder", world->peers[0].port);
     OBSERVE_UNTIL(BOTH_UP);

@@ -47,12 +47,10 @@ const char *check_views_depose_nobody(struct plan *plan, const struct action *ac
 const char *check_no_twin(struct plan *plan, const struct action *action)
 {
     const struct topology *topology = plan->topology;
-    const struct status *status = &topology->record->status;
     (void)action;
     /* The addresses go back and forth, so one look can miss it. */
-    for (size_t i = 0; i < status->note_count; i++)
-        if (text_equal(status->notes[i].id, problems[PROBLEM_MEMBER_COPIED].id))
-            return "a server elsewhere has a member's id";
+    if (status_find_note(&topology->record->status, problems[PROBLEM_MEMBER_COPIED].id))
+        return "a server elsewhere has a member's id";
     EACH_NODE (viewer, topology)
         EACH_NODE (subject, topology)
             if (node_is_meshed(viewer) && node_is_meshed(subject) &&
