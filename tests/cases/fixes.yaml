@@ -131,6 +131,17 @@
   set: {'spec.template.metadata.annotations[$1]': '3'}
 - says: pin the shard with (valkey.io/shard-index)
   set: {$1: '0'}
+- says: 'if the names count from 1, pin each workload to the shard before its number, this one with (valkey.io/shard-index): "([0-9]+)"'
+  set: {$1: $2}
+  others: &one-below
+    cache-1: {$1: '0'}
+    cache-2: {$1: '1'}
+    cache-3: {$1: '2'}
+- says: 'if the names count from 1, .* with (valkey.io/shard-index): "([0-9]+)", and set (shardwarden.io/shards) to the number of shards'
+  set: {$1: $2, $3: '3'}
+  others: *one-below
+- says: 'if the names count from 1, .* with (valkey.io/shard-index): "([0-9]+)" and (valkey.io/node-index): "([0-9]+)"'
+  set: {$1: $2, $3: $4}
 - says: rename it
   set: {$field: cache-1-0}
 - says: rename it

@@ -253,6 +253,17 @@ static void set_fields(const struct attempt *attempt, json_object *fields, bool 
     }
 }
 
+static void set_in_others(const struct attempt *attempt, json_object *by_name)
+{
+    for (size_t i = 0; i < json_count(attempt->others); i++) {
+        struct attempt other = *attempt;
+        other.object = json_item(attempt->others, i);
+        json_object *fields = json_member(by_name, json_text(other.object, "metadata.name"));
+        if (fields)
+            set_fields(&other, fields, false);
+    }
+}
+
 static void create_again(struct attempt *attempt)
 {
     struct case_file *file = &attempt->file;
@@ -345,6 +356,8 @@ static const char *try_reading(struct attempt *attempt, const char *path, const 
         set_fields(attempt, json_member(reading, "first"), true);
     if (json_member(reading, "set"))
         set_fields(attempt, json_member(reading, "set"), false);
+    if (json_member(reading, "others"))
+        set_in_others(attempt, json_member(reading, "others"));
     if (json_member(reading, "add"))
         json_object_array_add(
             attempt->file.others,

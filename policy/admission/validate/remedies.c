@@ -23,9 +23,19 @@ static bool is_about_shape(enum check_id check)
            check == CHECK_SHARD_COUNT;
 }
 
+static void pin_one_below_its_name(struct workload *workload)
+{
+    struct named_position named = name_position(workload->meta.name);
+    if (named.shard < 1 || workload->settings.pinned_shard != NO_INDEX)
+        return;
+    workload->settings.pinned_shard = named.shard - 1;
+    workload->settings.pinned_node = named.node_index == NO_INDEX ? 0 : named.node_index;
+}
+
 /* A chart gives all its workloads the same settings. */
-static const struct cluster_objects *
-reshape_others(struct arena *arena, const struct cluster_objects *cluster, const struct settings *settings)
+static const struct cluster_objects *reshape_others(struct arena *arena,
+                                                    const struct cluster_objects *cluster,
+                                                    const struct settings *settings, bool pins)
 {
     struct cluster_objects *copy = ARENA_NEW(arena, struct cluster_objects, 1);
     *copy = *cluster;
@@ -37,6 +47,8 @@ reshape_others(struct arena *arena, const struct cluster_objects *cluster, const
         other->settings.replicas_per_shard = settings->replicas_per_shard;
         other->settings.shards = settings->shards;
         other->settings.template_shards = settings->template_shards;
+        if (pins)
+            pin_one_below_its_name(other);
         copy->workloads[i] = other;
     }
     return copy;
@@ -48,8 +60,9 @@ static bool works(const struct search *search, const struct workload *changed)
     struct arena scratch = {0};
     struct findings found = {.arena = &scratch};
     struct proposal proposal = *search->proposal;
+    bool pins = changed->settings.pinned_shard != proposal.workload->settings.pinned_shard;
     proposal.workload = changed;
-    proposal.cluster = reshape_others(&scratch, proposal.cluster, &changed->settings);
+    proposal.cluster = reshape_others(&scratch, proposal.cluster, &changed->settings, pins);
     search->judge(&proposal, &found);
     bool sound = true;
     for (enum check_id check = 0; check < CHECK_COUNT; check++)
@@ -90,19 +103,58 @@ static const char *try_layout(const struct search *search, enum layout layout, i
     return works(search, &changed) ? fix : NULL;
 }
 
+static bool has_workload_named_for(const struct cluster_objects *cluster, int shard)
+{
+    for (size_t i = 0; i < cluster->workload_count; i++)
+        if (name_position(cluster->workloads[i]->meta.name).shard == shard)
+            return true;
+    return false;
+}
+
+/* A pod cannot tell from its own name where the names start, so by-name takes them to start at 0. */
+static const char *pins_for_names_from_one(const struct search *search, int named)
+{
+    const struct cluster_objects *cluster = search->proposal->cluster;
+    struct workload changed = *search->proposal->workload;
+    struct settings *settings = &changed.settings;
+    if (named < 1 || has_workload_named_for(cluster, 0) ||
+        (named != settings->shards && !has_workload_named_for(cluster, 1)))
+        return NULL;
+    pin_one_below_its_name(&changed);
+    const char *fix = arena_printf(search->arena,
+                                   "if the names count from 1, pin each workload to the shard before its "
+                                   "number, this one with " LABEL_SHARD_INDEX ": \"%d\"",
+                                   settings->pinned_shard);
+    if (settings->pinned_node)
+        fix = arena_printf(search->arena, "%s and " LABEL_NODE_INDEX ": \"%d\"", fix, settings->pinned_node);
+    if (!settings->shards) {
+        settings->shards = settings->template_shards =
+            named < FEWEST_SAFE_SHARDS ? FEWEST_SAFE_SHARDS : named;
+        fix = arena_printf(search->arena, "%s, and set " KEY_SHARDS " to the number of shards", fix);
+    }
+    if (settings->layout == LAYOUT_BY_NAME && !search->proposal->old)
+        fix = arena_printf(search->arena, "%s, or number the shards from 0", fix);
+    return works(search, &changed) ? fix : NULL;
+}
+
 /* A name is hard to change, and often tells which layout was meant. A mere number in it tells that only where
- * the workload cannot stand alone. */
+ * the workload cannot stand alone, or is as large as one of several shards. */
 static const char *layout_for_name(const struct search *search, enum check_id check)
 {
     const struct workload *workload = search->proposal->workload;
     const char *name = workload->meta.name, *fix = NULL;
     int shard = name_position(name).shard, replicas = workload->settings.replicas_per_shard;
-    bool stands_alone = check == CHECK_PARTIAL_SHARD || check == CHECK_SHARD_COUNT;
+    bool is_one_shard = workload->settings.layout == LAYOUT_BY_NAME ||
+                        (workload->settings.shards > 1 && workload->replicas == replicas + 1);
+    bool stands_alone = (check == CHECK_PARTIAL_SHARD || check == CHECK_SHARD_COUNT) && !is_one_shard;
     /* A pin outranks any layout, and valkey-cli is not chosen by chance. */
     if (workload->settings.pinned_shard != NO_INDEX ||
         (workload->settings.layout == LAYOUT_VALKEY_CLI && workload->kind == WORKLOAD_STATEFULSET))
         return NULL;
-    if (shard != NO_INDEX && (!stands_alone || strstr(name, "shard")))
+    bool names_a_shard = shard != NO_INDEX && (!stands_alone || strstr(name, "shard"));
+    if (names_a_shard)
+        fix = pins_for_names_from_one(search, shard);
+    if (!fix && names_a_shard)
         fix = try_layout(search, LAYOUT_BY_NAME, 0,
                          shard < FEWEST_SAFE_SHARDS ? FEWEST_SAFE_SHARDS : shard + 1);
     if (!fix && name_role(name) == NAMED_LEADER)

@@ -1,6 +1,9 @@
 /* Checks that a workload's members fit the setting `shards`. */
 #include "policy/admission/validate/parts.h"
 
+#define NUMBER_FROM_0 "number the shards from 0"
+#define ADD_A_SHARD "to add one, raise " KEY_SHARDS " with it"
+
 /* Adds its members to the count of each shard, in an array of MAX_MEMBERS. */
 static void count_by_shard(const struct standing *standing, int *members)
 {
@@ -117,12 +120,12 @@ static bool check_followers(const struct standing *after, const struct standing 
     return false;
 }
 
-static bool has_every_shard(const struct standing *standing)
+static bool others_have_first_shards(const struct standing *standing, int shards)
 {
     int members[MAX_MEMBERS] = {0};
     for (size_t i = 0; i < standing->other_count; i++)
         count_by_shard(&standing->others[i], members);
-    for (int shard = 0; shard < standing->lineup.settings->shards; shard++)
+    for (int shard = 0; shard < shards; shard++)
         if (!members[shard])
             return false;
     return true;
@@ -140,15 +143,18 @@ static void check_in_range(const struct standing *after, const struct standing *
         return;
     bool same_shard = old && old->pinned_shard == settings->pinned_shard && old->layout == settings->layout;
     bool was_in_force = same_shard && old->shards && old->manage == MANAGE_FULL;
-    bool complete = has_every_shard(after), recorded = is_recorded(arena, after, 0);
+    bool complete = others_have_first_shards(after, settings->shards),
+         recorded = is_recorded(arena, after, 0);
     if (was_in_force && complete)
         return;
 
     size_t first = findings->count;
-    const char *fix =
-        recorded && position_is_settled(after->record)
-            ? arena_printf(arena, "to keep the shard from being drained, set " KEY_SHARDS " to %d", shard + 1)
-            : "number the shards from 0, or to add one, raise " KEY_SHARDS " with it";
+    const char *fix = complete ? ADD_A_SHARD : NUMBER_FROM_0 ", or " ADD_A_SHARD;
+    if (recorded && position_is_settled(after->record))
+        fix =
+            arena_printf(arena, "to keep the shard from being drained, set " KEY_SHARDS " to %d", shard + 1);
+    else if (after->other_count && !others_have_first_shards(after, 1))
+        fix = NUMBER_FROM_0; /* with more shards it would still wait for shard 0 */
     findings_add(
         findings, CHECK_SHARD_COUNT,
         same_shard ? setting_field(arena, after->workload, KEY_SHARDS)

@@ -23,4 +23,4 @@ others:
 expect:
   allowed: false
   refusals: [shard-count]
-  says: [shards count from 0, 'valkey.io/shard-index]']
+  says: [shards count from 0, 'valkey.io/shard-index]', 'number the shards from 0 [']
