@@ -9,6 +9,7 @@ struct census {
     struct index recorded, answering, silent_ips;
     struct index listed; /* by a node that is ours */
     bool has_newcomer;
+    bool has_just_lost_a_pod; /* whose process may still run, at an address that the API no longer shows */
 };
 
 static bool has(const struct index *index, const char *key)
@@ -39,9 +40,24 @@ static void accept(struct census *census, struct node *node)
     node->parent_id = node->report->replica ? node->report->self->primary_id : "";
 }
 
-static bool may_belong_to_another_pod(const struct topology *topology, const struct node *node)
+#define FELL_SILENT "container fell silent"
+
+/* A kubelet that has lost power leaves its last report standing, and the address in it is free. A process
+ * that we find only late may have had all that time to take it. */
+static bool may_have_lost_its_address(const struct node *node, struct history *history)
 {
-    EACH_NODE (other, topology)
+    const struct report *report = node->report;
+    return history_age(history, FELL_SILENT, node_container(node)->id) != HISTORY_NEVER ||
+           history_first_value(history, "uptime when found", report->run_id, report->uptime_s) * 1000 >=
+               SYNC_BEGINS_MS;
+}
+
+static bool may_belong_to_another_pod(const struct census *census, const struct node *node,
+                                      struct history *history)
+{
+    if (may_have_lost_its_address(node, history) || census->has_just_lost_a_pod)
+        return true;
+    EACH_NODE (other, census->topology)
         if (other != node && *other->pod->spec.node_name &&
             (!answers(other) || text_equal(other->pod->ip, node->pod->ip)))
             return true;
@@ -50,9 +66,9 @@ static bool may_belong_to_another_pod(const struct topology *topology, const str
 
 /* One container cannot get a new process and a new id at once. The kubelet has yet to report a restart, or
  * someone else has the address. */
-static bool contradicts_kubelet(const struct topology *topology, const struct node *node,
-                                struct history *history)
+static bool contradicts_kubelet(const struct census *census, const struct node *node, struct history *history)
 {
+    const struct topology *topology = census->topology;
     const struct container *container = node_container(node);
     bool had_another_id = false, is_same_container = false;
     for (size_t i = 0; container && i < topology->record->identity_count; i++) {
@@ -67,7 +83,7 @@ static bool contradicts_kubelet(const struct topology *topology, const struct no
                              (!container->running || text_equal(known->container_id, container->id));
     }
     return is_same_container ||
-           (had_another_id && may_belong_to_another_pod(topology, node) &&
+           (had_another_id && may_belong_to_another_pod(census, node, history) &&
             history_lasting(history, "swapped", node->report->self->id) < SWAP_IS_REAL_MS);
 }
 
@@ -210,9 +226,22 @@ void membership_guess_identity(const struct topology *topology, struct node *nod
     }
 }
 
-static struct census take_census(struct arena *arena, struct topology *topology)
+static bool has_just_lost_a_pod(const struct topology *topology, struct history *history)
 {
-    struct census census = {.arena = arena, .topology = topology};
+    const struct desired_members *desired = topology->snapshot->desired;
+    bool any = false;
+    for (size_t i = 0; i < desired->count; i++) {
+        const struct node *node = topology_pod_of(topology, &desired->members[i]);
+        if (!node || !*node->pod->spec.node_name)
+            any |= history_lasting(history, "on no node", desired->members[i].member) < SWAP_IS_REAL_MS;
+    }
+    return any;
+}
+
+static struct census take_census(struct arena *arena, struct topology *topology, struct history *history)
+{
+    struct census census = {
+        .arena = arena, .topology = topology, .has_just_lost_a_pod = has_just_lost_a_pod(topology, history)};
     for (size_t i = 0; i < topology->record->identity_count; i++)
         index_add(arena, &census.recorded, topology->record->identities[i].id, 0);
     EACH_NODE (node, topology) {
@@ -220,6 +249,10 @@ static struct census take_census(struct arena *arena, struct topology *topology)
             index_add(arena, &census.answering, node->report->self->id, 0);
         else
             index_add(arena, &census.silent_ips, node->pod->ip, 0);
+        const struct container *container = node_container(node);
+        bool is_silent = node->report->reach == REACH_UNKNOWN && !node->report->unasked && *node->pod->ip;
+        if (is_silent && container && container->running)
+            history_stamp(history, FELL_SILENT, container->id);
         census.has_newcomer |= answers(node) && !has(&census.recorded, node->report->self->id);
     }
     return census;
@@ -227,11 +260,11 @@ static struct census take_census(struct arena *arena, struct topology *topology)
 
 void membership_decide(struct arena *arena, struct topology *topology, struct history *history)
 {
-    struct census census = take_census(arena, topology);
+    struct census census = take_census(arena, topology, history);
     EACH_NODE (node, topology) {
         if (!answers(node))
             continue;
-        if (contradicts_kubelet(topology, node, history))
+        if (contradicts_kubelet(&census, node, history))
             node->foreign = "has a new id, though Kubernetes reports no new container";
         else if (answers_for_another_pod(topology, node) ||
                  answers_for_another_member(topology, node, history))

@@ -857,6 +857,38 @@ static void replica_of_a_removed_shard_returns_as_all_others_are_lost(struct wor
     lose_with_volume(world, kept);
 }
 
+/* The stray process is all that is left of a pod, and the API knows nothing of it any more. */
+static void force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 2, 2, world_chance(world, 50));
+    struct process *replica = replica_of(world, primary);
+    struct process *other = replica_of(world, clients_primary_of(world, SLOTS - 1));
+    int host = primary->host, address = primary->address, ordinal = other->ordinal;
+    EACH_PROCESS (process, world)
+        if (process->run && process != primary && process->host == host)
+            return;
+    struct sim_pod *pod = &world->pods[primary->ordinal];
+    replica->stalled = true;
+    schedule_run_for(world, 3000);
+    faults_kill(world, primary);
+    start_unwatched(world, (int)(pod - world->pods));
+    pod->reported = pod->actual;
+    kube_power_off(world, host);
+    lose_with_volume(world, other);
+    start_unwatched(world, ordinal);
+    struct process *stray = world_process_in(world, &world->pods[ordinal]);
+    stray->address = address;
+    world->pods[ordinal].actual.address = world->pods[ordinal].reported.address = address;
+    int far = stray->host;
+    world->hosts[far].cut = world_chance(world, 70);
+    kube_remove_pod(world, &world->pods[ordinal]);
+    schedule_run_for(world, world->hosts[far].cut ? TICK_MS * world_random(world, 40) : 0);
+    if (world_chance(world, 30))
+        reconciler_restart(world);
+    world->hosts[far].cut = false;
+    schedule_run_for(world, 3000);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -951,6 +983,7 @@ const struct scenario scenarios[] = {
     SCENARIO(target_is_lost_while_the_deposed_primary_of_its_source_hangs),
     SCENARIO(first_target_is_cut_off_with_the_only_copy_of_a_step),
     SCENARIO(replica_of_a_removed_shard_returns_as_all_others_are_lost),
+    SCENARIO(force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off),
     SCENARIO(members_start_from_files),
 };
 
