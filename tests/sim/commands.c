@@ -1,5 +1,5 @@
 /* What Valkey does with each command. Like the real one, it obeys some that destroy data. */
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 enum {
     BAN_MS = 60000
@@ -114,6 +114,8 @@ static bool give_slot(struct world *world, struct process *process, int slot, in
     struct config *config = &process->config;
     if (config->owners[slot] == config->id && id != config->id && process->data.keys.in[slot])
         return false;
+    if (id == config->id && config->importing_from[slot])
+        oracle_see_import(world, process, slot, 0);
     config->owners[slot] = id;
     if (!process->data.keys.in[slot])
         config->migrating_to[slot] = 0;

@@ -140,16 +140,31 @@ static void weigh_claim(struct claim *best, struct claim claim)
         best->keys &= claim.keys;
 }
 
+/* In a process or on a disk, of that primary or of a replica. */
+static bool has_a_copy(const struct world *world, const struct census *census, int primary)
+{
+    for (int id = 1; id <= world->last_id; id++) {
+        const struct holder *holder = &census->of_id[id];
+        if (holder->keys && (id == primary || holder->config->parent == primary) &&
+            copy_key_count(&(struct copy){.keys = *holder->keys}))
+            return true;
+    }
+    return false;
+}
+
 /* A move took the slot, and a running node has it under a later epoch. That node never gives it back, and
- * sends an UPDATE on which the claimant deletes the keys. */
-static bool is_overtaken(struct world *world, int slot, int claimant, int epoch)
+ * sends an UPDATE on which the claimant deletes the keys. One that we can reach still counts if the later
+ * owner has left no copy. */
+static bool is_overtaken(struct world *world, const struct census *census, int slot, int claimant, int epoch)
 {
     if (!world->oracle->has_left[slot][claimant])
         return false;
+    bool is_silent = !world_is_reachable(world, world_process_with(world, claimant));
     EACH_PROCESS (viewer, world) {
         const struct config *view = &viewer->config;
         if (world_is_reachable(world, viewer) && !viewer->foreign && view->owners[slot] != claimant &&
-            view->contacts[view->owners[slot]].epoch > epoch)
+            view->contacts[view->owners[slot]].epoch > epoch &&
+            (is_silent || has_a_copy(world, census, view->owners[slot])))
             return true;
     }
     return false;
@@ -169,10 +184,9 @@ static void find_claims(struct world *world, const struct census *census, struct
         /* No voter accepts a view that missed a move, and we cannot use one that is silent or scaled away. */
         bool sleeps = replica && (!world_is_reachable(world, replica) || replica->ordinal >= world->replicas);
         int epoch = config->parent ? config->contacts[claimant].epoch : config->epoch;
-        bool is_silent_primary = !config->parent && !world_is_reachable(world, world_process_with(world, id));
         for (int slot = 0; slot < SLOTS; slot++)
             if (config->owners[slot] == claimant && !(sleeps && world->oracle->has_left[slot][claimant]) &&
-                !(is_silent_primary && is_overtaken(world, slot, claimant, epoch)))
+                (config->parent || !is_overtaken(world, census, slot, claimant, epoch)))
                 weigh_claim(&best[slot],
                             (struct claim){claimant, epoch, keys_of(world, census, claimant, slot)});
     }

@@ -889,6 +889,27 @@ static void force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off(st
     schedule_run_for(world, 3000);
 }
 
+static void primary_that_missed_its_removal_returns_as_the_target_awaits_a_takeover(struct world *world)
+{
+    struct process *target = calm_before_storm(world, 3, 2, true);
+    int absent = clients_primary_of(world, SLOTS - 1)->ordinal, id = target->config.id;
+    faults_scale(world, 4);
+    faults_kill(world, world_process_in(world, &world->pods[absent]));
+    force_delete(world, absent);
+    schedule_settle(world);
+    target = world_process_with(world, id);
+    struct process *replica = replica_of(world, target);
+    if (!replica)
+        return;
+    keep_down(world, replica, TICK_MS * world_random(world, 16));
+    lose_with_volume(world, target);
+    /* Every address has changed, so only a MEET can tell it. */
+    for (int peer = 1; peer <= world->last_id; peer++)
+        world->disks[absent].config.contacts[peer].address = MAX_ADDRESSES + 1;
+    faults_scale(world, 6);
+    schedule_run_for(world, 20000);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -984,6 +1005,7 @@ const struct scenario scenarios[] = {
     SCENARIO(first_target_is_cut_off_with_the_only_copy_of_a_step),
     SCENARIO(replica_of_a_removed_shard_returns_as_all_others_are_lost),
     SCENARIO(force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off),
+    SCENARIO(primary_that_missed_its_removal_returns_as_the_target_awaits_a_takeover),
     SCENARIO(members_start_from_files),
 };
 
