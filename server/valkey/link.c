@@ -63,6 +63,8 @@ static void on_refusal(struct link *link, struct arena *arena)
 
 static void on_unreachable(struct link *link, struct arena *arena)
 {
+    if (ports_end_detour(link))
+        return;
     link->closed_ms = 0;
     link->late = true;
     link_drop(
@@ -91,7 +93,7 @@ static void on_hang_up(struct link *link, struct arena *arena)
             arena, &fault, FAULT_TLS_REQUIRED,
             "it hangs up on plaintext; if it speaks TLS, set shardwarden.io/tls-secret to a Secret of the "
             "pod with ca.crt, tls.crt and tls.key; if a service mesh answers for it, exclude its ports");
-    link_give_up(link, &fault);
+    ports_on_fault(link, &fault);
 }
 
 static void on_break(struct link *link, struct arena *arena, enum wire_outcome outcome,
@@ -100,6 +102,8 @@ static void on_break(struct link *link, struct arena *arena, enum wire_outcome o
     if (outcome != WIRE_REFUSED || !link->refused)
         log_debug("valkey", "%s/%s%s: %s", link->target.namespace, link->target.name,
                   link->late ? ", after silence" : "", fault->reason);
+    if (outcome == WIRE_REFUSED && ports_end_detour(link))
+        return;
     /* A reset after a question that its kernel took is from a process that ended without reading it. */
     bool has_stopped = outcome == WIRE_ENDED || outcome == WIRE_REFUSED ||
                        (link->wire.was_reset && link->wire.expected && wire_is_acknowledged(&link->wire));
@@ -107,7 +111,7 @@ static void on_break(struct link *link, struct arena *arena, enum wire_outcome o
     if (outcome == WIRE_REFUSED) {
         on_refusal(link, arena);
     } else if (outcome == WIRE_FAULT) {
-        link_give_up(link, fault);
+        ports_on_fault(link, fault);
     } else if (outcome == WIRE_LOST && link->state <= LINK_DIALLING) {
         on_unreachable(link, arena);
     } else if (outcome == WIRE_ENDED && link->state == LINK_GREETING && ++link->hang_ups > 1) {
@@ -144,11 +148,13 @@ static void check_timeouts(struct link *link, struct arena *arena)
     if (link->state == LINK_DIALLING && waited_ms > DIAL_TIMEOUT_MS) {
         on_unreachable(link, arena);
     } else if (link->wire.phase == WIRE_HANDSHAKING && waited_ms > HANDSHAKE_TIMEOUT_MS) {
-        link_give_up(link,
-                     &(struct fault){FAULT_TLS_HANDSHAKE,
-                                     "it does not answer the TLS handshake; unless it hangs, set "
-                                     "shardwarden.io/port to the TLS port, or shardwarden.io/tls-secret to "
-                                     "`none` for plaintext"});
+        ports_on_fault(link,
+                       &(struct fault){FAULT_TLS_HANDSHAKE,
+                                       "it does not answer the TLS handshake; unless it hangs, set "
+                                       "shardwarden.io/port to the TLS port, or shardwarden.io/tls-secret to "
+                                       "`none` for plaintext"});
+    } else if (link->state == LINK_GREETING && waited_ms > HANDSHAKE_TIMEOUT_MS) {
+        (void)ports_end_detour(link);
     }
 }
 
@@ -255,7 +261,7 @@ void link_finish_probe(struct link *link, struct arena *arena, struct report *re
     if (text_equal(report->problem, FAULT_NO_PASSWORD) && link->keys.no_password.reason) {
         link_give_up(link, &link->keys.no_password);
     } else if (*report->problem) {
-        link_give_up(link, &(struct fault){report->problem, report->reason});
+        ports_on_fault(link, &(struct fault){report->problem, report->reason});
     } else if (report->reach != REACH_UNKNOWN) {
         note_identity(link, report);
         link_explain(link, "", NULL);

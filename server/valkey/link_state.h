@@ -21,7 +21,8 @@ enum link_state {
 enum {
     LINK_PATIENCE_MS = 250,
     LINK_MAX_PASSWORDS = 3 + MAX_PREVIOUS_PASSWORDS + MAX_FALLBACK_PASSWORDS,
-    ID_SIZE = 41
+    ID_SIZE = 41,
+    REASON_SIZE = 512
 };
 
 /* How to get in; replaced as a whole. */
@@ -40,6 +41,10 @@ struct link_ports {
     bool is_second_try;    /* the link's port is dialled because the other has just failed */
     int64_t closed_ms;     /* since when no connection was made, or 0 */
     int64_t asked_ms;      /* when the configuration was last asked for */
+
+    /* What was wrong with the peer at `configured`, while `shown` is dialled in its place; or else NULL. */
+    const char *stranger_problem;
+    char stranger_reason[REASON_SIZE];
 };
 
 struct glance {

@@ -23,7 +23,7 @@ enum {
 static struct world {
     struct arena arena;
     struct pool *pool;
-    struct fake_peer peers[PODS];
+    struct fake_peer peers[PODS], stranger;
     struct pod pods[PODS];
     struct settings settings[PODS];
     struct report reports[PODS];
@@ -73,6 +73,8 @@ static int64_t heartbeat(const void *context, const char *node)
     return world->heartbeat;
 }
 
+static const struct directory DIRECTORY = {NULL, look_up, read_source, heartbeat};
+
 static int set_up(void **state)
 {
     static struct env_var password = {"VALKEY_PASSWORD", "", "auth", "password", true, ""};
@@ -97,7 +99,7 @@ static int set_up(void **state)
                                                .tls_server_name = "",
                                                .port = world->peers[i].port};
     }
-    world->pool = pool_open(&(struct directory){NULL, look_up, read_source, heartbeat});
+    world->pool = pool_open(&DIRECTORY);
     return 0;
 }
 
@@ -108,6 +110,7 @@ static int tear_down(void **state)
     pool_free(world->pool);
     for (int i = 0; i < PODS; i++)
         fake_peer_stop(&world->peers[i]);
+    fake_peer_stop(&world->stranger);
     if (world->refusing_socket)
         close(world->refusing_socket);
     arena_free(&world->arena);
@@ -420,6 +423,61 @@ static void a_pod_that_started_with_an_older_port_is_still_reached(void **state)
     assert_string_equal(FIRST.ended_run_id, "");
 }
 
+static struct fake_peer *start_stranger(enum peer_mood mood, const char *raw)
+{
+    fake_peer_stop(&world->stranger);
+    world->stranger = (struct fake_peer){.mood = mood, .raw = raw};
+    fake_peer_start(&world->stranger, "127.0.0.1");
+    return &world->stranger;
+}
+
+#define HTTP_ERROR "HTTP/1.1 400 Bad Request\r\n\r\n"
+
+static void a_stranger_at_the_configured_port_does_not_hide_the_server(void **state)
+{
+    (void)state;
+    static const struct {
+        enum peer_mood mood;
+        const char *raw;
+    } strangers[] = {{MOOD_RAW, HTTP_ERROR}, {MOOD_HANG_UP, ""}, {MOOD_RAW, "+OK\r\n"}};
+    for (size_t i = 0; i < COUNT_OF(strangers); i++) {
+        pool_free(world->pool);
+        world->pool = pool_open(&DIRECTORY);
+        configure_first(world->peers[0].port, start_stranger(strangers[i].mood, strangers[i].raw)->port);
+        observe_until_up_and_never_refused();
+        assert_true(world->stranger.connections > 0);
+    }
+    fake_peer_stop(&world->peers[0]);
+    OBSERVE_UNTIL(text_equal(FIRST.ended_run_id, RUN_A));
+}
+
+static void a_fault_stands_while_the_shown_port_is_closed(void **state)
+{
+    (void)state;
+    struct fake_peer *stranger = start_stranger(MOOD_RAW, HTTP_ERROR);
+    configure_first(refusing_port(), stranger->port);
+    OBSERVE_UNTIL(text_equal(FIRST.problem, FAULT_NOT_VALKEY));
+    bool stands = true;
+    OBSERVE_UNTIL((stands &= text_equal(FIRST.problem, FAULT_NOT_VALKEY) && FIRST.reach == REACH_UNKNOWN &&
+                             FIRST.port == stranger->port,
+                   stranger->connections > 2));
+    assert_true(stands);
+    stranger->mood = MOOD_SOUND;
+    OBSERVE_UNTIL(BOTH_UP);
+}
+
+static void the_fault_of_a_server_found_past_a_stranger_stands(void **state)
+{
+    (void)state;
+    configure_first(world->peers[0].port, start_stranger(MOOD_RAW, HTTP_ERROR)->port);
+    world->peers[0].password = "hunter2-second";
+    OBSERVE_UNTIL(text_equal(FIRST.problem, FAULT_WRONG_PASSWORD));
+    int strays = world->stranger.connections, tries = world->peers[0].connections;
+    OBSERVE_UNTIL(world->peers[0].connections > tries && text_equal(FIRST.problem, FAULT_WRONG_PASSWORD));
+    assert_int_equal(world->stranger.connections, strays);
+    assert_int_equal(FIRST.port, world->peers[0].port);
+}
+
 static void a_changed_config_map_is_read_again(void **state)
 {
     (void)state;
@@ -619,6 +677,9 @@ int main(void)
         POOL_TEST(a_port_that_has_answered_stays_refused_without_the_configuration),
         POOL_TEST(a_pod_that_started_with_an_older_port_is_still_reached),
         POOL_TEST(a_changed_config_map_is_read_again),
+        POOL_TEST(a_stranger_at_the_configured_port_does_not_hide_the_server),
+        POOL_TEST(a_fault_stands_while_the_shown_port_is_closed),
+        POOL_TEST(the_fault_of_a_server_found_past_a_stranger_stands),
         POOL_TEST(the_port_is_known_before_any_pod_runs),
         POOL_TEST(a_name_is_tried_where_the_configuration_misleads),
         POOL_TEST(a_server_without_a_password_needs_none),
