@@ -59,6 +59,13 @@ def test_a_version_that_was_raised_in_one_place_only(checkout):
     assert "run scripts/render-install" in refusal(checkout)
 
 
+def test_a_chart_that_would_install_another_image(checkout):
+    chart = checkout / "manifests/helm/shardwarden/Chart.yaml"
+    chart.write_text(chart.read_text().replace('appVersion: "', 'appVersion: "9'))
+    commit(checkout)
+    assert "lacks 'appVersion: " in refusal(checkout)
+
+
 def test_an_output_that_holds_files(checkout):
     assert "is not empty" in refusal(checkout, "--output", checkout / "scripts")
 
