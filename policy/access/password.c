@@ -194,7 +194,7 @@ static void from_unread_files(const struct hunt *hunt)
 static bool from_variable(const struct hunt *hunt, const struct container *container, const char *name)
 {
     struct reading *reading = hunt->reading;
-    const char *value = variables_get(reading, container, name);
+    const char *value = variables_get_if_shown(reading, container, name);
     if (!value)
         return false;
     if (!text_ends_with(name, "_FILE"))
@@ -304,6 +304,39 @@ static void from_names(const struct hunt *hunt, const char *user)
         (void)offer_key(hunt, not_given, user);
 }
 
+/* The last of the container's `envFrom` of that kind which is not given. Which keys it has, nobody can tell.
+ */
+static void from_sources_not_given(const struct hunt *hunt, const struct container *container,
+                                   enum source_kind kind)
+{
+    struct reading *reading = hunt->reading;
+    for (size_t i = container->env_source_count; i-- > 0 && reading_spend(reading, READING_STEP);) {
+        const struct env_source *from = &container->env_sources[i];
+        if (from->is_secret == (kind == SOURCE_SECRET) &&
+            reading_source(reading, kind, from->name)->not_given) {
+            name_source(hunt,
+                        arena_printf(reading->arena, "perhaps a key of %s %.253s", source_kind_name(kind),
+                                     from->name),
+                        true);
+            return;
+        }
+    }
+}
+
+/* Only where the pod shows neither the password, nor that it is out of reach, nor that there is none. */
+static void from_unseen_variables(const struct hunt *hunt)
+{
+    const struct container *server = hunt->search->endpoint->container;
+    const struct pod_spec *spec = hunt->reading->spec;
+    const char *obstacle = hunt->password->obstacle;
+    if (obstacle ? obstacle != ONLY_A_HASH : hunt->search->startup->is_complete)
+        return;
+    from_sources_not_given(hunt, server, SOURCE_SECRET);
+    for (size_t i = 0; i < spec->init_container_count; i++)
+        from_sources_not_given(hunt, &spec->init_containers[i], SOURCE_SECRET);
+    from_sources_not_given(hunt, server, SOURCE_CONFIG_MAP);
+}
+
 static void from_setting(const struct hunt *hunt)
 {
     struct arena *arena = hunt->reading->arena;
@@ -330,6 +363,8 @@ bool password_find(const struct credential_search *search, struct password *pass
         from_names(&hunt, user);
         if (!password->source)
             from_unread_files(&hunt);
+        if (!password->source)
+            from_unseen_variables(&hunt);
     }
     if (password->likely || password->source_not_given) {
         *fault = (struct fault){0};

@@ -125,6 +125,7 @@ struct file files_read(struct reading *reading, const struct container *containe
         return (struct file){unread->text, unread, false};
     struct place place = place_of(reading, container, path);
     const struct written_file *written = find_written(reading, container, place);
+    reading->has_read_shared_file |= written && place.mount;
     if (written)
         return (struct file){reading_copy(reading, buf_span(written->text)), NULL, true};
 

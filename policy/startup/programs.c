@@ -209,6 +209,20 @@ static struct outcome program_base64(struct shell *shell, struct words words)
     return SUCCESS;
 }
 
+/* What it prints is not known. Most uses do nothing else, and those leave the reading sure. */
+static struct outcome program_awk(struct shell *shell, struct words words)
+{
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i], *print = strstr(word, "print");
+        bool has_unseen_code = *word == '-' && word[1] != 'v' && word[1] != 'F';
+        if (!reading_spend(shell->reading, strlen(word)) || has_unseen_code || strstr(word, "system") ||
+            strstr(word, "getline") || (print && strpbrk(print, ">|")))
+            return programs_give_up(shell);
+    }
+    shell_print(shell, span_of(UNKNOWN_TEXT "\n"));
+    return shell_guess(shell);
+}
+
 static struct outcome program_hostname(struct shell *shell, struct words words)
 {
     shell_print(shell, span_of(words.count ? UNKNOWN_TEXT : shell->reading->pod_name));
@@ -224,6 +238,7 @@ program *programs_find(const char *name)
     } programs[] = {
         {"[", program_test},
         {"[[", program_double_bracket},
+        {"awk", program_awk},
         {"base64", program_base64},
         {"cat", program_cat},
         {"cp", program_cp},

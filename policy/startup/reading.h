@@ -52,6 +52,7 @@ struct reading {
     const struct origin **origins;
     size_t origin_count;
     struct written_file *written; /* see files.h */
+    bool has_read_shared_file;    /* one that a script wrote to a volume */
 };
 
 /* Asks for each source once. */

@@ -16,7 +16,7 @@ static void run_container(struct reading *reading, struct walk *walk, const stru
         words_add(reading, &words, "valkey-server");
     for (size_t i = 0; i < container->word_count && reading_spend(reading, 1); i++)
         words_add(reading, &words, variables_expand(reading, container, container->words[i]));
-    if (has_entry_point && is_server)
+    if (has_entry_point && is_server && variables_get_if_shown(reading, container, "VALKEY_EXTRA_FLAGS"))
         shell_expand(&shell, "$VALKEY_EXTRA_FLAGS", &words);
     walk->is_unsure |= has_entry_point;
     (void)shell_run_command(&shell, words);
@@ -29,7 +29,12 @@ static struct walk walk_through(struct reading *reading, const struct container 
     reading->spent = 0;
     for (size_t i = 0; i < reading->spec->init_container_count && reading_spend(reading, 1); i++)
         run_container(reading, &walk, &reading->spec->init_containers[i]);
+    /* An init container reaches the server only through files, and any that no script wrote is unknown
+     * anyway. */
+    bool files_are_unsure = walk.is_unsure;
+    walk.is_unsure = reading->has_read_shared_file = false;
     run_container(reading, &walk, container);
+    walk.is_unsure |= files_are_unsure && reading->has_read_shared_file;
     return walk;
 }
 

@@ -91,13 +91,26 @@ const char *variables_get(struct reading *reading, const struct container *conta
     return look_up((struct scope){reading, container, container->env_count, 0}, name);
 }
 
+const char *variables_get_if_shown(struct reading *reading, const struct container *container,
+                                   const char *name)
+{
+    const char *value = variables_get(reading, container, name);
+    const struct origin *origin = reading_origin_of_text(reading, value);
+    bool is_shown = !origin || !origin->source || !origin->source->not_given;
+    for (size_t i = 0; !is_shown && i < container->env_count && reading_spend(reading, 1); i++)
+        is_shown = text_equal(container->env[i].name, name);
+    return is_shown ? value : NULL;
+}
+
 const char *variables_of_server(struct reading *reading, const struct container *container,
                                 const char *suffix)
 {
-    const char *valkey = variables_get(reading, container, arena_printf(reading->arena, "VALKEY_%s", suffix));
+    const char *valkey =
+        variables_get_if_shown(reading, container, arena_printf(reading->arena, "VALKEY_%s", suffix));
     if (valkey && reading_is_known(valkey))
         return valkey;
-    const char *redis = variables_get(reading, container, arena_printf(reading->arena, "REDIS_%s", suffix));
+    const char *redis =
+        variables_get_if_shown(reading, container, arena_printf(reading->arena, "REDIS_%s", suffix));
     return redis ? redis : valkey ? valkey : "";
 }
 

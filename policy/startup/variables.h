@@ -7,7 +7,12 @@
 /* From `env`, or else the last `envFrom` that has it. NULL if it is not set. */
 const char *variables_get(struct reading *reading, const struct container *container, const char *name);
 
-/* VALKEY_<suffix>, or else REDIS_<suffix>, or else "". */
+/* For a name that the pod may not use at all. NULL also if only an `envFrom` that is not given could have it.
+ */
+const char *variables_get_if_shown(struct reading *reading, const struct container *container,
+                                   const char *name);
+
+/* VALKEY_<suffix>, or else REDIS_<suffix>, or else "". Each only if it is shown. */
 const char *variables_of_server(struct reading *reading, const struct container *container,
                                 const char *suffix);
 

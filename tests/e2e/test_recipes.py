@@ -104,6 +104,14 @@ def test_check_accepts_the_rendered_chart(binary, recipe):
     )
 
 
+@pytest.mark.parametrize("values", ["mode=cluster", "mode=replication", "restore.set=latest,appendOnly=false"])
+def test_check_reads_all_of_the_example_chart(binary, values):
+    for auth, expected in [("", "none"), ("password=a", "found"), ("existingSecret=a", "not-in-input")]:
+        chart = [ROOT / "manifests/helm/valkey-cluster", f"--set={values},auth.{auth or 'password='}"]
+        report = json.loads(run(binary, "check", "-o", "json", "-", stdin=helm("template", "cache", *chart)))
+        assert [access["password"] for access in report["clusters"][0]["access"]] == [expected]
+
+
 def test_check_accepts_what_the_ot_operator_would_make(binary):
     """The operator is not run. It copies its resource's annotations to two StatefulSets, as this test does."""
     [resource] = [document for document in yaml.safe_load_all(render("ot-redis-cluster")) if document]

@@ -109,6 +109,41 @@ static void it_says_where_the_password_is(void **state)
         assert_contains(report_on_row(*state, &rows[i], false), CLEAN);
 }
 
+#define FROM_SECRET ", envFrom: [{secretRef: {name: far}}]"
+#define FROM_MAP ", envFrom: [{configMapRef: {name: far}}]"
+#define WORD_IN(name) ", env: [{name: " name ", valueFrom: {secretKeyRef: {name: login, key: word}}}]"
+#define START "command: [/start]"
+#define SCRIPT(options) "command: [sh, -c, 'valkey-server --cluster-enabled yes " options "']"
+
+static void no_key_is_guessed_for_variables_that_are_not_given(void **state)
+{
+    static const struct row rows[] = {
+        {"", START FROM_SECRET WORD_IN("REDIS_PASSWORD"), "", "password: key word of Secret login (not in"},
+        {"", START FROM_SECRET WORD_IN("DB_PASSWORD"), SECRET("word: example"),
+         "password: key word of Secret login\n"},
+        {"", START FROM_MAP WORD_IN("AUTH"), "", "password: key word of Secret login (not in"},
+        {"", START FROM_SECRET, SECRET("default: example"), "password: key default of Secret login\n"},
+        {"", START FROM_SECRET "}], initContainers: [{name: first" WORD_IN("PASS"), "",
+         "password: key word of Secret login"},
+        {"", FROM_FILE FROM_SECRET, "", "password: key v.conf of ConfigMap conf (not in"},
+        {"", "args: [/conf/v.conf]" FROM_SECRET, CONF("aclfile /login/acl"),
+         "password: key acl of Secret login (not in"},
+        {"", SCRIPT("--requirepass $(cat /vault/word)") FROM_SECRET, "", "[hidden-password]"},
+        {"", SCRIPT("--requirepass $WORD") FROM_SECRET, "", "password: key WORD of Secret far (not in"},
+        {"", SCRIPT("") FROM_SECRET, "", "password: none\n"},
+        {"", START FROM_SECRET, "", "password: perhaps a key of Secret far (not in this input)"},
+        {"", "args: [/conf/v.conf]" FROM_SECRET, CONF(""), "password: perhaps a key of Secret far (not in"},
+        {"", FROM_FILE FROM_SECRET, CONF("user default on #0123") SECRET("a: b"),
+         "password: perhaps a key of Secret far"},
+        {"", START FROM_SECRET ", env: [{name: REDIS_TLS_ENABLED, value: 'yes'}]", "",
+         "TLS from Secret login (not in"},
+        {"", START FROM_MAP, "", "password: perhaps a key of ConfigMap far (not in"},
+        {"", START FROM_MAP "}], initContainers: [{name: first" FROM_SECRET, "",
+         "password: perhaps a key of Secret far"},
+    };
+    assert_rows(*state, rows, COUNT_OF(rows));
+}
+
 static void json_has_the_same(void **state)
 {
     const struct row row = {"", FROM_FILE, CONF("tls-port 6380\\nrequirepass example") PAIR, ""};
@@ -246,6 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ARENA_TEST(no_case_shows_its_password),
         ARENA_TEST(it_says_where_the_password_is),
+        ARENA_TEST(no_key_is_guessed_for_variables_that_are_not_given),
         ARENA_TEST(json_has_the_same),
         ARENA_TEST(what_bars_the_way_is_a_warning_whose_fix_passes),
         ARENA_TEST(a_secret_that_becomes_a_name_is_not_shown),

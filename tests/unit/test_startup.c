@@ -267,6 +267,30 @@ static void init_containers_share_files_through_volumes_alone(void **state)
     }
 }
 
+#define AFTER(script, fields) \
+    "initContainers: [{command: [sh, -c, '" script "'], " MOUNTS "}], " SERVER(fields)
+#define PLAIN "command: [valkey-server, /conf/a.inc]"
+#define RUNS(script) SERVER("command: [sh, -c, '" script "; valkey-server']")
+
+static void a_program_that_is_not_known_casts_doubt_only_where_it_reaches(void **state)
+{
+    static const struct row rows[] = {
+        {AFTER("fetch", PLAIN), "7001 of-a"},
+        {AFTER("echo a >/data/mark; fetch", PLAIN), "7001 of-a"},
+        {AFTER("fetch", "command: [valkey-server, /data/v.conf]"), "6379? -"},
+        {AFTER("echo port 7003 >/data/v.conf", "command: [valkey-server, /data/v.conf]"), "7003 -"},
+        {AFTER("echo port 7003 >/data/v.conf; fetch", "command: [valkey-server, /data/v.conf]"), "7003? -"},
+        {AFTER("fetch", "command: [sh, -c, 'echo port 7003 >>v.conf; valkey-server v.conf']"), "7003? -"},
+        {RUNS("fetch"), "6379? -"},
+        {RUNS("a=$(awk -v b=c \"NF > 8 {print b}\" nodes.conf)"), "6379 -"},
+        {RUNS("awk \"{print >b}\" nodes.conf"), "6379? -"},
+        {RUNS("awk \"{system(b)}\" nodes.conf"), "6379? -"},
+        {RUNS("awk -i inplace 1 v.conf"), "6379? -"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        assert_outcome(outcome(&(struct world){.arena = *state}, rows[i].input), &rows[i]);
+}
+
 #define HIDDEN(fields) "containers: [{name: c, " fields "}]"
 
 static void names_and_flags_tell_of_a_start_that_cannot_be_followed(void **state)
@@ -415,6 +439,7 @@ int main(void)
         ARENA_TEST(variables_and_files_come_from_every_source),
         ARENA_TEST(scripts_are_followed),
         ARENA_TEST(init_containers_share_files_through_volumes_alone),
+        ARENA_TEST(a_program_that_is_not_known_casts_doubt_only_where_it_reaches),
         ARENA_TEST(names_and_flags_tell_of_a_start_that_cannot_be_followed),
         ARENA_TEST(a_configuration_turns_tls_on_where_there_is_no_other_way),
         ARENA_TEST(a_tls_port_that_is_only_mentioned_means_nothing),
