@@ -66,6 +66,46 @@ static void check_port(const struct subject *subject, const struct access *acces
                      "shardwarden would dial port %d, but the server listens on %d", access->port, own);
 }
 
+/* A dash in front makes an address optional. */
+static bool binds_only_loopback(const struct directives *way)
+{
+    const struct directive *bind = directives_find(way, "bind");
+    for (size_t i = 1; bind && i < bind->count; i++) {
+        const char *address = bind->words[i] + (*bind->words[i] == '-');
+        if (!(text_starts_with(address, "127.") && !strchr(address, ' ')) && !text_equal(address, "::1") &&
+            !text_equal(address, "localhost"))
+            return false;
+    }
+    return bind && !way->has_gap;
+}
+
+static bool renames(const struct directives *way, const char *command)
+{
+    for (size_t i = 0; i < way->count; i++)
+        if (directive_is(&way->items[i], "rename-command") && !strcasecmp(way->items[i].words[1], command))
+            return true;
+    return false;
+}
+
+/* Each has to hold on every way through the start. */
+static void check_hardening(const struct startup *startup, const char *field, struct findings *findings)
+{
+    bool is_local = startup->way_count, hides_info = is_local;
+    bool hides_cluster = is_local && findings->mode == MODE_CLUSTER;
+    for (const struct directives *way = startup->ways; way < startup->ways + startup->way_count; way++) {
+        is_local &= binds_only_loopback(way);
+        hides_info &= renames(way, "INFO");
+        hides_cluster &= renames(way, "CLUSTER");
+    }
+    if (is_local)
+        findings_add(findings, CHECK_NO_ACCESS, field, "set bind * -::*",
+                     "the server listens only on loopback, so neither shardwarden nor its peers reach it");
+    if (hides_info || hides_cluster)
+        findings_add(findings, CHECK_NO_ACCESS, field, "remove that rename-command",
+                     "the configuration renames %s, which shardwarden needs",
+                     hides_info ? "INFO" : "CLUSTER");
+}
+
 static bool mentions_users(const struct startup *startup)
 {
     return !startup_lacks(startup, "user") || !startup_lacks(startup, "aclfile");
@@ -144,6 +184,7 @@ const struct access_summary *access_check(struct arena *arena, const struct subj
     if (found) {
         check_port(subject, &access, field, findings);
         check_login(&access, field, findings);
+        check_hardening(&access.startup, field, findings);
     }
     check_mode(subject, &access, field, findings);
     summary->container = arena_strdup(arena, access.endpoint.container->name);
