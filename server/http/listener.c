@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "server/http/budget.h"
+#include "server/http/gather.h"
 #include "server/http/socket.h"
 #include "server/http/watchdog.h"
 #include "server/runtime/metrics.h"
@@ -55,6 +56,7 @@ struct listener {
 struct client {
     struct peer peer;
     struct tls_credentials *credentials;
+    struct gather gather;
     bool has_head;
     const struct route *route;
     const struct refusal *refusal;
@@ -76,15 +78,19 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         *slot = client = memory_alloc(sizeof *client);
         client->body = BUF_INIT(MAX_BODY);
-        if (listener->options.identity)
-            client->credentials = identity_attach(
-                listener->options.identity,
-                MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
-        watchdog_add(listener->watchdog, &client->peer,
-                     MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+        int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        gather_init(&client->gather, fd);
+        if (listener->options.identity) {
+            gnutls_session_t session =
+                MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+            client->credentials = identity_attach(listener->options.identity, session);
+            gather_attach(&client->gather, session);
+        }
+        watchdog_add(listener->watchdog, &client->peer, fd);
     } else if (client) {
         watchdog_remove(listener->watchdog, &client->peer);
         identity_release(client->credentials);
+        gather_free(&client->gather);
         drop_body(listener, client);
         free(client);
     }
@@ -158,6 +164,9 @@ static enum MHD_Result serve(struct listener *listener, struct MHD_Connection *c
         client->refusal = &no_room;
         return refuse(listener, connection, client);
     }
+    /* Only the answer to a POST is sure to have its body sent. */
+    if (client->route->takes_json && out.length)
+        gather_hold_next(&client->gather);
     return respond(listener, connection, client, status, &out);
 }
 

@@ -39,6 +39,13 @@ def test_unusual_but_sound_requests_are_answered(server):
     assert_patched(connection.ask("POST", "/mutate", POD_REVIEW, {"Content-Type": "Application/JSON; charset=utf-8"}))
 
 
+def test_a_head_that_waits_for_its_body_is_always_sent(server):
+    connection = server.connect()
+    assert connection.ask("HEAD", "/mutate") == (405, "")
+    assert_patched(connection.ask("POST", "/mutate", POD_REVIEW, {"Expect": "100-continue"}))
+    assert_patched(connection.ask("POST", "/mutate", POD_REVIEW, {"Connection": "close"}))
+
+
 def test_a_huge_declared_length_is_refused_without_waiting_for_it(server):
     connection = server.connect()
     connection.begin_review(1 << 40)
