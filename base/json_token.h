@@ -1,4 +1,4 @@
-/* The strings and numbers of JSON text, for json_scan. Each function reads from `*at` up to `end`, and moves
+/* The strings and numbers of JSON text, for json_read. Each function reads from `*at` up to `end`, and moves
  * `*at` past the token, or to the fault. */
 #pragma once
 
@@ -9,20 +9,28 @@
 
 #include "base/buf.h"
 
+#ifdef __SSE2__
+/* A bit for each of 16 bytes that is not plain. */
+static inline uint64_t json_token_specials(const char *at)
+{
+    __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+    /* The comparison is signed, so it also finds what is not ASCII. */
+    return (unsigned)_mm_movemask_epi8(_mm_or_si128(
+        _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')),
+        _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')))));
+}
+#endif
+
 /* The first byte that is a quote, a backslash, a control character or not ASCII; or `end`. Most of a document
  * is such plain text, so this looks at many bytes at a time. */
-static inline const char *json_token_skip_plain(const char *at, const char *end)
+static inline __attribute__((always_inline)) const char *json_token_skip_plain(const char *at,
+                                                                               const char *end)
 {
-#if defined(__SSE2__)
+#ifdef __SSE2__
     for (; end - at >= 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-        /* The comparison is signed, so it also finds what is not ASCII. */
-        int special =
-            _mm_movemask_epi8(_mm_or_si128(_mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')),
-                                           _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
-                                                        _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')))));
-        if (special)
-            return at + __builtin_ctz((unsigned)special);
+        uint64_t specials = json_token_specials(at);
+        if (specials)
+            return at + __builtin_ctzll(specials);
     }
 #endif
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
