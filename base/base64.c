@@ -1,30 +1,66 @@
 #include "base/base64.h"
 
+#include <endian.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-static inline void encode_group(char *out, const unsigned char *in)
+/* The two digits for each 12 bits: the patch is most of the answer to every new pod. */
+static char digit_pairs[1 << 12][2];
+
+__attribute__((constructor)) static void fill_digit_pairs(void)
 {
-    unsigned group = (unsigned)in[0] << 16 | in[1] << 8 | in[2];
-    out[0] = alphabet[group >> 18];
-    out[1] = alphabet[group >> 12 & 63];
-    out[2] = alphabet[group >> 6 & 63];
-    out[3] = alphabet[group & 63];
+    for (size_t bits = 0; bits < COUNT_OF(digit_pairs); bits++) {
+        digit_pairs[bits][0] = alphabet[bits >> 6];
+        digit_pairs[bits][1] = alphabet[bits & 63];
+    }
+}
+
+/* From the top 48 bits. */
+static inline void put_eight_digits(char *out, uint64_t bits)
+{
+    memcpy(out, digit_pairs[bits >> 52], 2);
+    memcpy(out + 2, digit_pairs[bits >> 40 & 0xfff], 2);
+    memcpy(out + 4, digit_pairs[bits >> 28 & 0xfff], 2);
+    memcpy(out + 6, digit_pairs[bits >> 16 & 0xfff], 2);
+}
+
+size_t base64_length(size_t byte_count)
+{
+    return (byte_count + 2) / 3 * 4;
+}
+
+void base64_put(struct buf *out, struct span bytes)
+{
+    if (!buf_reserve(out, base64_length(bytes.length)))
+        return;
+    char *next = out->data + out->length;
+    uint64_t word;
+    for (; bytes.length >= sizeof word; bytes.at += 6, bytes.length -= 6, next += 8) {
+        memcpy(&word, bytes.at, sizeof word);
+        put_eight_digits(next, be64toh(word));
+    }
+    out->length = (size_t)(next - out->data);
+
+    char last[16];
+    word = 0;
+    if (bytes.length)
+        memcpy(&word, bytes.at, bytes.length);
+    put_eight_digits(last, be64toh(word));
+    put_eight_digits(last + 8, be64toh(word) << 48);
+    size_t digits = (bytes.length * 4 + 2) / 3;
+    memset(last + digits, '=', 2);
+    buf_add(out, last, base64_length(bytes.length));
 }
 
 const char *base64_encode(struct arena *arena, struct span bytes)
 {
-    char *text = arena_alloc(arena, (bytes.length + 2) / 3 * 4 + 1, 1), *out = text;
-    const unsigned char *in = (const unsigned char *)bytes.at;
-    size_t left = bytes.length;
-    for (; left >= 3; left -= 3, in += 3, out += 4)
-        encode_group(out, in);
-    if (left) {
-        encode_group(out, (const unsigned char[]){in[0], left > 1 ? in[1] : 0, 0});
-        memset(out + left + 1, '=', 3 - left);
-    }
-    return text;
+    size_t length = base64_length(bytes.length);
+    struct buf text = {.data = arena_alloc(arena, length + 1, 1), .capacity = length + 1, .max = length};
+    base64_put(&text, bytes);
+    return text.data;
 }
 
 bool base64_decode(struct arena *arena, struct span text, struct span *bytes)

@@ -1,9 +1,10 @@
 /* Base64 with padding, as Kubernetes uses it for bytes in JSON. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/text.h"
+#include "base/buf.h"
 
+size_t base64_length(size_t byte_count);
+void base64_put(struct buf *out, struct span bytes);
 const char *base64_encode(struct arena *arena, struct span bytes);
 
 /* Line ends are skipped. The bytes live in the arena, and are NUL-terminated. */

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/text.h"
@@ -21,8 +22,13 @@ struct buf {
 struct buf *buf_new(struct arena *arena, size_t max);
 
 void buf_add(struct buf *buf, const void *bytes, size_t length);
-void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Inline, so that the compiler measures a literal. */
+static inline void buf_puts(struct buf *buf, const char *text)
+{
+    buf_add(buf, text, strlen(text));
+}
 
 /* Appends text from outside so that it stays text in a log or a terminal: control characters, bidirectional
  * overrides and bytes that are not UTF-8 become \xNN. */

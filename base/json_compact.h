@@ -1,4 +1,4 @@
-/* The quick way over JSON without white space, as the API server writes it. For json_scan. */
+/* The quick way over JSON without white space, as the API server writes it. For json_read. */
 #pragma once
 
 /* Where the value at `at` ends, if it is sound and nested at most `most_depth` deep. NULL says nothing: it

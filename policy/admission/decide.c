@@ -73,7 +73,7 @@ static struct verdict place_pod(const struct installation *installation, const s
     if (pod->settings.wait_for_zone && text_is_empty(installation->image))
         return refuse(arena, 500,
                       KEY_PREFIX "wait-for-zone needs shardwarden's own image; start it with --image");
-    return patch_pod(arena, review->object, &placement, &verdict.patch, &error)
+    return patch_pod(arena, &review->original, &placement, &verdict.patch, &error)
                ? verdict
                : refuse(arena, 400, error.text);
 }
@@ -88,7 +88,8 @@ static struct verdict stamp_zone(struct arena *arena, const struct installation 
         facts->host->presence != HOST_PRESENT)
         return verdict;
     const char *zone = settings_zone(arena, &facts->pod->settings, &facts->host->labels);
-    return patch_binding(arena, review->object, zone, &verdict.patch, &error) ? verdict : (struct verdict){0};
+    return patch_binding(arena, &review->original, zone, &verdict.patch, &error) ? verdict
+                                                                                 : (struct verdict){0};
 }
 
 static void judge_scale(const struct review *review, const struct facts *facts,

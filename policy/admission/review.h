@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "policy/admission/mutate/original.h"
 #include "policy/admission/validate/traits.h"
 #include "policy/admission/verdict.h"
 #include "policy/model/workload.h"
@@ -22,7 +23,7 @@ struct review {
     enum review_kind kind;
     const char *uid, *namespace, *name, *user;
     bool dry_run;
-    json_object *object; /* pruned to what a patch needs */
+    struct original original; /* of a new pod or a Binding */
 
     /* Of pods; only their identity is decoded. `pod` is NULL for a DELETE. */
     const struct pod *pod, *old_pod;
@@ -52,5 +53,4 @@ const char *review_kind_name(enum review_kind kind);
 /* The cluster that the reviewed object names, or "". */
 const char *review_cluster(const struct review *review);
 
-void review_answer(struct arena *arena, struct buf *out, const struct review *review,
-                   const struct verdict *verdict);
+void review_answer(struct buf *out, const struct review *review, const struct verdict *verdict);

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "policy/model/keys.h"
 
-const struct json_shape meta_owner_shape[] = {
+static const struct json_shape owner_shape[] = {
     {"apiVersion", NULL}, {"kind", NULL}, {"name", NULL}, {"uid", NULL}, {"controller", NULL}, {0},
 };
 
@@ -20,7 +20,7 @@ const struct json_shape meta_shape[] = {
     {"resourceVersion", NULL},
     {"labels", NULL},
     {"annotations", NULL},
-    {"ownerReferences", meta_owner_shape},
+    {"ownerReferences", owner_shape},
     {"creationTimestamp", NULL},
     {"deletionTimestamp", NULL},
     {"generation", NULL},
@@ -87,14 +87,17 @@ int count_decode(json_object *object, const char *path, int otherwise)
 }
 
 /* A Job counts even if it is not the controller, as it does in the webhooks' match conditions. */
+static bool outranks(const char *kind, bool controls, const char *earlier_kind)
+{
+    return !text_equal(earlier_kind, "Job") && (controls || text_equal(kind, "Job"));
+}
+
 static json_object *find_owner(json_object *owners)
 {
     json_object *found = NULL;
     for (size_t i = 0; i < json_count(owners); i++) {
         json_object *owner = json_item(owners, i);
-        if (text_equal(json_text(owner, "kind"), "Job"))
-            return owner;
-        if (json_is_true(owner, "controller"))
+        if (outranks(json_text(owner, "kind"), json_is_true(owner, "controller"), json_text(found, "kind")))
             found = owner;
     }
     return found;
@@ -117,8 +120,64 @@ void meta_decode(struct arena *arena, json_object *metadata, struct meta *meta)
         .generation = json_int(metadata, "generation", 0),
         .deleting = json_text(metadata, "deletionTimestamp") != NULL,
     };
-    pairs_decode(arena, json_member(metadata, "labels"), &meta->labels);
-    decode_some(arena, json_member(metadata, "annotations"), is_read_by_us, &meta->annotations);
+    meta_decode_pairs(arena, json_member(metadata, "labels"), json_member(metadata, "annotations"), meta);
+}
+
+void meta_decode_pairs(struct arena *arena, json_object *labels, json_object *annotations, struct meta *meta)
+{
+    pairs_decode(arena, labels, &meta->labels);
+    decode_some(arena, annotations, is_read_by_us, &meta->annotations);
+}
+
+const struct meta meta_empty = {.namespace = "",
+                                .name = "",
+                                .uid = "",
+                                .resource_version = "",
+                                .owner_api = "",
+                                .owner_kind = "",
+                                .owner_name = "",
+                                .owner_uid = ""};
+
+struct owner {
+    const char *api, *kind, *name, *uid;
+    bool controls;
+};
+
+static const struct owner nobody = {"", "", "", "", false};
+
+static struct owner read_owner(struct json_reader *reader, struct arena *arena)
+{
+    struct owner owner = nobody;
+    struct span key;
+    for (bool more = json_read_first_key(reader, &key); more; more = json_read_next_key(reader, &key))
+        if (json_is(key, "apiVersion"))
+            owner.api = json_read_copy(reader, arena);
+        else if (json_is(key, "kind"))
+            owner.kind = json_read_copy(reader, arena);
+        else if (json_is(key, "name"))
+            owner.name = json_read_copy(reader, arena);
+        else if (json_is(key, "uid"))
+            owner.uid = json_read_copy(reader, arena);
+        else if (json_is(key, "controller"))
+            owner.controls = json_is(json_read_skip(reader), "true");
+        else
+            json_read_skip(reader);
+    return owner;
+}
+
+void meta_read_owners(struct json_reader *reader, struct arena *arena, struct meta *meta)
+{
+    struct owner found = nobody;
+    for (bool more = json_read_first_element(reader); more; more = json_read_next_element(reader)) {
+        json_read_charge(reader, JSON_OBJECT_COST); /* as in a tree */
+        struct owner owner = read_owner(reader, arena);
+        if (outranks(owner.kind, owner.controls, found.kind))
+            found = owner;
+    }
+    meta->owner_api = found.api;
+    meta->owner_kind = found.kind;
+    meta->owner_name = found.name;
+    meta->owner_uid = found.uid;
 }
 
 int64_t quantity_decode(json_object *object, const char *path)

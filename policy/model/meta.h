@@ -36,5 +36,10 @@ int count_decode(json_object *object, const char *path, int otherwise);
 /* A quantity as the API server writes it, such as 1536Mi, 2G or 129e6, rounded down; anything else is 0. */
 int64_t quantity_decode(json_object *object, const char *path);
 
-extern const struct json_shape meta_shape[], meta_owner_shape[];
+extern const struct json_shape meta_shape[];
 void meta_decode(struct arena *arena, json_object *metadata, struct meta *meta);
+
+/* For metadata that is read without a tree: where to start, and the parts that need rules. */
+extern const struct meta meta_empty;
+void meta_read_owners(struct json_reader *reader, struct arena *arena, struct meta *meta);
+void meta_decode_pairs(struct arena *arena, json_object *labels, json_object *annotations, struct meta *meta);

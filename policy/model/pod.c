@@ -263,17 +263,29 @@ static const char *deployment_name(struct arena *arena, const struct meta *meta)
     return arena_strndup(arena, meta->owner_name, (size_t)(dash - meta->owner_name));
 }
 
-void pod_decode_identity(struct arena *arena, json_object *metadata, struct pod *pod)
+struct pod *pod_identify(struct arena *arena, const struct meta *meta)
 {
-    *pod = (struct pod){
-        .spec.node_name = "", .rule_shard = NO_INDEX, .phase = "", .ip = "", .unschedulable = ""};
-    meta_decode(arena, metadata, &pod->meta);
+    struct pod *pod = ARENA_NEW(arena, struct pod, 1);
+    *pod = (struct pod){.meta = *meta,
+                        .spec.node_name = "",
+                        .rule_shard = NO_INDEX,
+                        .phase = "",
+                        .ip = "",
+                        .unschedulable = ""};
     settings_read(&pod->meta, NULL, &pod->settings);
     bool of_deployment = text_equal(pod->meta.owner_kind, "ReplicaSet");
     pod->workload = of_deployment ? deployment_name(arena, &pod->meta) : pod->meta.owner_name;
     pod->member = of_deployment ? pod->workload : pod->meta.name;
     pod->shard = index_label(&pod->meta, LABEL_SHARD_INDEX);
     pod->node_index = index_label(&pod->meta, LABEL_NODE_INDEX);
+    return pod;
+}
+
+struct pod *pod_decode_identity(struct arena *arena, json_object *object)
+{
+    struct meta meta;
+    meta_decode(arena, json_member(object, "metadata"), &meta);
+    return pod_identify(arena, &meta);
 }
 
 static void find_node_rule(json_object *spec, struct pod *pod)
@@ -304,8 +316,7 @@ static const char *scheduler_complaint(struct arena *arena, json_object *conditi
 struct pod *pod_decode(struct arena *arena, json_object *object)
 {
     json_object *spec = json_member(object, "spec"), *status = json_member(object, "status");
-    struct pod *pod = ARENA_NEW(arena, struct pod, 1);
-    pod_decode_identity(arena, json_member(object, "metadata"), pod);
+    struct pod *pod = pod_decode_identity(arena, object);
     pod->spec.node_name = json_copy(arena, spec, "nodeName");
     pod->spec.host_network = json_is_true(spec, "hostNetwork");
     pod->spec.container_count =

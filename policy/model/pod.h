@@ -94,8 +94,9 @@ bool pod_has_foreign_owner(const struct pod *pod);
 /* Its data may come back in another pod. */
 bool pod_has_lasting_volume(const struct pod *pod);
 
-/* Fills in all that follows from the metadata, and leaves the rest of the pod empty. */
-void pod_decode_identity(struct arena *arena, json_object *metadata, struct pod *pod);
+/* A pod with all that follows from its metadata, and the rest empty. */
+struct pod *pod_identify(struct arena *arena, const struct meta *meta);
+struct pod *pod_decode_identity(struct arena *arena, json_object *object);
 
 /* All that pod_decode reads of a stored pod. */
 extern const struct json_shape pod_shape[];

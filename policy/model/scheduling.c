@@ -59,17 +59,23 @@ static void decode_lists(struct arena *arena, json_object *lists, struct terms *
         add_term(arena, json_member(json_item(preferred, i), "podAffinityTerm"), false, i, terms);
 }
 
-void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling *scheduling)
+void scheduling_decode_fields(struct arena *arena, json_object *affinity, json_object *constraints,
+                              struct scheduling *scheduling)
 {
-    json_object *constraints = json_member(spec, "topologySpreadConstraints");
     *scheduling = (struct scheduling){0};
-    decode_lists(arena, json_at(spec, "affinity.podAffinity"), &scheduling->affinity);
-    decode_lists(arena, json_at(spec, "affinity.podAntiAffinity"), &scheduling->anti_affinity);
+    decode_lists(arena, json_member(affinity, "podAffinity"), &scheduling->affinity);
+    decode_lists(arena, json_member(affinity, "podAntiAffinity"), &scheduling->anti_affinity);
     for (size_t i = 0; i < json_count(constraints); i++) {
         json_object *constraint = json_item(constraints, i);
         bool required = !text_equal(json_text(constraint, "whenUnsatisfiable"), "ScheduleAnyway");
         add_term(arena, constraint, required, i, &scheduling->spread);
     }
+}
+
+void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling *scheduling)
+{
+    scheduling_decode_fields(arena, json_member(spec, "affinity"),
+                             json_member(spec, "topologySpreadConstraints"), scheduling);
 }
 
 static void decode_namespaces(struct arena *arena, json_object *required, struct terms *terms)

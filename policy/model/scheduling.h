@@ -43,6 +43,10 @@ extern const struct json_shape spread_shape[];
 
 void scheduling_decode(struct arena *arena, json_object *spec, struct scheduling *scheduling);
 
+/* The same, from the spec's `affinity` and `topologySpreadConstraints`. */
+void scheduling_decode_fields(struct arena *arena, json_object *affinity, json_object *constraints,
+                              struct scheduling *scheduling);
+
 /* The same, with the namespaces of its required terms, which the review of a pod can do without. */
 void scheduling_decode_template(struct arena *arena, json_object *spec, struct scheduling *scheduling);
 struct host_limit scheduling_host_limit(struct arena *arena, json_object *spec);

@@ -192,7 +192,7 @@ struct admit_outcome admit_review(const struct services *services, enum admit_ro
     struct admit_outcome outcome = {.status = 400, .result = "invalid"};
     if (review_parse(&arena, body, route == ADMIT_MUTATE, &review, &error)) {
         struct verdict verdict = (route == ADMIT_HAND_OVER ? hand_over : judge)(services, &arena, &review);
-        review_answer(&arena, out, &review, &verdict);
+        review_answer(out, &review, &verdict);
         outcome = (struct admit_outcome){.status = 200, .result = result_name(&review, &verdict)};
     } else {
         buf_printf(out, "%s\n", error.text);

@@ -3,6 +3,7 @@
 
 #include "base/base64.h"
 #include "base/json_scan.h"
+#include "policy/admission/review.h"
 #include "server/webhook/admit.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -62,10 +63,30 @@ static void apply(struct arena *arena, json_object *target, json_object *operati
     }
 }
 
+/* The two routes read a new pod apart, one of them without a tree, and must agree on who it is. */
+static void compare_routes(struct arena *arena, struct span body)
+{
+    struct review mutating, validating;
+    struct error error;
+    if (!review_parse(arena, body, true, &mutating, &error) || mutating.kind != REVIEW_NEW_POD ||
+        !review_parse(arena, body, false, &validating, &error))
+        return;
+    const struct meta *read = &mutating.pod->meta, *decoded = &validating.pod->meta;
+    REQUIRE(text_equal(read->namespace, decoded->namespace) && text_equal(read->name, decoded->name) &&
+            text_equal(read->uid, decoded->uid));
+    REQUIRE(text_equal(read->owner_api, decoded->owner_api) &&
+            text_equal(read->owner_kind, decoded->owner_kind) &&
+            text_equal(read->owner_name, decoded->owner_name) &&
+            text_equal(read->owner_uid, decoded->owner_uid));
+    for (size_t i = 0; i < settings_table_size; i++)
+        REQUIRE(setting_agrees(&settings_table[i], &mutating.pod->settings, &validating.pod->settings));
+}
+
 static void exercise(struct arena *arena, struct span input)
 {
     struct error error;
     struct span text;
+    compare_routes(arena, input);
     REQUIRE(!json_member(admit(arena, ADMIT_VALIDATE, input), "patch"));
     const char *encoded = json_text(admit(arena, ADMIT_MUTATE, input), "patch");
     json_object *review = encoded ? json_parse(arena, input, NULL, &error) : NULL;

@@ -39,22 +39,6 @@ static void keeps_only_what_the_shape_names(void **state)
         "{\"a\":[{\"b\":1},null,3],\"whole\":{\"c\":[true,false,-1.5e3]}}");
 }
 
-static void a_list_can_be_asked_for_some_names(void **state)
-{
-    static const struct json_shape wanted[] = {{"a", json_listed}, {"c", json_listed}, {0}};
-    static const struct json_shape names[] = {{"name", wanted}, {0}};
-    assert_string_equal(
-        kept(*state, "[{\"x\":[1],\"name\":\"a\"},{},{\"name\":\"b\",\"n\\u0061me\":\"\\u0063\"},4]", names),
-        "[\"a\",\"c\",4]");
-    assert_string_equal(kept(*state,
-                             "[{\"name\":\"a\",\"name\":\"b\"},{\"name\":\"ab\"},{\"name\":\"a\\u0000\"},"
-                             "{\"name\":[\"a\"]},{\"value\":\"a\"}]",
-                             names),
-                        "[]");
-    assert_string_equal(kept(*state, "{\"name\":[]}", names), "{\"name\":[]}");
-    assert_contains(kept(*state, "[{\"name\":\"a\",}]", names), "not valid JSON");
-}
-
 static void a_key_can_be_a_prefix(void **state)
 {
     static const struct json_shape ours[] = {{"a.*", NULL}, {0}};
@@ -192,6 +176,63 @@ static void skipping_accepts_just_what_keeping_does(void **state)
     }
 }
 
+/* Strings are searched 64 bytes at a time, so each kind is tried across each edge. */
+static void skips_a_string_wherever_it_lies(void **state)
+{
+    static const struct {
+        const char *ending;
+        bool is_sound;
+    } strings[] = {{"", true},        {"\\\"", true}, {"\\\\", true}, {"\\\\\\\"", true}, {"\u00e9", true},
+                   {"\\u00e9", true}, {"\\", false},  {"\"", false},  {"\t", false},      {"\xff", false}};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        for (int before = 1; before < 140; before++)
+            for (int after = 1; after < 140; after += 23) {
+                const char *value =
+                    arena_printf(*state, "[\"a\",\"%0*d%s\",\"b\"]", before, 0, strings[i].ending);
+                struct span text =
+                    span_of(arena_printf(*state, "{\"a\":%s,\"b\":\"%0*d\"}", value, after, 0));
+                struct span found;
+                struct error error;
+                assert_int_equal(json_find(text, "a", &found, &error), strings[i].is_sound);
+                assert_true(!strings[i].is_sound || span_is(found, value));
+            }
+}
+
+/* The members of an object as key=text, or the error. */
+static const char *read_texts(struct arena *arena, const char *text)
+{
+    struct error error;
+    struct json_reader reader = json_read_open(span_of(text), &error);
+    struct buf *out = buf_new(arena, 1000);
+    struct span key;
+    for (bool more = json_read_first_key(&reader, &key); more; more = json_read_next_key(&reader, &key)) {
+        buf_printf(out, "%.*s=", SPAN_ARGS(key));
+        buf_printf(out, "%s;", json_read_copy(&reader, arena));
+    }
+    return json_read_close(&reader) ? buf_text(out) : arena_strdup(arena, error.text);
+}
+
+static void a_reader_passes_over_values_of_another_type(void **state)
+{
+    assert_string_equal(
+        read_texts(
+            *state,
+            "{\"a\":\"1\",\"b\":[\"2\"], \"\\u0063\" : \"\\u0033\",\"d\":\"4\\u0000\",\"e\\u0000\":\"5\"}"),
+        "a=1;b=;c=3;d=;");
+    assert_string_equal(read_texts(*state, "[{\"a\":\"1\"}]"), "");
+    assert_string_equal(read_texts(*state, "{ }"), "");
+}
+
+static void a_reader_tells_of_its_first_fault(void **state)
+{
+    assert_string_equal(read_texts(*state, "{\"a\":[1,x],\"b\" 2}"),
+                        "not valid JSON: expected a value, at byte 8");
+    assert_string_equal(read_texts(*state, "{\"a\":\"1\",}"),
+                        "not valid JSON: expected a key in quotes, at byte 9");
+    assert_contains(read_texts(*state, repeated(*state, "{\"a\":\"", "x", JSON_MAX_KEPT, "\",")),
+                    "limit of 6 MiB");
+}
+
 static void limits_what_it_keeps_but_not_what_it_skips(void **state)
 {
     const char *text = repeated(*state, "{\"b\":[", "{},", 1000000, "{}]}");
@@ -233,11 +274,31 @@ static void base64_goes_both_ways(void **state)
         assert_false(base64_decode(*state, span_of(bad[i]), &bytes));
 }
 
+static void base64_takes_any_length(void **state)
+{
+    char bytes[256];
+    for (size_t length = 0; length <= sizeof bytes; length++) {
+        for (size_t i = 0; i < length; i++)
+            bytes[i] = (char)(i * 37 + length);
+        struct span decoded, text = span_of(base64_encode(*state, (struct span){bytes, length}));
+        assert_int_equal(text.length, base64_length(length));
+        assert_true(base64_decode(*state, text, &decoded));
+        assert_int_equal(decoded.length, length);
+        assert_memory_equal(decoded.at, bytes, length);
+    }
+    struct buf *out = buf_new(*state, 13);
+    buf_puts(out, "=");
+    base64_put(out, span_of("foobarfoo"));
+    assert_false(out->overflowed);
+    base64_put(out, span_of("f"));
+    assert_true(out->overflowed);
+    assert_string_equal(buf_text(out), "=Zm9vYmFyZm9v");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(keeps_only_what_the_shape_names),
-        ARENA_TEST(a_list_can_be_asked_for_some_names),
         ARENA_TEST(a_key_can_be_a_prefix),
         ARENA_TEST(refuses_what_is_not_json_whether_kept_or_skipped),
         ARENA_TEST(escaped_and_duplicate_keys_cannot_smuggle_a_value),
@@ -245,9 +306,13 @@ int main(void)
         ARENA_TEST(limits_nesting),
         ARENA_TEST(limits_the_nesting_of_what_it_skips_far_from_the_end),
         ARENA_TEST(skipping_accepts_just_what_keeping_does),
+        ARENA_TEST(skips_a_string_wherever_it_lies),
+        ARENA_TEST(a_reader_passes_over_values_of_another_type),
+        ARENA_TEST(a_reader_tells_of_its_first_fault),
         ARENA_TEST(limits_what_it_keeps_but_not_what_it_skips),
         ARENA_TEST(finds_members_and_elements_as_text),
         ARENA_TEST(base64_goes_both_ways),
+        ARENA_TEST(base64_takes_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

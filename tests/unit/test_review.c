@@ -1,6 +1,7 @@
 /* What tests/cases cannot show: the reviews that start a hold, and those too large for a file. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "policy/admission/decide.h"
 #include "tests/unit/support/unit.h"
 
@@ -69,6 +70,54 @@ static void an_answer_stays_small_whatever_is_wrong(void **state)
     assert_contains(verdict.denial, "40 faults:");
 }
 
+static bool parse_new_pod(struct arena *arena, const char *members, struct review *review,
+                          struct error *error)
+{
+    const char *body = arena_printf(
+        arena,
+        "{\"apiVersion\":\"admission.k8s.io/v1\",\"kind\":\"AdmissionReview\",\"request\":{"
+        "\"uid\":\"1\",\"resource\":{\"resource\":\"pods\"},\"operation\":\"CREATE\",\"object\":{%s}}}",
+        members);
+    return review_parse(arena, span_of(body), true, review, error);
+}
+
+static void of_a_new_pods_duplicate_keys_the_last_wins_whole(void **state)
+{
+    struct review review;
+    struct error error;
+    assert_true(parse_new_pod(
+        *state,
+        "\"metadata\":{\"name\":\"a\",\"ownerReferences\":[{\"kind\":\"Job\"}]},\"metadata\":{\"uid\":\"b\"},"
+        "\"spec\":{\"initContainers\":[{}]},\"spec\":{\"containers\":[{},{},{}],\"containers\":["
+        "{\"env\":[{\"name\":\"" ZONE_ENV "\",\"name\":\"other\"}]},"
+        "{\"env\":7,\"env\":[{\"name\":\"other\",\"n\\u0061me\":\"" ZONE_ENV "\"},{}]}]}",
+        &review, &error));
+    assert_string_equal(review.pod->meta.name, "");
+    assert_string_equal(review.pod->meta.owner_kind, "");
+    assert_string_equal(review.pod->meta.uid, "b");
+    const struct original_spec *spec = &review.original.spec;
+    assert_int_equal(spec->init_containers.count, 0);
+    assert_int_equal(spec->containers.count, 2);
+    assert_false(spec->containers.items[0].has_zone_env);
+    assert_true(spec->containers.items[1].has_zone_env);
+    assert_int_equal(spec->containers.items[1].env_type, json_type_array);
+}
+
+static void only_the_lists_that_are_kept_count_towards_the_limit(void **state)
+{
+    struct review review;
+    struct error error;
+    const char *kept[] = {"\"containers\":[", "\"ownerReferences\":["};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        assert_false(review_parse(*state, padded(*state, "pod-create", kept[i], "{\"x\":", "},", 10000), true,
+                                  &review, &error));
+        assert_contains(error.text, "limit of 6 MiB");
+    }
+    assert_true(review_parse(*state,
+                             padded(*state, "pod-create", "\"env\":[", "{\"name\":\"V", "\"},", 100000), true,
+                             &review, &error));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +125,8 @@ int main(void)
         ARENA_TEST(a_deletion_concerns_only_the_owner),
         ARENA_TEST(too_many_labels_are_refused_with_the_limit),
         ARENA_TEST(an_answer_stays_small_whatever_is_wrong),
+        ARENA_TEST(of_a_new_pods_duplicate_keys_the_last_wins_whole),
+        ARENA_TEST(only_the_lists_that_are_kept_count_towards_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

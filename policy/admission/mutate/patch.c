@@ -11,23 +11,6 @@ enum {
     NONROOT_USER = 65532
 };
 
-static const struct json_shape zone_env[] = {{ZONE_ENV, json_listed}, {0}};
-static const struct json_shape waiter[] = {{ZONE_WAITER, json_listed}, {0}};
-static const struct json_shape env_shape[] = {{"name", zone_env}, {0}};
-const struct json_shape patch_volume_shape[] = {{"name", waiter}, {0}};
-const struct json_shape patch_container_shape[] = {{"name", NULL}, {"env", env_shape}, {0}};
-const struct json_shape patch_model_shape[] = {{"name", NULL}, {"env", env_shape}, {"resources", NULL}, {0}};
-
-static bool has_named(json_object *list, const char *name)
-{
-    for (size_t i = 0, count = json_count(list); i < count; i++) {
-        json_object *item = json_object_array_get_idx(list, i);
-        if (text_equal(json_text(item, json_object_is_type(item, json_type_string) ? "" : "name"), name))
-            return true;
-    }
-    return false;
-}
-
 /* What the rules of one pod share. */
 struct rule_writer {
     const struct placement *placement;
@@ -72,11 +55,13 @@ static void add_term(struct place *list, const struct rule_writer *writer, const
 
 static bool prefers_host(json_object *preferences, const char *host)
 {
-    for (size_t i = 0; i < json_count(preferences); i++)
-        if (has_named(json_member(json_item(json_at(json_item(preferences, i), "preference.matchFields"), 0),
-                                  "values"),
-                      host))
-            return true;
+    for (size_t i = 0; i < json_count(preferences); i++) {
+        json_object *fields = json_at(json_item(preferences, i), "preference.matchFields");
+        json_object *values = json_member(json_item(fields, 0), "values");
+        for (size_t j = 0; j < json_count(values); j++)
+            if (text_equal(json_text(json_item(values, j), ""), host))
+                return true;
+    }
     return false;
 }
 
@@ -120,9 +105,9 @@ static void add_anti_affinity(struct place *affinity, const struct rule_writer *
 }
 
 /* A required anti-affinity by zone could not be met by a shard with more members than there are zones. */
-static void add_spread(struct place *spec, const struct rule_writer *writer)
+static void add_spread(struct place *spec, json_object *present, const struct rule_writer *writer)
 {
-    struct place constraints = place_member(spec, "topologySpreadConstraints", json_type_array);
+    struct place constraints = place_holding(spec, "topologySpreadConstraints", json_type_array, present);
     for (size_t i = 0; i < writer->zone_key_count; i++) {
         /* The API server refuses two constraints with the same key and action. */
         if (terms_find_required(&writer->placement->scheduling->spread, writer->zone_keys[i]))
@@ -138,12 +123,13 @@ static void add_spread(struct place *spec, const struct rule_writer *writer)
 }
 
 /* First in each list, because a variable can refer only to those before it. */
-static void add_zone_env(struct place *containers)
+static void add_zone_env(struct place *containers, const struct original_containers *list)
 {
-    for (size_t i = 0; i < json_count(containers->value); i++) {
-        struct place container = place_item(containers, i);
-        struct place env = place_member(&container, "env", json_type_array);
-        if (has_named(env.value, ZONE_ENV) || text_equal(json_text(container.value, "name"), ZONE_WAITER))
+    for (size_t i = 0; i < list->count; i++) {
+        const struct original_container *item = &list->items[i];
+        struct place container = place_item(containers, i, item->type);
+        struct place env = place_found(&container, "env", json_type_array, item->env_type);
+        if (item->has_zone_env || item->is_waiter)
             continue;
         struct buf *out = place_add(&env, "0");
         json_put_raw(out, "value",
@@ -175,11 +161,11 @@ static void put_resources(struct buf *out, json_object *model)
 
 /* Meets the `restricted` Pod Security level. It names a user only against a pod-wide root, since some
  * platforms allot the user themselves. */
-static void put_security(struct buf *out, json_object *spec)
+static void put_security(struct buf *out, bool pod_runs_as_root)
 {
     json_open_object(out, "securityContext");
     json_put_bool(out, "runAsNonRoot", true);
-    if (json_int(spec, "securityContext.runAsUser", NONROOT_USER) == 0)
+    if (pod_runs_as_root)
         json_put_int(out, "runAsUser", NONROOT_USER);
     json_put_bool(out, "allowPrivilegeEscalation", false);
     json_put_bool(out, "readOnlyRootFilesystem", true);
@@ -188,19 +174,38 @@ static void put_security(struct buf *out, json_object *spec)
     json_close_object(out);
 }
 
+static bool has_waiter(const struct original_containers *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].is_waiter)
+            return true;
+    return false;
+}
+
+/* Few pods wait for their zone, so only theirs have their resources parsed. */
+static json_object *model_resources(struct patch *patch, struct span written)
+{
+    if (!written.length || span_is(written, "null") || patch->failed)
+        return NULL;
+    json_object *resources = json_parse(patch->arena, written, NULL, patch->error);
+    patch->failed = !resources;
+    return resources;
+}
+
 /* The waiter is our own image, as the pod's may have no shell. It reads all annotations from a volume: a
  * variable never changes, and a single annotation looks the same when it is empty and when it is absent. */
-static void add_zone_waiter(struct place *spec, struct place *init_containers, const char *image)
+static void add_zone_waiter(struct place *spec, struct place *init_containers,
+                            const struct original_spec *original, const char *image)
 {
-    struct place volumes = place_member(spec, "volumes", json_type_array);
-    if (!has_named(volumes.value, ZONE_WAITER)) {
+    struct place volumes = place_found(spec, "volumes", json_type_array, original->volumes_type);
+    if (!original->has_waiter_volume) {
         struct buf *out = place_add(&volumes, "-");
         json_put_raw(out, "value",
                      "{\"name\":\"" ZONE_WAITER "\",\"downwardAPI\":{\"items\":[{\"path\":\"annotations\","
                      "\"fieldRef\":{\"apiVersion\":\"v1\",\"fieldPath\":\"metadata.annotations\"}}]}}");
         json_close_object(out);
     }
-    if (has_named(init_containers->value, ZONE_WAITER))
+    if (has_waiter(&original->init_containers))
         return;
     struct buf *out = place_add(init_containers, "0");
     json_open_object(out, "value");
@@ -211,23 +216,24 @@ static void add_zone_waiter(struct place *spec, struct place *init_containers, c
                  "[\"/usr/local/bin/shardwarden\",\"wait-for-zone\",\"" WAITER_FOLDER "/annotations\"]");
     json_put_raw(out, "volumeMounts",
                  "[{\"name\":\"" ZONE_WAITER "\",\"mountPath\":\"" WAITER_FOLDER "\",\"readOnly\":true}]");
-    put_resources(out, json_member(json_item(json_member(spec->value, "containers"), 0), "resources"));
-    put_security(out, spec->value);
+    put_resources(out, model_resources(spec->patch, original->containers.first_resources));
+    put_security(out, original->runs_as_root);
     json_close_object(out);
     json_close_object(out);
 }
 
-bool patch_pod(struct arena *arena, json_object *pod, const struct placement *placement, const char **patch,
-               struct error *error)
+bool patch_pod(struct arena *arena, const struct original *pod, const struct placement *placement,
+               const char **patch, struct error *error)
 {
     const struct settings *settings = placement->settings;
     struct patch writing;
-    struct place top = patch_open(&writing, arena, pod, error);
-    struct place metadata = place_member(&top, "metadata", json_type_object);
-    struct place labels = place_member(&metadata, "labels", json_type_object);
-    struct place spec = place_member(&top, "spec", json_type_object);
-    struct place containers = place_member(&spec, "containers", json_type_array);
-    struct place init_containers = place_member(&spec, "initContainers", json_type_array);
+    struct place top = patch_open(&writing, arena, error);
+    struct place metadata = place_found(&top, "metadata", json_type_object, pod->metadata.type);
+    struct place labels = place_holding(&metadata, "labels", json_type_object, pod->metadata.labels);
+    struct place spec = place_found(&top, "spec", json_type_object, pod->spec.type);
+    struct place containers = place_found(&spec, "containers", json_type_array, pod->spec.containers.type);
+    struct place init_containers =
+        place_found(&spec, "initContainers", json_type_array, pod->spec.init_containers.type);
     struct rule_writer writer = {.placement = placement,
                                  .shard = arena_printf(arena, "%d", placement->position.shard)};
     if (settings->zone_spread != SPREAD_OFF)
@@ -236,28 +242,29 @@ bool patch_pod(struct arena *arena, json_object *pod, const struct placement *pl
     place_default(&labels, LABEL_CLUSTER, settings->cluster);
     place_default(&labels, LABEL_SHARD_INDEX, writer.shard);
     place_default(&labels, LABEL_NODE_INDEX, arena_printf(arena, "%d", placement->position.node_index));
-    struct place affinity = place_member(&spec, "affinity", json_type_object);
+    struct place affinity = place_holding(&spec, "affinity", json_type_object, pod->spec.affinity);
     add_anti_affinity(&affinity, &writer);
     if (placement->repair)
         add_steering(&affinity, placement->repair);
     if (settings->zone_spread == SPREAD_REQUIRED)
-        add_spread(&spec, &writer);
-    add_zone_env(&containers);
-    add_zone_env(&init_containers);
+        add_spread(&spec, pod->spec.spread_constraints, &writer);
+    add_zone_env(&containers, &pod->spec.containers);
+    add_zone_env(&init_containers, &pod->spec.init_containers);
     /* Last, as it shifts the indexes of the init containers. */
     if (settings->wait_for_zone)
-        add_zone_waiter(&spec, &init_containers, placement->image);
+        add_zone_waiter(&spec, &init_containers, &pod->spec, placement->image);
     return patch_close(&writing, patch);
 }
 
 /* The API server copies a Binding's annotations to the pod, in time for its first container. */
-bool patch_binding(struct arena *arena, json_object *binding, const char *zone, const char **patch,
+bool patch_binding(struct arena *arena, const struct original *binding, const char *zone, const char **patch,
                    struct error *error)
 {
     struct patch writing;
-    struct place top = patch_open(&writing, arena, binding, error);
-    struct place metadata = place_member(&top, "metadata", json_type_object);
-    struct place annotations = place_member(&metadata, "annotations", json_type_object);
+    struct place top = patch_open(&writing, arena, error);
+    struct place metadata = place_found(&top, "metadata", json_type_object, binding->metadata.type);
+    struct place annotations =
+        place_holding(&metadata, "annotations", json_type_object, binding->metadata.annotations);
     place_default(&annotations, ANNOTATION_ZONE, zone);
     return patch_close(&writing, patch);
 }

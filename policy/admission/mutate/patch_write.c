@@ -30,26 +30,23 @@ static void put_path(struct buf *out, const struct place *place)
     }
 }
 
-static struct place checked(struct place place, bool may_be_absent)
+static void refuse_type(const struct place *place)
 {
-    place.exists = place.value != NULL;
-    if (!json_object_is_type(place.value, place.type) && (place.exists || !may_be_absent) &&
-        !place.patch->failed) {
-        struct buf *path = buf_new(place.patch->arena, sizeof place.patch->error->text);
-        put_path(path, &place);
-        error_set(place.patch->error, "object%s must be an %s", buf_text(path),
-                  json_type_to_name(place.type));
-        place.patch->failed = true;
-    }
-    return place;
+    struct patch *patch = place->patch;
+    if (patch->failed)
+        return;
+    struct buf *path = buf_new(patch->arena, sizeof patch->error->text);
+    put_path(path, place);
+    error_set(patch->error, "object%s must be an %s", buf_text(path), json_type_to_name(place->type));
+    patch->failed = true;
 }
 
-struct place patch_open(struct patch *patch, struct arena *arena, json_object *document, struct error *error)
+struct place patch_open(struct patch *patch, struct arena *arena, struct error *error)
 {
     *patch = (struct patch){arena, buf_new(arena, MAX_SIZE), error, false};
     buf_reserve(patch->out, USUAL_SIZE);
     json_open_array(patch->out, NULL);
-    return checked((struct place){.patch = patch, .type = json_type_object, .value = document}, false);
+    return (struct place){.patch = patch, .type = json_type_object, .exists = true};
 }
 
 bool patch_close(struct patch *patch, const char **text)
@@ -61,18 +58,33 @@ bool patch_close(struct patch *patch, const char **text)
     return !patch->failed;
 }
 
-struct place place_member(struct place *parent, const char *key, json_type type)
+struct place place_found(struct place *parent, const char *key, json_type type, json_type found)
 {
-    return checked((struct place){parent->patch, parent, key, type, json_member(parent->value, key), false},
-                   true);
+    struct place place = {parent->patch, parent, key, type, NULL, found != json_type_null};
+    if (place.exists && found != type)
+        refuse_type(&place);
+    return place;
 }
 
-struct place place_item(struct place *parent, size_t index)
+struct place place_item(struct place *parent, size_t index, json_type found)
 {
     const char *key = arena_printf(parent->patch->arena, "%zu", index);
-    return checked(
-        (struct place){parent->patch, parent, key, json_type_object, json_item(parent->value, index), false},
-        false);
+    struct place place = place_found(parent, key, json_type_object, found);
+    if (!place.exists)
+        refuse_type(&place);
+    return place;
+}
+
+struct place place_holding(struct place *parent, const char *key, json_type type, json_object *value)
+{
+    struct place place = place_found(parent, key, type, json_object_get_type(value));
+    place.value = value;
+    return place;
+}
+
+struct place place_member(struct place *parent, const char *key, json_type type)
+{
+    return place_holding(parent, key, type, json_member(parent->value, key));
 }
 
 struct buf *place_add(struct place *place, const char *key)

@@ -152,7 +152,7 @@ json_object *case_ask(const struct case_file *file, bool mutating, struct error 
         return NULL;
     struct facts facts = gather_facts(file);
     struct verdict verdict = decide_review(arena, &installation, &review, &facts);
-    review_answer(arena, out, &review, &verdict);
+    review_answer(out, &review, &verdict);
     json_object *answer = parse(arena, buf_span(out), NULL);
     assert_string_equal(json_text(answer, "kind"), "AdmissionReview");
     assert_string_equal(json_text(answer, "response.uid"), json_text(file->review, "request.uid"));
