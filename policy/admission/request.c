@@ -47,7 +47,7 @@ static void read_request(struct json_reader *reader, struct arena *arena, const 
             request->old = json_keep(reader, arena, shape);
         else if (shape && json_is(key, "userInfo"))
             request->user = json_read_member_copy(reader, arena, "username");
-        else if (shape && json_is(key, "dryRun"))
+        else if (json_is(key, "dryRun"))
             request->dry_run = json_is(json_read_skip(reader), "true");
         else
             json_read_skip(reader);

@@ -37,6 +37,21 @@ static void a_dry_run_eviction_is_known_by_its_options(void **state)
     assert_true(review.dry_run);
 }
 
+/* So that its answer is not put off for a homecoming. */
+static void a_dry_run_of_a_new_pod_is_known(void **state)
+{
+    static const char real[] = "\"dryRun\":false";
+    struct review review;
+    struct error error;
+    const char *text = captured(*state, "pod-create"), *at = strstr(text, real);
+    assert_non_null(at);
+    assert_true(review_parse(*state, span_of(text), true, &review, &error));
+    assert_false(review.dry_run);
+    text = arena_printf(*state, "%.*s\"dryRun\":true%s", (int)(at - text), text, at + strlen(real));
+    assert_true(review_parse(*state, span_of(text), true, &review, &error));
+    assert_true(review.dry_run);
+}
+
 static void a_deletion_concerns_only_the_owner(void **state)
 {
     struct review review;
@@ -122,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(a_dry_run_eviction_is_known_by_its_options),
+        ARENA_TEST(a_dry_run_of_a_new_pod_is_known),
         ARENA_TEST(a_deletion_concerns_only_the_owner),
         ARENA_TEST(too_many_labels_are_refused_with_the_limit),
         ARENA_TEST(an_answer_stays_small_whatever_is_wrong),
