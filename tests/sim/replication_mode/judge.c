@@ -217,10 +217,17 @@ static int most_keys_beside(struct world *world, const struct process *process)
     return most;
 }
 
-/* Its kubelet stops a terminating pod as soon as it is in touch again, and only a volume outlasts that. */
+static bool outlasts_its_pod(const struct world *world, const struct process *process)
+{
+    return world->volumes && (world->aof || world->plain->saves_snapshots) &&
+           process->ordinal < world->replicas;
+}
+
+/* Its kubelet stops a terminating pod as soon as it is in touch again. */
 static bool can_be_awaited(const struct world *world, const struct process *process)
 {
-    return has_pod(world, process) && (world->volumes || !world->pods[process->ordinal].terminating);
+    return has_pod(world, process) &&
+           (outlasts_its_pod(world, process) || !world->pods[process->ordinal].terminating);
 }
 
 /* A sync has replaced the primary's log, in a process that no probe found afterwards. Nothing tells that from
@@ -371,10 +378,8 @@ void judge_see_restart(struct world *world)
 
 void judge_check_release(struct world *world, const struct process *process)
 {
-    bool is_kept =
-        world->volumes && (world->aof || world->plain->saves_snapshots) && process->ordinal < world->replicas;
     struct keys owed = without(world->plain->oracle.owed, world->plain->oracle.last_second);
-    if (!is_kept)
+    if (!outlasts_its_pod(world, process))
         forbid(world, without(both(owed, process->data.keys), held_by_others(world, process)),
                "we let a pod go with the last copy of writes");
 }
