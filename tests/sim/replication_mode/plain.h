@@ -178,6 +178,7 @@ void plain_cut_power(struct world *world, int host, int duration_ms);
 void plain_stop_api(struct world *world, int duration_ms);
 void plain_scale(struct world *world, int replicas);
 void plain_stop_everything(struct world *world, bool is_clean);
+script long_storm;
 
 /* scenarios.c */
 extern const struct scenario plain_scenarios[];

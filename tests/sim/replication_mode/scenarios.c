@@ -267,6 +267,7 @@ static void home_restarts_from_an_old_snapshot_just_before_its_adoption(struct w
     }
 
 const struct scenario plain_scenarios[] = {
+    SCENARIO(long_storm),
     SCENARIO(a_person_promotes_one_member_after_another),
     SCENARIO(a_person_pauses_planned_work_again_and_again),
     SCENARIO(home_is_killed_and_returns_empty_at_once),

@@ -350,7 +350,7 @@ static void form(struct world *world)
     plain_run_for(world, world_random(world, 4000));
 }
 
-static void play_at_random(struct world *world)
+static void begin(struct world *world)
 {
     const struct plain *plain = world->plain;
     world_tell(world,
@@ -363,9 +363,23 @@ static void play_at_random(struct world *world)
                plain->min_replicas, world->weather);
     form(world);
     world->unreliable = true;
+}
+
+static void play_at_random(struct world *world)
+{
+    begin(world);
     bool is_brief = world->weather == WEATHER_FOG || world->weather == WEATHER_BLACKOUT;
     int most = is_brief ? 1 : world->weather == WEATHER_STORM || world->weather == WEATHER_PLANNED ? 6 : 2;
     for (int count = 1 + world_random(world, most); count > 0 && !*world->violation; count--)
+        play_episode(world);
+}
+
+/* The worst seventh of the random schedules, where nearly all rare faults show. */
+void long_storm(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    begin(world);
+    for (int count = 5 + world_random(world, 2); count > 0 && !*world->violation; count--)
         play_episode(world);
 }
 
