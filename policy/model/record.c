@@ -126,7 +126,12 @@ static const struct field identity_fields[] = {
     {"hasOwnWrites", FLAG, AT(record_identity, has_own_writes), .optional = true},
     {"lossTold", FLAG, AT(record_identity, loss_told), .optional = true},
     {"claimUids", TEXT, AT(record_identity, claim_uids), .optional = true},
+    {"unheardPodUid", TEXT, AT(record_identity, unheard_pod_uid), .optional = true},
     {"restingKeys", WIDE_NUMBER, AT(record_identity, resting_keys), .optional = true},
+    {"hasPrimarysLog", FLAG, AT(record_identity, has_primarys_log), .optional = true},
+    {"inDoubt", FLAG, AT(record_identity, is_in_doubt), .optional = true},
+    {"resynced", FLAG, AT(record_identity, is_resynced), .optional = true},
+    {"padded", FLAG, AT(record_identity, is_padded), .optional = true},
     {"endedInSight", FLAG, AT(record_identity, ended_in_sight), .optional = true},
     {"leftBehind", FLAG, AT(record_identity, is_left_behind), .optional = true},
     {0},
@@ -139,13 +144,20 @@ static const struct field vote_fields[] = {
     {0},
 };
 
+static const struct field stream_fields[] = {
+    FIELD(record_stream, "id", TEXT, id),
+    FIELD(record_stream, "parent", TEXT, parent),
+    FIELD(record_stream, "offset", WIDE_NUMBER, offset),
+    {0},
+};
+
 static const struct field reign_fields[] = {
     FIELD(record_reign, "member", TEXT, member),
     FIELD(record_reign, "runId", TEXT, run_id),
     FIELD(record_reign, "term", WIDE_NUMBER, term),
     FIELD(record_reign, "tellingSilenceMs", WIDE_NUMBER, telling_silence_ms),
     FIELD(record_reign, "minReplicas", WIDE_NUMBER, min_replicas),
-    LIST(record_reign, "streams", TEXTS, streams, stream_count, NULL),
+    LIST(record_reign, "streams", OBJECTS, streams.items, streams.count, stream_fields),
     {0},
 };
 

@@ -67,23 +67,39 @@ struct record_identity {
     const char *replication_id; /* that it had then */
     int64_t position;           /* in `stream`, if it has gone on from there under another id; otherwise 0 */
     const char *claim_uids;     /* of the volumes that hold those keys, comma-separated; "" if not known */
-    int64_t resting_keys;       /* of a replica without a link, which only a sync can change; otherwise 0 */
-    bool is_live;               /* this process has had them from that stream itself, and not from a disk */
-    bool in_sync;               /* when its primary last answered */
-    bool is_overtaken;          /* since it last answered, by a replica that was in sync */
-    bool is_left_behind;        /* its member was not in sync when a primary last answered */
-    bool has_log;               /* an append-only file */
-    bool starts_as_primary;     /* by its configuration */
-    bool may_be_paused;         /* by us, for a handover */
-    bool has_own_writes;        /* taken during a vacancy, so that only its end shows whether they are lost */
-    bool loss_told;             /* of writes that it took while it was not the primary */
-    bool ended_in_sight;        /* it led, and no later process ran unseen in its pod, which is gone */
+    const char
+        *unheard_pod_uid;   /* it led, and this later pod of its member ran and has not answered; or "" */
+    int64_t resting_keys;   /* of a replica without a link, which only a sync can change; otherwise 0 */
+    bool is_live;           /* this process has had them from that stream itself, and not from a disk */
+    bool in_sync;           /* when its primary last answered */
+    bool is_overtaken;      /* since it last answered, by a replica that was in sync */
+    bool is_left_behind;    /* its member was not in sync when a primary last answered */
+    bool has_log;           /* an append-only file */
+    bool starts_as_primary; /* by its configuration */
+    bool may_be_paused;     /* by us, for a handover */
+    bool has_own_writes;    /* taken during a vacancy, so that only its end shows whether they are lost */
+    bool loss_told;         /* of writes that it took while it was not the primary */
+    bool has_primarys_log;  /* a later process of the member that led, with the file that it left */
+    bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
+    bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */
 struct record_vote {
     const char *member, *run_id; /* "" before the first */
     int64_t term;
+};
+
+/* What one primary wrote under one replication id. policy/topology/replication/streams.h has their order. */
+struct record_stream {
+    const char *id;
+    const char *parent; /* the stream that its first keys came from, or "" */
+    int64_t offset;     /* in that, from which it counts on; 0 if it counts anew */
+};
+
+struct streams {
+    struct record_stream *items;
+    size_t count;
 };
 
 /* The last process that was seen to lead by a vote. It differs from the vote while a promotion is under way.
@@ -94,8 +110,7 @@ struct record_reign {
     /* From its configuration, for when it no longer answers. */
     int64_t telling_silence_ms; /* see timing.h */
     int64_t min_replicas;
-    const char **streams; /* the replication ids of its own and of the last reigns, the latest first */
-    size_t stream_count;
+    struct streams streams; /* its own, and those of the last reigns */
 };
 
 /* Slots on their way from one shard to another. */

@@ -103,6 +103,7 @@ enum {
     LONGEST_PAUSE_MS = 24 * 3600 * 1000,
     BUSY_FACTOR = 6,             /* of failover-after, for a server whose host still answers */
     HOST_ANSWER_LASTS_MS = 2000, /* through the gaps between two connections */
+    SERVER_STARTS_MS = 2000,     /* after its container, as both are counted in whole seconds */
     FIRST_ANSWER_MS = 500,       /* by then a host that is there has taken a new connection */
     SYNC_BEGINS_MS = 5000,       /* repl-diskless-sync-delay, by default */
     AWAIT_STATUS_MS = 3000,      /* for a pod that may be running already, before keys are given up */
@@ -118,6 +119,7 @@ enum {
     SLOWEST_SERVICE_MOVES_MS = 5000, /* allowed for only where no client waits meanwhile */
     LONGEST_HOMECOMING_MS = 3000,    /* the API server gives up on the hook for new pods after 5 s */
     STEP_DOWN_TAKES_MS = 5000,       /* at the most, also if the Service cannot be moved */
+    UNRECORDED_LASTS_MS = 300000,    /* what a pass saw and could not write down */
     STRAY_CLIENTS_LAST_MS = 300000,  /* one may have connected to a demoted primary, and be slow to write */
 };
 

@@ -2,6 +2,9 @@
 
 #include "policy/planner/record_identity.h"
 #include "policy/status/losses.h"
+#include "policy/topology/replication/streams.h"
+
+#define IN_SYNC "in sync"
 
 static struct record_reign reign_of(struct arena *arena, const struct plan *plan, const struct node *primary)
 {
@@ -14,19 +17,24 @@ static struct record_reign reign_of(struct arena *arena, const struct plan *plan
                                              ? plan->vote.term
                                              : topology->record->reign.term,
                                  .telling_silence_ms = timing_telling_silence_of(report),
-                                 .min_replicas = report->min_replicas};
-    *ARENA_PUSH(arena, reign.streams, reign.stream_count) = report->replication_id;
-    for (size_t i = 0; i < topology->stream_count; i++)
-        if (!text_equal(topology->streams[i], report->replication_id))
-            *ARENA_PUSH(arena, reign.streams, reign.stream_count) = topology->streams[i];
+                                 .min_replicas = report->min_replicas,
+                                 .streams = streams_led_by(arena, topology->streams, primary)};
     return reign;
 }
 
+/* After a change of leader the record must stand in for the primary's last answer, so it goes by that. */
+static bool is_keeping_up(const struct topology *topology, const struct node *node)
+{
+    const struct sighting *last =
+        node->shard->head ? topology_sighting(topology, node->shard->head->id) : NULL;
+    return node_is_in_sync(node) && !(last && stream_has_writes(node->report->offset, last->earlier_offset));
+}
+
 /* As the primary last showed it. One that is away cannot, but a replica that has restarted since is not. */
-static bool is_in_sync(const struct node *node, const struct node *primary)
+static bool is_in_sync(const struct topology *topology, const struct node *node, const struct node *primary)
 {
     const struct shard *shard = node->shard;
-    if (node == primary || node == shard->head || node_is_in_sync(node))
+    if (node == primary || node == shard->head || is_keeping_up(topology, node))
         return true;
     bool was = node->identity && node->identity->in_sync;
     if (shard->head)
@@ -74,14 +82,18 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     if (text_equal(identity.stream, node->copy.stream) &&
         !text_equal(identity.stream, report->replication_id) && node->copy.position != NO_POSITION)
         identity.position = node->copy.position;
-    identity.in_sync = is_in_sync(node, primary);
+    identity.in_sync = is_in_sync(topology, node, primary);
+    if (identity.in_sync)
+        history_stamp(plan->history, IN_SYNC, node->id);
     identity.is_live = identity.in_sync || node->copy.is_live;
     identity.is_left_behind = primary ? !identity.in_sync : !node->before || node->before->is_left_behind;
     identity.claim_uids = claims_of(node, identity.is_live);
     if (node != primary && !report->link_up)
-        identity.resting_keys = node->copy.is_resynced ? node->before->resting_keys
-                                : report->replica      ? report->keys
-                                                       : 0;
+        identity.resting_keys = report->replica ? report->keys : 0;
+    identity.is_resynced = node != primary && node->copy.is_resynced;
+    identity.is_padded = node != primary && node->copy.is_padded;
+    identity.has_primarys_log = !primary && node->copy.has_primarys_log;
+    identity.is_in_doubt = !primary && node->copy.is_in_doubt;
     identity.has_log = report_has_log(report);
     identity.keeps_nothing &= !identity.has_log;
     identity.starts_as_primary = node->starts_as_primary;
@@ -108,18 +120,44 @@ static bool is_worth_remembering(const struct topology *topology, const struct m
         if (node->before && node->before != identity && text_equal(node->pod->member, identity->member))
             return false;
     EACH_NODE (node, topology)
-        if (node->up && text_equal(node->pod->member, identity->member))
+        if (node_is_identified(node) && text_equal(node->pod->member, identity->member))
             return false;
     return record_find_member(next, identity->member) || missing->may_return;
+}
+
+/* It may be hidden only from us, as its node is ready and the primary has a link that we cannot place. */
+static bool may_be_following(const struct topology *topology, const struct missing_node *missing)
+{
+    const struct node *head = topology->shards->head;
+    if (!head || missing->proof || !missing->holder || !missing->holder->host->ready)
+        return false;
+    int64_t links = head->report->replica_count;
+    EACH_NODE (node, topology)
+        links -= node->linked;
+    return links > 0;
 }
 
 /* Another replica has kept up for a while without it. */
 static bool is_overtaken(const struct plan *plan, const struct missing_node *missing)
 {
+    if (may_be_following(plan->topology, missing))
+        return false;
     EACH_NODE (node, plan->topology)
         if (node->streaming && node_is_in_sync(node))
             return history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
     return false;
+}
+
+static const char *unheard_pod_of(const struct topology *topology, const struct record_identity *primary)
+{
+    const char *uid = primary->unheard_pod_uid;
+    EACH_NODE (node, topology) {
+        const char *its_uid = node->pod->meta.uid;
+        if (text_equal(node->pod->member, primary->member) && *node->pod->ip &&
+            !text_equal(its_uid, primary->pod_uid) && (text_is_empty(uid) || text_equal(uid, its_uid)))
+            return node_is_identified(node) ? "" : its_uid;
+    }
+    return uid;
 }
 
 static void record_identities(struct arena *arena, const struct plan *plan, const struct node *primary,
@@ -134,16 +172,20 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         *identity = *missing->identity;
         identity->ended_in_sight |=
             missing->identity == topology->reigning && missing->gone && topology->is_primary_watched;
+        if (missing->identity == topology->reigning)
+            identity->unheard_pod_uid = unheard_pod_of(topology, identity);
         identity->gone = missing->gone;
-        identity->has_own_writes &= !primary;
+        bool had_own_writes = losses_had_own_writes(plan, missing->identity);
+        identity->has_own_writes = had_own_writes && !primary;
+        identity->loss_told |= had_own_writes && primary;
         identity->is_overtaken |= is_overtaken(plan, missing);
-        if (topology->shards->head &&
-            history_lasting(plan->history, "unseen replica", missing->id) >= STALL_IS_REAL_MS)
+        if (topology->shards->head && history_age(plan->history, IN_SYNC, missing->id) >= STALL_IS_REAL_MS)
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;
     }
     EACH_NODE (node, topology)
-        if (node->up && !node->is_contested)
+        if (node->up && !node->is_contested &&
+            (!node->is_presumed || node == primary || text_equal(plan->vote.run_id, node->id)))
             *ARENA_PUSH(arena, next->identities, next->identity_count) = identity_of(plan, node, primary);
 }
 
@@ -159,10 +201,8 @@ void record_reign(struct arena *arena, const struct plan *plan, struct record *n
         return;
     }
     next->reign = primary ? reign_of(arena, plan, primary) : topology->record->reign;
-    if (!primary) {
+    if (!primary)
         next->reign.streams = topology->streams;
-        next->reign.stream_count = topology->stream_count;
-    }
     next->formed = true;
     record_identities(arena, plan, primary, next);
     for (struct record_identity *one = next->identities; one != next->identities + next->identity_count;

@@ -10,6 +10,21 @@ static bool is_of_doubtful_age(const struct node *node)
     return node->copy.position == NO_POSITION && !report_has_log(node->report);
 }
 
+/* Keys that were replaced out of our sight may be of any age. But where a member that was not the home led,
+ * the server that they came from was most likely the home, with old ones. */
+static bool may_be_newer(const struct node *resynced, const struct node *other)
+{
+    return resynced->copy.is_resynced && other->copy.is_behind &&
+           !(other->copy.has_kept_up && !other->shard->vacancy.is_homes);
+}
+
+static bool outranks_padding(const struct data_copy *copy, const struct data_copy *other)
+{
+    return other->is_padded && !copy->is_padded &&
+           (copy->has_kept_up || (copy->is_resynced && !other->is_resynced && other->goes_further &&
+                                  copy->recency >= other->recency));
+}
+
 bool vote_has_better_copy(const struct node *node, const struct node *other)
 {
     const struct data_copy *a = &node->copy, *b = &other->copy;
@@ -17,17 +32,20 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         return a->is_primarys;
     const struct node *later = a->recency > b->recency ? node : other,
                       *earlier = later == node ? other : node;
-    if (a->recency != b->recency && !is_of_doubtful_age(later) &&
-        !(earlier->copy.is_resynced && later->copy.is_behind))
+    if (a->recency != b->recency && !is_of_doubtful_age(later) && !may_be_newer(earlier, later))
         return later == node;
-    if (a->position != NO_POSITION && b->position != NO_POSITION)
-        return a->position != b->position ? a->position > b->position : a->goes_further && !b->goes_further;
+    if (text_equal(node->report->replication_id, other->report->replication_id) && node->report->keys &&
+        other->report->keys)
+        return node->report->offset > other->report->offset;
+    if (a->shared != NO_POSITION && b->shared != NO_POSITION && a->shared != b->shared)
+        return a->shared > b->shared;
+    if (a->shared != NO_POSITION && b->shared != NO_POSITION)
+        return a->goes_further && (!b->goes_further || node->report->keys > other->report->keys);
     if (node->current != other->current)
         return node->current;
-    bool is_one_stream = text_equal(node->report->replication_id, other->report->replication_id);
-    return is_one_stream && node->report->replica && other->report->replica
-               ? node->report->offset > other->report->offset
-               : node->report->keys > other->report->keys;
+    if (outranks_padding(a, b) || outranks_padding(b, a))
+        return b->is_padded;
+    return node->report->keys > other->report->keys;
 }
 
 size_t vote_count_better_copies(const struct node *node)

@@ -16,6 +16,9 @@ void losses_find_in_replication(struct plan *plan);
 /* Whether this member has such writes. It loses them once it follows. */
 bool losses_has_own_writes(const struct plan *plan, const struct node *node);
 
+/* The same of a process that may have ended, as long as nobody has been told. */
+bool losses_had_own_writes(const struct plan *plan, const struct record_identity *identity);
+
 /* Compares the record's holdings with who serves the slots now. Comes before the operations advance. */
 void losses_find(struct plan *plan);
 

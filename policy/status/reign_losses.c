@@ -5,6 +5,7 @@
 
 #define UNRECORDED "writes of a process that is not on record"
 #define RECORDED "process on record"
+#define OWN_WRITES "writes beside the reign"
 
 /* The best that is known of where the old primary stopped. One that has only been demoted shows it exactly.
  */
@@ -12,7 +13,7 @@ static struct sighting last_word(const struct topology *topology)
 {
     const struct node *old = topology_node(topology, topology->reigning->id);
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
-    if (old && old->copy.recency == (int)topology->stream_count && old->copy.position != NO_POSITION)
+    if (old && old->copy.recency == (int)topology->streams.count && old->copy.position != NO_POSITION)
         return (struct sighting){.run_id = old->id, .offset = old->copy.position, .keys = old->report->keys};
     return last ? *last : (struct sighting){.unseen_ms = INT64_MAX};
 }
@@ -24,7 +25,7 @@ static const char *amount_lost(struct plan *plan, const struct node *successor)
     const struct data_copy *copy = &successor->copy;
     struct sighting last = last_word(topology);
     int64_t keys = successor->report->keys;
-    bool is_latest = copy->recency == (int)topology->stream_count;
+    bool is_latest = copy->recency == (int)topology->streams.count;
     bool continues = is_latest && copy->position != NO_POSITION;
     bool is_exact = successor->current || !topology->shards->vacancy.missing;
     if ((copy->is_primarys && !copy->is_in_doubt && is_latest && !continues &&
@@ -65,6 +66,15 @@ static bool has_written_since(const struct report *report, int64_t offset)
            report->offset - offset > most_pings * STREAM_PING_BYTES;
 }
 
+/* Of a process whose replication id is that of a reign. */
+static bool has_outrun_its_successor(const struct node *node, const struct node *primary)
+{
+    const struct report *report = node->report;
+    if (primary && text_equal(report->replication_id, primary->report->previous_replication_id))
+        return !report_has_all_writes_of(primary->report, report);
+    return !report->replica && (primary || node->copy.goes_further);
+}
+
 static bool shows_own_writes(const struct node *node, const struct node *primary)
 {
     const struct report *report = node->report;
@@ -73,9 +83,7 @@ static bool shows_own_writes(const struct node *node, const struct node *primary
         return false;
     /* It led before, or has loaded the snapshot of a member that did. */
     if (text_equal(report->replication_id, node->copy.stream))
-        return primary && (text_equal(report->replication_id, primary->report->previous_replication_id)
-                               ? !report_has_all_writes_of(primary->report, report)
-                               : !report->replica);
+        return has_outrun_its_successor(node, primary);
     /* A key that expires moves the offset too, but is no change. */
     if (!text_is_empty(report->previous_replication_id))
         return has_written_since(report, report->previous_offset) &&
@@ -96,12 +104,20 @@ static bool has_unrecorded_writes(const struct plan *plan, const struct node *no
                                   history_age(plan->history, RECORDED, node->pod->member);
 }
 
+/* The pass that saw them may not have written the record. */
+bool losses_had_own_writes(const struct plan *plan, const struct record_identity *identity)
+{
+    return identity->has_own_writes ||
+           (!identity->loss_told && !identity->elected_ms && identity != plan->topology->reigning &&
+            history_age(plan->history, OWN_WRITES, identity->id) != HISTORY_NEVER);
+}
+
 bool losses_has_own_writes(const struct plan *plan, const struct node *node)
 {
     const struct node *primary = primary_of(plan);
     return node != primary && node->up && !node->is_contested &&
            (shows_own_writes(node, primary) || has_unrecorded_writes(plan, node) ||
-            (node->before && node->before->has_own_writes && has_keys_of(node, node->before)));
+            (node->before && losses_had_own_writes(plan, node->before) && has_keys_of(node, node->before)));
 }
 
 static void tell_of_own_writes(struct plan *plan, const char *name)
@@ -122,6 +138,9 @@ static void find_lost_own_writes(struct plan *plan)
     EACH_NODE (node, topology)
         if (node->up && (node->identity || losses_has_own_writes(plan, node)))
             history_stamp(plan->history, node->identity ? RECORDED : UNRECORDED, node->pod->member);
+    EACH_NODE (node, topology)
+        if (node->up && topology->reigning && !topology->shards->head && shows_own_writes(node, NULL))
+            history_stamp(plan->history, OWN_WRITES, node->id);
     for (size_t i = 0; i < topology->missing_count; i++) {
         const struct record_identity *identity = topology->missing[i].identity;
         bool is_back = false, are_kept = false;
@@ -129,7 +148,7 @@ static void find_lost_own_writes(struct plan *plan)
             is_back |= node->up && node->before == identity;
             are_kept |= has_keys_of(node, identity);
         }
-        if (identity->has_own_writes && !are_kept && (is_back || primary_of(plan)))
+        if (losses_had_own_writes(plan, identity) && !are_kept && (is_back || primary_of(plan)))
             tell_of_own_writes(plan, identity->member);
     }
 }
@@ -146,6 +165,23 @@ static const struct node *successor_without_handover(const struct plan *plan)
     return topology->settings->paused && !text_equal(head->id, topology->reigning->id) ? head : NULL;
 }
 
+/* We saw another process lead, but could not write the record, and it has ended. */
+static void find_losses_before_first_reign(struct plan *plan, const struct node *head)
+{
+    const struct snapshot *snapshot = plan->topology->snapshot;
+    const struct report *report = head->report;
+    int64_t found_keys = report->keys + report->expired_keys - (report_has_log(report) ? 0 : report->changes);
+    for (const struct sighting *last = snapshot->sightings;
+         last != snapshot->sightings + snapshot->sighting_count; last++)
+        if (!topology_node(plan->topology, last->run_id) && last->keys > 0 && last->keys > found_keys &&
+            !(text_equal(last->replication_id, report->previous_replication_id) &&
+              report->previous_offset >= last->offset))
+            losses_add(plan,
+                       arena_printf(plan->arena,
+                                    "keys may have been lost: %s serves in place of a server that had more",
+                                    head->name));
+}
+
 void losses_find_in_replication(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
@@ -157,6 +193,9 @@ void losses_find_in_replication(struct plan *plan)
     else if (amount)
         losses_add(plan, arena_printf(plan->arena, "%s: %s serves in place of %s", amount, successor->name,
                                       topology->reigning->member));
-    if (!settings_are_passive(topology->settings))
-        find_lost_own_writes(plan);
+    if (settings_are_passive(topology->settings))
+        return;
+    find_lost_own_writes(plan);
+    if (!topology->reigning && primary_of(plan))
+        find_losses_before_first_reign(plan, primary_of(plan));
 }

@@ -130,7 +130,7 @@ static bool member_is_back_with_new_id(const struct topology *topology,
                                        const struct record_identity *identity)
 {
     EACH_NODE (node, topology)
-        if (node->up && text_equal(node->pod->member, identity->member))
+        if (node_is_identified(node) && text_equal(node->pod->member, identity->member))
             return true;
     return false;
 }
@@ -181,8 +181,9 @@ static void weigh_missing(const struct topology *topology, struct missing_node *
                         : pod          ? proof_in_pod(identity, pod, history)
                                        : proof_without_pod(topology, identity, history);
     bool may_run_again = pod && !identity->gone && may_have_restarted(identity, pod, history);
-    missing->gone = proof && !may_run_again && !(pod && pod->report->reach == REACH_LOADING) &&
-                    (identity->gone || !pod || pod->up || pod->pod->meta.deleting || pod->pod->finished);
+    missing->gone =
+        proof && !may_run_again && !(pod && pod->report->reach == REACH_LOADING) &&
+        (identity->gone || !pod || node_is_identified(pod) || pod->pod->meta.deleting || pod->pod->finished);
     bool is_elsewhere = proof && may_run_elsewhere(missing);
     missing->proof = is_elsewhere || has_run_unseen(topology, identity) ? NULL : proof;
     missing->has_moved = is_elsewhere && missing->holder->report->reach == REACH_UNKNOWN &&
@@ -300,9 +301,11 @@ static void weigh_copy(const struct topology *topology, struct node *node, struc
     }
     node->admitted = parent && serves_a_sync(topology, parent);
     node->syncing = node->report->syncing && (!parent || node->admitted);
+    /* With one shard there are no wrong keys, only older ones: lineage.c weighs those. */
     node->wrong_data =
-        wrong || has_stream_of_another_shard(topology, node) ||
-        (node->identity && node->identity->wrong_data && !has_stream_of_its_primary(topology, node));
+        topology_is_in(topology, IN_CLUSTER) &&
+        (wrong || has_stream_of_another_shard(topology, node) ||
+         (node->identity && node->identity->wrong_data && !has_stream_of_its_primary(topology, node)));
 }
 
 /* So its promotion came before its start, even if we never saw that. */

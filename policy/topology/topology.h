@@ -13,16 +13,22 @@
 /* Without cluster mode: what the keys of a member that is up are worth. */
 struct data_copy {
     const char *stream; /* the one of the topology's `streams` that they came from, or "" */
-    int recency;        /* of that stream: higher is later, and 0 is for none */
     int64_t position;   /* how much of it they have; NO_POSITION after a start from an append-only file */
-    bool is_live;       /* from that stream itself, and not from a disk */
-    bool is_primarys; /* the last primary's member is back with its append-only file, or others have copied it
-                       */
-    bool is_in_doubt; /* the primary's, unless a process of its member that we never saw has copied another */
-    bool is_resynced; /* its member has copied some server since it was of `stream`, out of our sight */
-    bool goes_further;  /* it has writes of its own after `position` */
-    bool awaits_claims; /* it may turn out to be on another volume */
-    bool is_behind;     /* shown to lack more than the last second of the vacant primary's writes */
+
+    /* Where they part from the line that leads to the latest stream. */
+    int recency;       /* of that line's last stream that they have some of: higher is later, 0 is for none */
+    int64_t shared;    /* how much of it, or NO_POSITION */
+    bool goes_further; /* they include writes that the line has not */
+
+    bool is_live;          /* from the stream itself, and not from a disk */
+    bool has_primarys_log; /* the last primary's member is back with its append-only file */
+    bool is_in_doubt;      /* unless a process of that member which we never saw has copied another */
+    bool is_primarys;      /* so the best copy: that file, or one that others have copied for long */
+    bool is_resynced;   /* replaced, since they were of `stream`, by those of a server that we did not see */
+    bool is_padded;     /* a home's, whose writes as a second primary may make them look the most */
+    bool awaits_claims; /* they may turn out to be on another volume */
+    bool has_kept_up;   /* with the vacant primary, for as long as we saw it */
+    bool is_behind;     /* they may lack more than the last second of its writes */
 };
 
 /* Why a pod that stays is to be made anew, after a lower replicas-per-shard. */
@@ -70,6 +76,7 @@ struct node {
     const struct record_identity *before; /* `identity`, or else that of its member's last process; or NULL */
     const char *claim_uids;               /* see struct snapshot */
     struct data_copy copy;
+    bool is_presumed;  /* up, but it may be the new process of a neighbour that has taken this address */
     bool is_parked;    /* it follows nobody: it takes no writes, serves no sync, and keeps its keys */
     bool is_contested; /* it has keys of its own that no record can weigh, so it is left alone */
     bool starts_as_primary;
@@ -132,7 +139,10 @@ struct vacancy {
     bool by_silence;         /* `proof` is only that nobody has heard from it for long enough */
     int64_t silence_left_ms; /* until that is so, or INT64_MAX */
     bool is_overdue;         /* for longer than takeover-after, so no absent member is waited for */
-    bool awaits_everyone;    /* no record tells which of them may have keys */
+    const char
+        *unheard_member;  /* between two pods, with a volume of which the record knows nothing; or NULL */
+    bool is_homes;        /* the primary's member leads again as soon as it restarts */
+    bool awaits_everyone; /* no record tells which of them may have keys */
 };
 
 struct shard {
@@ -169,8 +179,7 @@ struct topology {
 
     /* Without cluster mode. */
     const struct record_identity *reigning; /* of the record's reign, or NULL */
-    const char **streams;                   /* as in the reign, and up to date */
-    size_t stream_count;
+    struct streams streams;                 /* as in the reign, and up to date */
     bool is_primary_watched; /* since it last answered, its member has not been out of sight for a sync's time
                               */
     struct node *home;       /* the one member that starts as a primary, or NULL */
@@ -285,6 +294,9 @@ bool node_is_empty(const struct node *node);
 /* The layout and the record put it in a shard that is wanted, and all of whose members have wandered off. */
 bool node_is_missed_by_empty_shard(const struct topology *topology, const struct node *node);
 
+/* Without cluster mode: its pod shows a container that no process on record has answered from. */
+bool node_has_unrecorded_container(const struct node *node);
+
 /* Up, a replica, and following this id. */
 bool node_follows(const struct node *node, const char *id);
 
@@ -296,6 +308,12 @@ bool node_is_in_sync(const struct node *node);
 
 /* Of two replicas that are up, whether the first has the better copy. */
 bool node_is_ahead_of(const struct node *node, const struct node *other);
+
+/* Up, and surely with the process of this very pod. */
+static inline bool node_is_identified(const struct node *node)
+{
+    return node->up && !node->is_presumed;
+}
 
 /* Its head is up, and has the shard's data. */
 static inline bool shard_is_serving(const struct shard *shard)

@@ -80,42 +80,21 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
            history_lasting(plan->history, "vacant", topology->reigning->id) < AWAIT_REPLICA_MS;
 }
 
-static bool has_run_unrecorded(const struct node *mate)
-{
-    const struct container *container = node_container(mate);
-    return mate->report->reach == REACH_UNKNOWN && container && !text_is_empty(container->id) &&
-           !(mate->before && text_equal(mate->before->container_id, container->id));
-}
-
 /* It runs, and the record cannot tell what it has. Even a server that saves nothing finds the file of its
  * last full sync. */
 static bool has_unknown_keys(struct plan *plan, const struct node *mate)
 {
-    /* A kubelet tells of a new container a moment late. */
+    /* A kubelet tells of a new container a moment late, and starts one that has ended again. */
+    int64_t patience_ms = node_has_unrecorded_container(mate) ? AWAIT_RESTART_MS : AWAIT_STATUS_MS;
     if (!mate->up && *mate->pod->spec.node_name && !mate->pod->meta.deleting &&
         !text_equal(mate->pod->meta.uid, plan->topology->reigning ? plan->topology->reigning->pod_uid : "") &&
         topology_lasting_in_touch(plan->topology, plan->history, "awaited status", mate->pod->meta.uid) <
-            AWAIT_STATUS_MS)
+            patience_ms)
         return true;
-    return mate->report->reach == REACH_LOADING || (mate->foreign && mate->host->ready) ||
-           (has_run_unrecorded(mate) && !mate->pod->meta.deleting);
-}
-
-/* Its pod has gone, and left those keys on a volume for the next. */
-static const char *member_between_pods(struct plan *plan)
-{
-    const struct desired_members *desired = plan->topology->snapshot->desired;
-    const char *found = NULL;
-    for (const struct desired_member *one = desired->members; one != desired->members + desired->count;
-         one++) {
-        const struct node *mate = topology_pod_of(plan->topology, one);
-        bool is_unheard =
-            mate && !mate->before && pod_has_lasting_volume(mate->pod) && has_run_unrecorded(mate);
-        if (history_lingers(plan->history, "unheard", one->member, is_unheard, AWAIT_RESTART_MS) &&
-            !(mate && mate->up))
-            found = one->member;
-    }
-    return found;
+    return mate->report->reach == REACH_LOADING || mate->is_presumed ||
+           (mate->foreign && mate->host->ready) ||
+           (mate->report->reach == REACH_UNKNOWN && node_has_unrecorded_container(mate) &&
+            !mate->pod->meta.deleting);
 }
 
 const char *check_newest_copy(struct plan *plan, const struct action *action)
@@ -137,8 +116,7 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
             ((lacks_keys && ((vacancy->awaits_everyone && !mate->up) || has_unknown_keys(plan, mate))) ||
              (mate->copy.awaits_claims && !node->current)))
             better = mate->name;
-    const char *between_pods = member_between_pods(plan);
-    better = !better && lacks_keys ? between_pods : better;
+    better = !better && lacks_keys ? vacancy->unheard_member : better;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)
                : NULL;
@@ -176,6 +154,8 @@ const char *check_may_demote(struct plan *plan, const struct action *action)
     /* A fence costs no key. To follow costs all that the other lacks. */
     if (action->kind != ACTION_FOLLOW)
         return NULL;
+    if (node->is_presumed)
+        return arena_printf(plan->arena, "Kubernetes has yet to show that the server is %s's", node->name);
     bool is_to_successor = node->linked && text_equal(topology->record->vote.run_id, action->other->id);
     if (!head || (action->other != head && !is_to_successor))
         return arena_printf(plan->arena, "%s is not the primary", action->other->name);

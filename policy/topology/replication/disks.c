@@ -65,9 +65,12 @@ bool disks_is_another(const struct topology *topology, const struct node *node)
 bool disks_was_synced_unseen(const struct node *node)
 {
     const struct record_identity *before = node->before;
-    return before && before->resting_keys && before->has_log && !node->starts_as_primary &&
-           (!node->report->replica || node->report->never_synced) &&
-           node->report->keys != before->resting_keys;
+    const struct report *report = node->report;
+    if (!before || !before->resting_keys || !before->has_log || (report->replica && !report->never_synced))
+        return false;
+    /* One that has led has taken writes, each of which moves its offset. */
+    return node->starts_as_primary || report->offset ? report->keys > before->resting_keys + report->offset
+                                                     : report->keys != before->resting_keys;
 }
 
 /* No process of it can be running without our knowing. */
@@ -76,7 +79,8 @@ static bool is_accounted_for(const struct topology *topology)
     const struct missing_node *missing = topology_missing(topology, topology->reigning->id);
     EACH_NODE (node, topology)
         if (text_equal(node->pod->member, topology->reigning->member) && *node->pod->ip)
-            return node->up || node->report->reach == REACH_REFUSED || node->report->reach == REACH_LOADING;
+            return node_is_identified(node) || node->report->reach == REACH_REFUSED ||
+                   node->report->reach == REACH_LOADING;
     return missing && missing->gone;
 }
 
@@ -113,6 +117,18 @@ static bool is_next_process(const struct record_identity *identity, const struct
 
 bool disks_may_be_overwritten(const struct topology *topology, const struct node *node)
 {
-    return !topology->reigning->starts_as_primary && !node->starts_as_primary &&
-           !topology->is_primary_watched && !is_next_process(topology->reigning, node);
+    const struct record_identity *primary = topology->reigning;
+    if (primary->starts_as_primary || node->starts_as_primary)
+        return false;
+    /* A pod that is force-deleted on a node that is cut off runs on. */
+    bool has_lost_a_pod = !text_is_empty(primary->unheard_pod_uid) &&
+                          !text_equal(primary->unheard_pod_uid, node->pod->meta.uid);
+    if (has_lost_a_pod || node->copy.is_resynced || node->before->is_in_doubt)
+        return true;
+    /* What a process found on its disk was weighed when it first answered. */
+    if (topology->is_primary_watched || node->identity)
+        return false;
+    const struct sighting *last = topology_sighting(topology, primary->run_id);
+    return !is_next_process(node->before, node) ||
+           (last && node->report->keys + node->report->expired_keys < last->keys);
 }

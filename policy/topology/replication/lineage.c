@@ -2,44 +2,23 @@
  * append-only file forgets both. So the record lists the streams of the last reigns, and which of them each
  * member's keys came from. */
 #include "policy/model/timing.h"
+#include "policy/topology/replication/streams.h"
 #include "policy/topology/steps.h"
 
-enum {
-    MOST_STREAMS = 12
-};
-
 /* A primary takes a new replication id when its first replica comes, so the record may be a step behind. */
-static const char *latest_stream(const struct topology *topology)
+static struct streams list_streams(struct arena *arena, const struct topology *topology)
 {
-    if (!topology->reigning)
-        return adoption_disputed_stream(topology);
-    const struct node *primary = topology_node(topology, topology->reigning->id);
-    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
-    if (primary && !primary->report->replica)
-        return primary->report->replication_id;
-    return last ? last->replication_id : NULL;
-}
-
-static int recency_of(const struct topology *topology, const char *stream)
-{
-    for (size_t i = 0; i < topology->stream_count; i++)
-        if (text_equal(topology->streams[i], stream))
-            return (int)(topology->stream_count - i);
-    return 0;
-}
-
-static void list_streams(struct arena *arena, struct topology *topology)
-{
-    const struct record_reign *reign = &topology->record->reign;
-    const char *latest = latest_stream(topology);
-    bool is_new = !text_is_empty(latest);
-    for (size_t i = 0; i < reign->stream_count; i++)
-        is_new &= !text_equal(reign->streams[i], latest);
-    if (is_new)
-        *ARENA_PUSH(arena, topology->streams, topology->stream_count) = latest;
-    for (size_t i = 0; topology->reigning && i < reign->stream_count && topology->stream_count < MOST_STREAMS;
-         i++)
-        *ARENA_PUSH(arena, topology->streams, topology->stream_count) = reign->streams[i];
+    struct streams streams = topology->reigning ? topology->record->reign.streams : (struct streams){0};
+    struct record_stream latest = {adoption_disputed_stream(topology), streams.count ? streams.items->id : "",
+                                   0};
+    if (topology->reigning) {
+        const struct node *primary = topology_node(topology, topology->reigning->id);
+        const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+        latest.id = primary && !primary->report->replica ? primary->report->replication_id
+                    : last                               ? last->replication_id
+                                                         : NULL;
+    }
+    return streams_find(streams, latest.id) ? streams : streams_with_latest(arena, streams, latest);
 }
 
 static bool is_reigning_member(const struct topology *topology, const char *member)
@@ -50,58 +29,118 @@ static bool is_reigning_member(const struct topology *topology, const char *memb
 /* Whatever the primary's member has on its disk is of the latest stream. */
 static const char *recorded_stream(const struct topology *topology, const struct record_identity *identity)
 {
-    return identity == topology->reigning && topology->stream_count ? topology->streams[0] : identity->stream;
+    return identity == topology->reigning && topology->streams.count ? topology->streams.items->id
+                                                                     : identity->stream;
 }
 
-/* For keys whose replication id says nothing. Those that a sync has replaced since are of unknown origin. */
-static const char *inherited_stream(const struct topology *topology, const struct node *node)
+static bool has_copied_somebody(const struct report *report)
+{
+    return report->replica && !report->never_synced;
+}
+
+/* Whether the record's entry for its member still describes its keys. */
+static bool has_recorded_keys(const struct node *node)
 {
     const struct report *report = node->report;
-    bool has_copied_nobody = !report->replica || report->never_synced;
-    if (node->identity)
-        return has_copied_nobody || text_equal(node->identity->replication_id, report->replication_id)
-                   ? recorded_stream(topology, node->identity)
-                   : "";
-    /* A snapshot has no id if its primary had no replica yet, and an unknown one after a restart. */
     const struct record_identity *before = node->before;
-    bool has_kept_keys = before && (before->has_volume || text_equal(before->pod_uid, node->pod->meta.uid)) &&
-                         (before->has_log ? report_has_log(report) : !before->keeps_nothing);
-    return has_kept_keys && has_copied_nobody ? recorded_stream(topology, node->before) : "";
+    if (node->identity)
+        return !has_copied_somebody(report) || text_equal(before->replication_id, report->replication_id);
+    return before && !has_copied_somebody(report) &&
+           (before->has_volume || text_equal(before->pod_uid, node->pod->meta.uid)) &&
+           (before->has_log ? report_has_log(report) : !before->keeps_nothing);
+}
+
+/* The server that it has copied, if that still has the replication id. */
+static const struct node *source_of(const struct topology *topology, const struct node *replica)
+{
+    EACH_NODE (node, topology)
+        if (node_is_identified(node) && !has_copied_somebody(node->report) &&
+            !(node->report->replica && !node->identity) &&
+            text_equal(node->report->replication_id, replica->report->replication_id))
+            return node;
+    return NULL;
+}
+
+/* A snapshot names the stream that it is of, unless its primary had no replica yet. */
+static bool has_snapshot_of_unknown_stream(const struct node *node)
+{
+    const struct report *report = node->report;
+    const char *id = text_is_empty(report->previous_replication_id) && report->replica && report->offset
+                         ? report->replication_id
+                         : report->previous_replication_id;
+    return !node->identity && !report_has_log(report) && !text_is_empty(id) &&
+           !(node->before && text_equal(node->before->replication_id, id));
 }
 
 /* A key that expires moves the offset too, but is no change. */
 static bool has_written_since_snapshot(const struct report *report)
 {
-    return (!report->replica || report->never_synced) && !text_is_empty(report->previous_replication_id) &&
+    return !has_copied_somebody(report) && !text_is_empty(report->previous_replication_id) &&
            stream_has_writes(report->previous_offset, report->offset) &&
            (report->changes || !report->expired_keys);
 }
 
+/* It has taken writes since it started, or had fallen behind and so has more keys only if it did. */
+static bool has_led_unelected(const struct topology *topology, const struct node *node, bool is_resynced)
+{
+    const struct record_identity *before = node->before;
+    return node->starts_as_primary && !is_reigning_member(topology, node->pod->member) &&
+           (node->report->offset || before->has_own_writes || (before->is_left_behind && !is_resynced));
+}
+
+/* For keys whose replication ids say nothing. */
+static struct data_copy inherited_copy(const struct topology *topology, const struct node *node)
+{
+    const struct record_identity *before = has_recorded_keys(node) ? node->before : NULL;
+    struct data_copy copy =
+        streams_weigh(topology->streams, before ? recorded_stream(topology, before) : "",
+                      before && node->identity && before->position ? before->position : NO_POSITION);
+    if (copy.position != NO_POSITION)
+        return copy;
+    if (before && topology->reigning && disks_is_another(topology, node))
+        return streams_weigh(topology->streams, "", NO_POSITION);
+    copy.awaits_claims = copy.recency && disks_awaits_claims(topology, node);
+    copy.is_resynced =
+        has_snapshot_of_unknown_stream(node) ||
+        (before ? before->is_resynced || disks_was_synced_unseen(node) : has_copied_somebody(node->report));
+    copy.goes_further |= before && before->has_own_writes;
+    copy.is_padded = before && (before->is_padded || has_led_unelected(topology, node, copy.is_resynced));
+    return copy;
+}
+
 /* A promotion, and a primary's start from a snapshot, keep the old id as the previous one. A second change of
  * id, as when that primary is fenced and then promoted, leaves it only on record. */
-static struct data_copy copy_of(const struct topology *topology, const struct node *node)
+static struct data_copy copy_by_own_account(const struct topology *topology, const struct node *node)
 {
     const struct report *report = node->report;
-    bool was_in_sync = node->identity && node->identity->in_sync;
-    struct data_copy copy = {.stream = report->replication_id, .position = report->offset};
-    if (!recency_of(topology, copy.stream))
-        copy = (struct data_copy){.stream = report->previous_replication_id,
-                                  .position = report->previous_offset,
-                                  .goes_further = has_written_since_snapshot(report)};
-    if (!recency_of(topology, copy.stream))
-        copy = (struct data_copy){
-            .stream = inherited_stream(topology, node),
-            .position = node->identity && node->identity->position ? node->identity->position : NO_POSITION};
-    copy.recency = recency_of(topology, copy.stream);
     /* A full sync that fails halfway leaves the old id, and no key. */
-    if (!copy.recency || (report->keys == 0 && !was_in_sync && !report->link_up) ||
-        (copy.position == NO_POSITION && disks_is_another(topology, node)))
-        return (struct data_copy){.stream = "", .position = NO_POSITION};
-    copy.awaits_claims = copy.position == NO_POSITION && disks_awaits_claims(topology, node);
-    copy.is_resynced = copy.position == NO_POSITION && disks_was_synced_unseen(node);
-    copy.is_live = copy.position != NO_POSITION && ((node->identity && node->identity->is_live) ||
-                                                    (report->replica && !report->never_synced));
+    if (report->keys == 0 && !(node->identity && node->identity->in_sync) && !report->link_up)
+        return streams_weigh(topology->streams, "", NO_POSITION);
+    struct data_copy copy = streams_weigh(topology->streams, report->replication_id, report->offset);
+    if (!copy.recency) {
+        copy = streams_weigh(topology->streams, report->previous_replication_id, report->previous_offset);
+        copy.goes_further |= has_written_since_snapshot(report);
+    }
+    if (!copy.recency)
+        copy = inherited_copy(topology, node);
+    copy.is_live = copy.position != NO_POSITION &&
+                   ((node->identity && node->identity->is_live) || has_copied_somebody(report));
     return copy;
+}
+
+static bool has_copied_unknown_stream(const struct topology *topology, const struct node *node)
+{
+    return node->up && has_copied_somebody(node->report) && node->report->keys &&
+           !streams_find(topology->streams, node->report->replication_id) &&
+           !streams_find(topology->streams, node->report->previous_replication_id);
+}
+
+static struct data_copy copy_of(const struct topology *topology, const struct node *node)
+{
+    if (!node->up)
+        return streams_weigh(topology->streams, "", NO_POSITION);
+    const struct node *source = has_copied_unknown_stream(topology, node) ? source_of(topology, node) : NULL;
+    return copy_by_own_account(topology, source ? source : node);
 }
 
 /* It restarted while we were away, a replica has copied it, and it has served for a while: its new writes now
@@ -121,8 +160,7 @@ static bool has_gone_on(const struct topology *topology, const struct node *node
 static bool has_unknown_stream(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (node->up && node->report->replica && !node->report->never_synced && node->report->keys &&
-            !node->copy.recency)
+        if (has_copied_unknown_stream(topology, node) || (node->copy.is_resynced && !node->copy.recency))
             return true;
     return false;
 }
@@ -137,16 +175,17 @@ static void compare_with_primary(const struct topology *topology, struct node *n
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     struct data_copy *copy = &node->copy;
-    bool is_latest = copy->recency == (int)topology->stream_count;
+    bool is_latest = copy->recency == (int)topology->streams.count;
     if (is_reigning_member(topology, node->pod->member) && !text_equal(node->id, topology->reigning->id)) {
-        bool has_its_log = is_latest && copy->position == NO_POSITION && report_has_log(node->report) &&
-                           !copy->awaits_claims;
-        copy->is_primarys = has_its_log || has_gone_on(topology, node);
-        copy->is_in_doubt = has_its_log && disks_may_be_overwritten(topology, node);
+        copy->has_primarys_log = is_latest && copy->position == NO_POSITION && report_has_log(node->report) &&
+                                 !has_copied_somebody(node->report) &&
+                                 (node->before == topology->reigning || node->before->has_primarys_log);
+        copy->is_primarys = (copy->has_primarys_log && !copy->awaits_claims) || has_gone_on(topology, node);
+        copy->is_in_doubt = copy->has_primarys_log && disks_may_be_overwritten(topology, node);
     }
-    copy->is_behind =
-        !is_latest || has_unknown_stream(topology) ||
-        (last ? copy->position < last->earlier_offset : !(node->identity && node->identity->in_sync));
+    copy->has_kept_up = is_latest && (last ? copy->shared >= last->earlier_offset
+                                           : node->identity && node->identity->in_sync);
+    copy->is_behind = !copy->has_kept_up || has_unknown_stream(topology);
     node->current =
         last && !copy->is_behind && was_watched(node, vacant_ms) &&
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
@@ -157,7 +196,8 @@ static bool is_doubt_borne_out(const struct topology *topology, const struct nod
 {
     EACH_NODE (other, topology)
         if (other->up && other->copy.recency == node->copy.recency && other->before &&
-            !other->before->is_left_behind && (other->current || other->report->keys > node->report->keys))
+            !other->before->is_left_behind && !other->copy.is_padded &&
+            (other->current || other->report->keys > node->report->keys))
             return true;
     return false;
 }
@@ -173,18 +213,18 @@ static void weigh_absent(const struct topology *topology, struct missing_node *m
     EACH_NODE (node, topology) {
         has_pod |= text_equal(node->pod->meta.uid, identity->pod_uid);
         is_superseded |= text_equal(node->pod->member, identity->member) &&
-                         (node->up || disks_has_other_claims(node, identity));
+                         (node_is_identified(node) || disks_has_other_claims(node, identity));
     }
-    missing->recency = recency_of(topology, recorded_stream(topology, identity));
+    missing->recency =
+        streams_weigh(topology->streams, recorded_stream(topology, identity), NO_POSITION).recency;
     missing->may_return = !is_superseded && !missing->keys_lost && (has_pod || identity->has_volume);
 }
 
 void lineage_trace(struct arena *arena, struct topology *topology, struct history *history)
 {
-    list_streams(arena, topology);
+    topology->streams = list_streams(arena, topology);
     EACH_NODE (node, topology)
-        node->copy =
-            node->up ? copy_of(topology, node) : (struct data_copy){.stream = "", .position = NO_POSITION};
+        node->copy = copy_of(topology, node);
     for (size_t i = 0; i < topology->missing_count; i++)
         weigh_absent(topology, &topology->missing[i]);
     if (!topology->reigning)

@@ -125,6 +125,33 @@ static const char *objection_to(const struct topology *topology, const struct no
                        : "has a new run id, though Kubernetes reports no new container";
 }
 
+/* The kubelet shows a container that no other process has answered from, and that began when this one did. */
+static bool is_vouched_for(const struct topology *topology, const struct node *node)
+{
+    int64_t process_ms = topology->snapshot->wall_ms - node->report->uptime_s * 1000;
+    return !awaits_status(topology, node) &&
+           !(started_ms(node) && started_ms(node) < process_ms - SERVER_STARTS_MS);
+}
+
+/* A pod on a node that has lost power keeps showing its address, and its neighbour's new pod may answer there
+ * before it shows any. That one can be fenced, but says nothing of this member's disk. */
+static bool is_presumed(const struct topology *topology, const struct node *node, struct history *history)
+{
+    if (!node->up || node->identity || !node->before || is_vouched_for(topology, node))
+        return false;
+    EACH_NODE (other, topology)
+        if (other != node && *other->pod->spec.node_name && !(other->up && other->identity))
+            return topology_lasting_in_touch(topology, history, "swapped", node->id) < SWAP_IS_REAL_MS;
+    return false;
+}
+
+bool node_has_unrecorded_container(const struct node *node)
+{
+    const struct container *container = node_container(node);
+    return container && !text_is_empty(container->id) &&
+           !(node->before && text_equal(node->before->container_id, container->id));
+}
+
 /* The line that it would have for itself in a cluster. */
 static void give_line(struct arena *arena, struct node *node)
 {
@@ -172,11 +199,17 @@ static bool dials_a_pod_ip(const struct topology *topology, const struct node *r
 }
 
 /* A process that we have sent elsewhere, or that a person has promoted, no longer shows how it started. */
-static bool starts_as_primary(const struct topology *topology, const struct node *node)
+static bool starts_as_primary(const struct topology *topology, const struct node *node,
+                              struct history *history)
 {
+    /* A fence does not wait for the record. */
+    bool shows_it = node->up && !node->report->replica && !node->report->has_followed;
+    if (node->up && !node->before &&
+        history_lingers(history, "started as primary", node->id, shows_it, UNRECORDED_LASTS_MS))
+        return true;
     if (node->before && (!node->up || node->identity || node->is_parked || dials_a_pod_ip(topology, node)))
         return node->before->starts_as_primary;
-    return node->up && !node->report->replica && !node->report->has_followed;
+    return shows_it;
 }
 
 static void describe_role(struct arena *arena, struct topology *topology, struct node *node)
@@ -223,7 +256,8 @@ void members_identify(struct arena *arena, struct topology *topology, struct his
         else
             membership_guess_identity(topology, node);
         node->before = node->identity ? node->identity : last_identity_of(record, node->pod->member);
-        node->starts_as_primary = starts_as_primary(topology, node);
+        node->starts_as_primary = starts_as_primary(topology, node, history);
+        node->is_presumed = is_presumed(topology, node, history);
     }
     for (size_t i = 0; i < record->identity_count; i++)
         if (!topology_node(topology, record->identities[i].id))

@@ -50,7 +50,31 @@ static struct vacancy vacancy_of(struct topology *topology, struct history *hist
     struct vacancy vacancy = missing ? silence_judge(topology, missing, history)
                                      : (struct vacancy){.id = id, .proof = "it has become a replica"};
     vacancy.is_overdue = is_overdue(topology, history, id);
+    vacancy.is_homes = topology->reigning->starts_as_primary;
     return vacancy;
+}
+
+/* A pod that is being deleted may have run while its kubelet could not say so. */
+static bool may_have_unknown_disk(const struct node *node)
+{
+    return !node->before && pod_has_lasting_volume(node->pod) &&
+           ((node->report->reach == REACH_UNKNOWN && node_has_unrecorded_container(node)) ||
+            (node->pod->meta.deleting && *node->pod->spec.node_name));
+}
+
+static const char *find_unheard_member(const struct topology *topology, struct history *history)
+{
+    const struct desired_members *desired = topology->snapshot->desired;
+    const char *found = NULL;
+    for (const struct desired_member *one = desired->members; one != desired->members + desired->count;
+         one++) {
+        const struct node *node = topology_pod_of(topology, one);
+        if (history_lingers(history, "unheard", one->member, node && may_have_unknown_disk(node),
+                            AWAIT_RESTART_MS) &&
+            !(node && node->up))
+            found = one->member;
+    }
+    return found;
 }
 
 /* Its member has never been on record, so its keys are not known to be an older copy. */
@@ -86,9 +110,10 @@ void reign_find(struct arena *arena, struct topology *topology, struct history *
     else
         shard->vacancy = vacancy_of(topology, history);
     shard->vacancy.owner = head ? NULL : shard->owner;
+    shard->vacancy.unheard_member = head ? NULL : find_unheard_member(topology, history);
     EACH_NODE (node, topology) {
         node->is_contested |= node != head && is_stranger(topology, node);
-        node->heir = shard->vacancy.id && node->up && !node->is_contested;
+        node->heir = shard->vacancy.id && node_is_identified(node) && !node->is_contested;
         node->serves_reads = serves_reads(node, history);
     }
 }
