@@ -22,7 +22,10 @@ static void check_command(struct world *world, const struct command *command)
         !chosen->plain.is_replica && !chosen->plain.paused &&
         world->pods[chosen->ordinal].uid == chosen->pod_uid)
         world_violate(world, "%s is promoted beside a primary that answers", name);
-    if (demotes && process == chosen && has_vote(world, command->node))
+    /* The first primary yields to a member that starts with keys, as long as it has none. */
+    bool may_yield =
+        world->record && world->record->reign.term <= 1 && process && !copy_key_count(&process->data);
+    if (demotes && process == chosen && has_vote(world, command->node) && !may_yield)
         world_violate(world, "%s is demoted, and has the vote", name);
     if (command->kind == COMMAND_FOLLOW && process_of(world, command->other) != chosen &&
         !has_vote(world, command->other))

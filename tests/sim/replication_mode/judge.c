@@ -165,7 +165,7 @@ static bool carries_on(struct world *world, const struct process *process)
 {
     const struct plain_oracle *oracle = &world->plain->oracle;
     if (!oracle->chosen)
-        return true;
+        return first_of(without(without(oracle->owed, oracle->last_second), process->data.keys)) < 0;
     bool shows_it = world->aof || process->previous_offset == oracle->last_ended.data.offset;
     return shows_it && !judge_chosen(world) && process->ordinal == oracle->chosen_ordinal &&
            voted_run(world) == oracle->chosen && first_of(both(oracle->owed, process->data.keys)) >= 0 &&
@@ -263,8 +263,11 @@ static struct keys within_our_choice(struct world *world, const struct process *
     struct keys in_sight = {0}, away = {0};
     bool primary_counts = world->aof;
     EACH_SERVER (process, world) {
-        bool has_meant_copy = world->aof || world->plain->saves_snapshots || process->link_lost_ms >= 0 ||
-                              (process->plain.link && process->plain.link->state == LINK_ONLINE);
+        bool has_synced =
+            process->link_lost_ms >= 0 || (process->plain.link && process->plain.link->state == LINK_ONLINE);
+        /* The record of a choice can be long on its way. */
+        bool has_meant_copy = world->aof || world->plain->saves_snapshots ||
+                              (has_synced && process->started_ms <= world->plain->planned_ms);
         if (oracle->runs[process->run].probed_ms == world->plain->planned_ms)
             in_sight = either(in_sight, process->data.keys);
         else if (can_be_awaited(world, process) && has_meant_copy &&
