@@ -15,14 +15,14 @@ static bool is_of_doubtful_age(const struct node *node)
 static bool may_be_newer(const struct node *resynced, const struct node *other)
 {
     return resynced->copy.is_resynced && other->copy.is_behind &&
-           !(other->copy.has_kept_up && !other->shard->vacancy.is_homes);
+           !(other->copy.has_kept_up && report_has_log(resynced->report) && !other->shard->vacancy.is_homes);
 }
 
 static bool outranks_padding(const struct data_copy *copy, const struct data_copy *other)
 {
-    return other->is_padded && !copy->is_padded &&
-           (copy->has_kept_up || (copy->is_resynced && !other->is_resynced && other->goes_further &&
-                                  copy->recency >= other->recency));
+    return other->is_padded && !copy->is_padded && !other->is_resynced &&
+           (copy->has_kept_up ||
+            (copy->is_resynced && other->goes_further && copy->recency >= other->recency));
 }
 
 bool vote_has_better_copy(const struct node *node, const struct node *other)

@@ -70,8 +70,10 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
     if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == node->copy.recency)
         return (mate->identity->has_own_writes && mate->identity->has_log) ||
                (!node->current && may_primary_return_with_more(plan, mate, node));
+    /* One that is silent may have joined the primary on the other side of a partition. */
+    bool is_overtaken = mate->identity->is_overtaken && (mate->proof || !node->shard->vacancy.by_silence);
     /* Where keys are likely lost, every member is heard: it may have synced since we last saw it. */
-    if (!node->current && (!node->copy.is_live || (node->copy.is_behind && !mate->identity->is_overtaken)))
+    if (!node->current && (!node->copy.is_live || (node->copy.is_behind && !is_overtaken)))
         return is_wanted(topology, mate->identity->member) ||
                (mate->holder && !mate->holder->pod->meta.deleting);
     /* One that has only missed a probe. */
@@ -82,10 +84,11 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
 
 /* It runs, and the record cannot tell what it has. Even a server that saves nothing finds the file of its
  * last full sync. */
-static bool has_unknown_keys(struct plan *plan, const struct node *mate)
+static bool has_unknown_keys(struct plan *plan, const struct node *mate, const struct node *node)
 {
     /* A kubelet tells of a new container a moment late, and starts one that has ended again. */
-    int64_t patience_ms = node_has_unrecorded_container(mate) ? AWAIT_RESTART_MS : AWAIT_STATUS_MS;
+    int64_t patience_ms =
+        node_has_unrecorded_container(mate) || !node->copy.recency ? AWAIT_RESTART_MS : AWAIT_STATUS_MS;
     if (!mate->up && *mate->pod->spec.node_name && !mate->pod->meta.deleting &&
         !text_equal(mate->pod->meta.uid, plan->topology->reigning ? plan->topology->reigning->pod_uid : "") &&
         topology_lasting_in_touch(plan->topology, plan->history, "awaited status", mate->pod->meta.uid) <
@@ -112,9 +115,9 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
             better = arena_join(plan->arena, better, " and ", topology->missing[i].identity->member);
     bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
     EACH_NODE (mate, topology)
-        if (!better &&
-            ((lacks_keys && ((vacancy->awaits_everyone && !mate->up) || has_unknown_keys(plan, mate))) ||
-             (mate->copy.awaits_claims && !node->current)))
+        if (!better && ((lacks_keys &&
+                         ((vacancy->awaits_everyone && !mate->up) || has_unknown_keys(plan, mate, node))) ||
+                        (mate->copy.awaits_claims && !node->current)))
             better = mate->name;
     better = !better && lacks_keys ? vacancy->unheard_member : better;
     return better && !vacancy->is_overdue

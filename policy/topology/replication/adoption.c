@@ -39,29 +39,29 @@ static bool has_keys_at_risk(const struct node *node)
     return node->up && node->report->replica && node->report->keys > 0 && !node->linked;
 }
 
-/* The home has just started from a snapshot, and is about to wipe a replica that has more. Writes that it has
- * taken since would survive without us, so it then stays the primary. */
-static bool is_home_outrun(const struct topology *topology, const struct node *home)
+/* Writes that the home has taken since would survive without us, so it then yields only to more keys. */
+static bool has_outrun(const struct report *replica, const struct report *home)
 {
-    const struct report *own = home->report;
-    bool is_fresh =
-        own->uptime_s * 1000 < JUST_RESTARTED_MS && !stream_has_writes(own->previous_offset, own->offset);
-    if (!home->up || !(is_fresh || home->is_parked))
-        return false;
-    EACH_NODE (node, topology)
-        if (has_keys_at_risk(node) &&
-            text_equal(node->report->replication_id, own->previous_replication_id) &&
-            stream_has_writes(own->previous_offset, node->report->offset))
-            return true;
-    return false;
+    bool has_more_keys = !replica->never_synced && replica->keys > home->keys;
+    if (text_is_empty(home->previous_replication_id))
+        return has_more_keys && home->keys <= home->changes && !report_has_log(home) &&
+               !text_equal(replica->replication_id, home->replication_id);
+    return text_equal(replica->replication_id, home->previous_replication_id) &&
+           stream_has_writes(home->previous_offset, replica->offset) &&
+           (has_more_keys || home->replica || !stream_has_writes(home->previous_offset, home->offset));
 }
 
+/* The home has just started, empty or from a snapshot, and is about to wipe a replica that has more. */
 const char *adoption_disputed_stream(const struct topology *topology)
 {
-    bool may_decide = !topology->reigning && topology->settings->manage != MANAGE_OBSERVE;
-    return may_decide && topology->home && is_home_outrun(topology, topology->home)
-               ? topology->home->report->previous_replication_id
-               : NULL;
+    const struct node *home = topology->home;
+    if (topology->reigning || topology->settings->manage == MANAGE_OBSERVE || !home || !home->up ||
+        !(home->report->uptime_s * 1000 < JUST_RESTARTED_MS || home->is_parked))
+        return NULL;
+    EACH_NODE (node, topology)
+        if (node != home && has_keys_at_risk(node) && has_outrun(node->report, home->report))
+            return node->report->replication_id;
+    return NULL;
 }
 
 static struct node *sole_primary_with_keys(struct topology *topology, struct node *primary)

@@ -61,15 +61,24 @@ static const struct node *source_of(const struct topology *topology, const struc
     return NULL;
 }
 
-/* A snapshot names the stream that it is of, unless its primary had no replica yet. */
-static bool has_snapshot_of_unknown_stream(const struct node *node)
+/* The id under which its snapshot was saved, or "": there is none if its primary had no replica yet. */
+static const char *snapshot_id_of(const struct node *node)
 {
     const struct report *report = node->report;
-    const char *id = text_is_empty(report->previous_replication_id) && report->replica && report->offset
-                         ? report->replication_id
-                         : report->previous_replication_id;
-    return !node->identity && !report_has_log(report) && !text_is_empty(id) &&
-           !(node->before && text_equal(node->before->replication_id, id));
+    if (node->identity || report_has_log(report) || has_copied_somebody(report))
+        return "";
+    return text_is_empty(report->previous_replication_id) && report->replica && report->offset
+               ? report->replication_id
+               : report->previous_replication_id;
+}
+
+/* Where the record places its keys in their stream, if they have gone on from there under another id. */
+static int64_t recorded_position(const struct node *node)
+{
+    const struct record_identity *before = node->before;
+    return before->position && (node->identity || text_equal(snapshot_id_of(node), before->replication_id))
+               ? before->position
+               : NO_POSITION;
 }
 
 /* A key that expires moves the offset too, but is no change. */
@@ -85,23 +94,24 @@ static bool has_led_unelected(const struct topology *topology, const struct node
 {
     const struct record_identity *before = node->before;
     return node->starts_as_primary && !is_reigning_member(topology, node->pod->member) &&
-           (node->report->offset || before->has_own_writes || (before->is_left_behind && !is_resynced));
+           (node->report->offset > node->report->previous_offset || before->has_own_writes ||
+            (before->is_left_behind && !is_resynced));
 }
 
 /* For keys whose replication ids say nothing. */
 static struct data_copy inherited_copy(const struct topology *topology, const struct node *node)
 {
     const struct record_identity *before = has_recorded_keys(node) ? node->before : NULL;
-    struct data_copy copy =
-        streams_weigh(topology->streams, before ? recorded_stream(topology, before) : "",
-                      before && node->identity && before->position ? before->position : NO_POSITION);
+    struct data_copy copy = streams_weigh(topology->streams, before ? recorded_stream(topology, before) : "",
+                                          before ? recorded_position(node) : NO_POSITION);
     if (copy.position != NO_POSITION)
         return copy;
     if (before && topology->reigning && disks_is_another(topology, node))
         return streams_weigh(topology->streams, "", NO_POSITION);
     copy.awaits_claims = copy.recency && disks_awaits_claims(topology, node);
+    const char *saved_id = snapshot_id_of(node);
     copy.is_resynced =
-        has_snapshot_of_unknown_stream(node) ||
+        (*saved_id && !(node->before && text_equal(node->before->replication_id, saved_id))) ||
         (before ? before->is_resynced || disks_was_synced_unseen(node) : has_copied_somebody(node->report));
     copy.goes_further |= before && before->has_own_writes;
     copy.is_padded = before && (before->is_padded || has_led_unelected(topology, node, copy.is_resynced));
@@ -160,7 +170,8 @@ static bool has_gone_on(const struct topology *topology, const struct node *node
 static bool has_unknown_stream(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (has_copied_unknown_stream(topology, node) || (node->copy.is_resynced && !node->copy.recency))
+        if (has_copied_unknown_stream(topology, node) ||
+            (node->copy.is_resynced && !(node->copy.recency && report_has_log(node->report))))
             return true;
     return false;
 }
@@ -189,6 +200,18 @@ static void compare_with_primary(const struct topology *topology, struct node *n
     node->current =
         last && !copy->is_behind && was_watched(node, vacant_ms) &&
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
+}
+
+/* Another member comes nearer to the number of keys that the primary last had. */
+static bool is_outnumbered(const struct topology *topology, const struct node *node)
+{
+    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    EACH_NODE (other, topology)
+        if (last && other->up && other->copy.recency && !other->copy.is_padded &&
+            other->report->keys > node->report->keys + node->report->expired_keys &&
+            other->report->keys <= last->keys)
+            return true;
+    return false;
 }
 
 /* To prefer a member that was in sync costs little if the doubt is wrong. */
@@ -238,6 +261,12 @@ void lineage_trace(struct arena *arena, struct topology *topology, struct histor
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt && is_doubt_borne_out(topology, node))
+        if (node->copy.is_in_doubt && is_outnumbered(topology, node))
+            node->copy = (struct data_copy){.stream = "",
+                                            .position = NO_POSITION,
+                                            .shared = NO_POSITION,
+                                            .is_resynced = true,
+                                            .is_behind = true};
+        else if (node->copy.is_in_doubt && is_doubt_borne_out(topology, node))
             node->copy.is_primarys = false;
 }

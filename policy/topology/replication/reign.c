@@ -42,7 +42,7 @@ static struct vacancy vacancy_of(struct topology *topology, struct history *hist
         return adoption_needs_election(topology)
                    ? (struct vacancy){.id = "",
                                       .proof = adoption_disputed_stream(topology)
-                                                   ? "it has restarted from an old snapshot"
+                                                   ? "it has restarted without its latest keys"
                                                    : "no primary has any key"}
                    : (struct vacancy){0};
     const char *id = topology->reigning->id;
