@@ -13,7 +13,7 @@ static struct sighting last_word(const struct topology *topology)
 {
     const struct node *old = topology_node(topology, topology->reigning->id);
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
-    if (old && old->copy.recency == (int)topology->streams.count && old->copy.position != NO_POSITION)
+    if (old && old->copy.is_latest && old->copy.position != NO_POSITION)
         return (struct sighting){.run_id = old->id, .offset = old->copy.position, .keys = old->report->keys};
     return last ? *last : (struct sighting){.unseen_ms = INT64_MAX};
 }
@@ -25,10 +25,9 @@ static const char *amount_lost(struct plan *plan, const struct node *successor)
     const struct data_copy *copy = &successor->copy;
     struct sighting last = last_word(topology);
     int64_t keys = successor->report->keys;
-    bool is_latest = copy->recency == (int)topology->streams.count;
-    bool continues = is_latest && copy->position != NO_POSITION;
+    bool continues = copy->is_latest && copy->position != NO_POSITION;
     bool is_exact = successor->current || !topology->shards->vacancy.missing;
-    if ((copy->is_primarys && !copy->is_in_doubt && is_latest && !continues &&
+    if ((copy->is_primarys && !copy->is_in_doubt && copy->is_latest && !continues &&
          report_has_log(successor->report)) ||
         (continues && is_exact && last.run_id && copy->position >= last.offset))
         return NULL;
@@ -78,7 +77,7 @@ static bool has_outrun_its_successor(const struct node *node, const struct node 
 static bool shows_own_writes(const struct node *node, const struct node *primary)
 {
     const struct report *report = node->report;
-    if (report->keys == 0 || (report->replica && !report->never_synced) ||
+    if (report->keys == 0 || report_has_copied(report) ||
         (primary && text_equal(report->replication_id, primary->report->replication_id)))
         return false;
     /* It led before, or has loaded the snapshot of a member that did. */
@@ -95,6 +94,17 @@ static bool shows_own_writes(const struct node *node, const struct node *primary
      * added since. */
     return report->full_syncs ? has_written_since(report, report->expired_keys)
                               : report->offset > report->expired_keys;
+}
+
+static bool has_copied_own_writes(const struct topology *topology, const struct node *node,
+                                  const struct node *primary)
+{
+    EACH_NODE (source, topology)
+        if (source->up && report_has_copied(node->report) &&
+            text_equal(source->report->replication_id, node->report->replication_id) &&
+            shows_own_writes(source, primary))
+            return true;
+    return false;
 }
 
 /* An earlier process of its member showed some, in passes that could not write the record. */
@@ -115,8 +125,12 @@ bool losses_had_own_writes(const struct plan *plan, const struct record_identity
 bool losses_has_own_writes(const struct plan *plan, const struct node *node)
 {
     const struct node *primary = primary_of(plan);
-    return node != primary && node->up && !node->is_contested &&
-           (shows_own_writes(node, primary) || has_unrecorded_writes(plan, node) ||
+    bool is_copy_of_primary = primary && node->up && report_has_copied(node->report) &&
+                              (text_equal(node->report->replication_id, primary->report->replication_id) ||
+                               report_has_all_writes_of(primary->report, node->report));
+    return node != primary && node->up && !node->is_contested && !is_copy_of_primary &&
+           (shows_own_writes(node, primary) || has_copied_own_writes(plan->topology, node, primary) ||
+            has_unrecorded_writes(plan, node) ||
             (node->before && losses_had_own_writes(plan, node->before) && has_keys_of(node, node->before)));
 }
 

@@ -128,7 +128,8 @@ static void build_replication(struct arena *arena, struct topology *topology, st
     members_identify(arena, topology, history);
     evidence_weigh(topology, history);
     positions_assign_to_one_shard(arena, topology);
-    lineage_trace(arena, topology, history);
+    lineage_trace(arena, topology);
+    standing_weigh(topology, history);
     reign_find(arena, topology, history);
     topology->formed = topology->owner_count > 0;
     topology->settled = true;

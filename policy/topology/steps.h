@@ -57,9 +57,13 @@ void vacancies_find(struct topology *topology, struct history *history);
 void members_identify(struct arena *arena, struct topology *topology, struct history *history);
 
 /* Fills in the streams, and what the keys of each member are worth, also of those that are away. */
-void lineage_trace(struct arena *arena, struct topology *topology, struct history *history);
+void lineage_trace(struct arena *arena, struct topology *topology);
+bool lineage_has_copied_unknown_stream(const struct topology *topology, const struct node *node);
 
-/* For that, of a member that has started from its disk. The first two are for any; the rest need a reign. */
+/* While the primary is away: which copy is its own, which are current, and which are behind. */
+void standing_weigh(struct topology *topology, struct history *history);
+
+/* For those, of a member that has started from its disk. The first two are for any; the rest need a reign. */
 bool disks_has_other_claims(const struct node *node, const struct record_identity *identity);
 bool disks_was_synced_unseen(const struct node *node);
 bool disks_awaits_claims(const struct topology *topology, const struct node *node);

@@ -14,6 +14,7 @@
 struct data_copy {
     const char *stream; /* the one of the topology's `streams` that they came from, or "" */
     int64_t position;   /* how much of it they have; NO_POSITION after a start from an append-only file */
+    bool is_latest;     /* that stream */
 
     /* Where they part from the line that leads to the latest stream. */
     int recency;       /* of that line's last stream that they have some of: higher is later, 0 is for none */
@@ -313,6 +314,17 @@ bool node_is_ahead_of(const struct node *node, const struct node *other);
 static inline bool node_is_identified(const struct node *node)
 {
     return node->up && !node->is_presumed;
+}
+
+static inline bool node_is_of_reigning_member(const struct topology *topology, const struct node *node)
+{
+    return topology->reigning && text_equal(topology->reigning->member, node->pod->member);
+}
+
+/* A replica that has had a link since it started. */
+static inline bool report_has_copied(const struct report *report)
+{
+    return report->replica && !report->never_synced;
 }
 
 /* Its head is up, and has the shard's data. */

@@ -66,7 +66,8 @@ struct data_copy streams_weigh(struct streams streams, const char *id, int64_t p
         const struct record_stream *parent = streams_find(streams, stream->parent);
         stream = parent ? parent : stream;
     }
-    struct data_copy copy = {.stream = stream->id, .position = position, .shared = position};
+    struct data_copy copy = {
+        .stream = stream->id, .position = position, .is_latest = stream == streams.items, .shared = position};
     for (size_t i = 0; i < streams.count && !is_on_line(streams, stream); i++) {
         const struct record_stream *parent = streams_find(streams, stream->parent);
         copy.goes_further = true;
@@ -74,10 +75,12 @@ struct data_copy streams_weigh(struct streams streams, const char *id, int64_t p
             copy.shared = stream->offset ? stream->offset : NO_POSITION;
         stream = parent ? parent : stream;
     }
-    int64_t fork = stream != streams.items && is_on_line(streams, stream) ? stream[-1].offset : 0;
-    if (fork && copy.shared > fork) {
-        copy.goes_further |= stream_has_writes(fork, copy.shared);
-        copy.shared = fork;
+    /* Whatever reaches the point at which the next stream began has the start of that one. */
+    for (; stream != streams.items && is_on_line(streams, stream) && stream[-1].offset &&
+           copy.shared >= stream[-1].offset;
+         stream--) {
+        copy.goes_further |= stream_has_writes(stream[-1].offset, copy.shared);
+        copy.shared = stream[-1].offset;
     }
     copy.recency = (int)(streams.items + streams.count - stream);
     return copy;

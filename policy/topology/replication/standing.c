@@ -1,0 +1,97 @@
+/* How each copy stands beside what a vacant primary had. */
+#include "policy/model/timing.h"
+#include "policy/topology/steps.h"
+
+/* It restarted while we were away, a replica has copied it, and it has served for a while: its new writes now
+ * count as much as the old ones. */
+static bool has_gone_on(const struct topology *topology, const struct node *node)
+{
+    if (node->report->replica || node->report->keys == 0 || node->report->uptime_s * 1000 < JUST_RESTARTED_MS)
+        return false;
+    EACH_NODE (replica, topology)
+        if (replica->up && replica->report->replica &&
+            text_equal(replica->report->replication_id, node->report->replication_id))
+            return true;
+    return false;
+}
+
+/* Some replica has copied a process that we never saw, which may have been the primary's member. */
+static bool has_unknown_stream(const struct topology *topology)
+{
+    EACH_NODE (node, topology)
+        if (lineage_has_copied_unknown_stream(topology, node) ||
+            (node->copy.is_resynced && !(node->copy.recency && report_has_log(node->report))))
+            return true;
+    return false;
+}
+
+/* While we looked away for long, a whole process of the primary's member can have come and gone. */
+static bool was_watched(const struct node *node, int64_t vacant_ms)
+{
+    return node->report->link_down_s * 1000 <= vacant_ms + RESTART_TAKES_MS + SNAPSHOT_LIFETIME_MS;
+}
+
+static void compare_with_primary(const struct topology *topology, struct node *node, int64_t vacant_ms)
+{
+    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    struct data_copy *copy = &node->copy;
+    if (node_is_of_reigning_member(topology, node) && !text_equal(node->id, topology->reigning->id)) {
+        copy->has_primarys_log = copy->is_latest && copy->position == NO_POSITION &&
+                                 report_has_log(node->report) && !report_has_copied(node->report) &&
+                                 (node->before == topology->reigning || node->before->has_primarys_log);
+        copy->is_primarys = (copy->has_primarys_log && !copy->awaits_claims) || has_gone_on(topology, node);
+        copy->is_in_doubt = copy->has_primarys_log && disks_may_be_overwritten(topology, node);
+    }
+    copy->has_kept_up = copy->is_latest && (last ? copy->position >= last->earlier_offset
+                                                 : node->identity && node->identity->in_sync);
+    copy->is_behind = !copy->has_kept_up || has_unknown_stream(topology);
+    node->current =
+        last && !copy->is_behind && was_watched(node, vacant_ms) &&
+        last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
+}
+
+/* Another member comes nearer to the number of keys that the primary last had. */
+static bool is_outnumbered(const struct topology *topology, const struct node *node)
+{
+    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    EACH_NODE (other, topology)
+        if (last && other->up && other->copy.recency && !other->copy.is_padded &&
+            other->report->keys > node->report->keys + node->report->expired_keys &&
+            other->report->keys <= last->keys)
+            return true;
+    return false;
+}
+
+/* To prefer a member that was in sync costs little if the doubt is wrong. */
+static bool is_doubt_borne_out(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (other->up && other->copy.recency == node->copy.recency && other->before &&
+            !other->before->is_left_behind && !other->copy.is_padded &&
+            (other->current || other->report->keys > node->report->keys))
+            return true;
+    return false;
+}
+
+void standing_weigh(struct topology *topology, struct history *history)
+{
+    if (!topology->reigning)
+        return;
+    disks_watch_primary(topology, history);
+    const struct node *primary = topology_node(topology, topology->reigning->id);
+    if (primary && !primary->report->replica)
+        return;
+    int64_t vacant_ms = history_lasting(history, "vacant", topology->reigning->id);
+    EACH_NODE (node, topology)
+        if (node->up)
+            compare_with_primary(topology, node, vacant_ms);
+    EACH_NODE (node, topology)
+        if (node->copy.is_in_doubt && is_outnumbered(topology, node))
+            node->copy = (struct data_copy){.stream = "",
+                                            .position = NO_POSITION,
+                                            .shared = NO_POSITION,
+                                            .is_resynced = true,
+                                            .is_behind = true};
+        else if (node->copy.is_in_doubt && is_doubt_borne_out(topology, node))
+            node->copy.is_primarys = false;
+}
