@@ -45,7 +45,7 @@ bool pages_read(struct connection *connection, struct listing *listing, struct k
         if (connection_send(connection, &exchange, answer)) {
             const char *next = visit_page(&arena, buf_span(&reply), listing, &answer->error);
             sound = next != NULL;
-            more = !text_is_empty(next);
+            more = sound && *next;
             buf_clear(&token);
             buf_puts(&token, more ? next : "");
         } else {
