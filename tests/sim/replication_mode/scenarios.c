@@ -1,50 +1,24 @@
 /* Schedules with a name. Each is played with many seeds, which choose what it leaves open. */
 #include "base/memory.h"
-#include "tests/sim/replication_mode/plain.h"
-
-/* Returns the primary, or NULL if the schedule has failed. */
-static struct process *form(struct world *world, enum weather weather)
-{
-    world->weather = weather;
-    plain_settle(world);
-    plain_run_for(world, 3000);
-    return *world->violation ? NULL : judge_chosen(world);
-}
-
-static struct process *form_away_from_home(struct world *world, enum weather weather)
-{
-    world->failback = false;
-    faults_kill(world, form(world, WEATHER_SHOWERS));
-    return form(world, weather);
-}
-
-static void keep_nothing(struct world *world)
-{
-    world->volumes = world->aof = world->plain->saves_snapshots = false;
-}
-
-static void keep_a_log(struct world *world)
-{
-    world->volumes = world->aof = true;
-    world->plain->saves_snapshots = false;
-}
+#include "tests/sim/replication_mode/coincidences.h"
+#include "tests/sim/replication_mode/stage.h"
 
 static void home_is_killed_and_returns_empty_at_once(struct world *world)
 {
     keep_nothing(world);
-    faults_kill(world, form(world, WEATHER_SHOWERS));
+    faults_kill(world, plain_form(world, WEATHER_SHOWERS));
     world->pods[HOME].restart_ms = 0;
     plain_wait(world, 2000);
 }
 
 static void primary_that_is_not_the_home_is_killed(struct world *world)
 {
-    faults_kill(world, form_away_from_home(world, WEATHER_SHOWERS));
+    faults_kill(world, plain_form_away_from_home(world, WEATHER_SHOWERS));
 }
 
 static void pods_are_drained_rolled_and_scaled(struct world *world)
 {
-    const struct process *primary = form(world, WEATHER_PLANNED);
+    const struct process *primary = plain_form(world, WEATHER_PLANNED);
     if (!primary)
         return;
     struct sim_host *host = &world->hosts[primary->host];
@@ -60,7 +34,7 @@ static void pods_are_drained_rolled_and_scaled(struct world *world)
 
 static void primary_loses_power_together_with_shardwarden(struct world *world)
 {
-    const struct process *primary = form(world, WEATHER_SHOWERS);
+    const struct process *primary = plain_form(world, WEATHER_SHOWERS);
     if (!primary)
         return;
     plain_cut_power(world, primary->host, 120000);
@@ -77,7 +51,7 @@ static void primary_loses_power_together_with_shardwarden(struct world *world)
 static void primary_is_cut_off_and_returns(struct world *world)
 {
     world->plain->min_replicas = 1;
-    const struct process *primary = form(world, WEATHER_SPLIT);
+    const struct process *primary = plain_form(world, WEATHER_SPLIT);
     if (!primary)
         return;
     world->hosts[primary->host].cut = true;
@@ -88,7 +62,7 @@ static void primary_is_cut_off_and_returns(struct world *world)
 
 static void primary_is_busy_and_then_hidden_from_us(struct world *world)
 {
-    struct process *primary = form(world, WEATHER_FOG);
+    struct process *primary = plain_form(world, WEATHER_FOG);
     if (!primary)
         return;
     world->plain->is_foggy = true;
@@ -102,7 +76,7 @@ static void primary_is_busy_and_then_hidden_from_us(struct world *world)
 
 static void replicas_need_a_full_sync_while_the_primary_is_hidden_from_us(struct world *world)
 {
-    const struct process *primary = form(world, WEATHER_FOG);
+    const struct process *primary = plain_form(world, WEATHER_FOG);
     if (!primary)
         return;
     world->plain->is_foggy = world->hosts[primary->host].hidden = true;
@@ -117,7 +91,7 @@ static void every_pod_stops_and_the_oldest_disk_returns_first(struct world *worl
 {
     keep_a_log(world);
     world->plain->min_replicas = 0;
-    const struct process *home = form(world, WEATHER_BLACKOUT);
+    const struct process *home = plain_form(world, WEATHER_BLACKOUT);
     if (!home)
         return;
     int host = home->host;
@@ -158,7 +132,7 @@ static void two_primaries_with_keys_are_left_alone(struct world *world)
 
 static void primary_is_killed_while_the_api_server_is_away(struct world *world)
 {
-    struct process *primary = form_away_from_home(world, WEATHER_STORM);
+    struct process *primary = plain_form_away_from_home(world, WEATHER_STORM);
     int chosen = world->plain->oracle.chosen;
     plain_stop_api(world, 20000);
     faults_kill(world, primary);
@@ -181,7 +155,7 @@ static void primary_is_deleted_with_its_volume_while_shardwarden_is_away(struct 
 {
     keep_a_log(world);
     world->plain->route_lag_ms = SLOW_ROUTE_MS;
-    const struct process *home = form(world, WEATHER_STORM);
+    const struct process *home = plain_form(world, WEATHER_STORM);
     if (!home)
         return;
     int address = home->address;
@@ -194,7 +168,7 @@ static void primary_restarts_and_copies_the_home_out_of_our_sight(struct world *
 {
     keep_a_log(world);
     world->plain->min_replicas = 0;
-    const struct process *primary = form_away_from_home(world, WEATHER_STORM);
+    const struct process *primary = plain_form_away_from_home(world, WEATHER_STORM);
     if (!primary)
         return;
     struct sim_pod *pod = &world->pods[primary->ordinal];
@@ -212,7 +186,7 @@ static void primary_restarts_and_copies_the_home_out_of_our_sight(struct world *
 static void shardwarden_pauses_before_the_service_has_moved(struct world *world)
 {
     world->plain->route_lag_ms = QUICK_ROUTE_MS;
-    const struct process *primary = form(world, WEATHER_PLANNED);
+    const struct process *primary = plain_form(world, WEATHER_PLANNED);
     if (!primary)
         return;
     world->hosts[primary->host].cordoned = true;
@@ -228,7 +202,7 @@ static void shardwarden_pauses_before_the_service_has_moved(struct world *world)
 static void home_is_deleted_and_gets_its_address_back_behind_a_slow_proxy(struct world *world)
 {
     world->plain->route_lag_ms = SLOW_ROUTE_MS;
-    const struct process *home = form(world, WEATHER_PLANNED);
+    const struct process *home = plain_form(world, WEATHER_PLANNED);
     if (!home)
         return;
     world->pods[HOME].terminating = true;
@@ -286,6 +260,15 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(shardwarden_pauses_before_the_service_has_moved),
     SCENARIO(home_is_deleted_and_gets_its_address_back_behind_a_slow_proxy),
     SCENARIO(home_restarts_from_an_old_snapshot_just_before_its_adoption),
+    SCENARIO(new_pod_of_a_replica_takes_the_address_of_a_primary_that_is_off),
+    SCENARIO(replicas_copy_a_restarted_primary_that_is_hidden_from_us),
+    SCENARIO(old_primary_returns_beside_a_replica_that_stalled_before_the_failover),
+    SCENARIO(replica_is_asked_to_leave_as_its_primary_returns_with_an_old_snapshot),
+    SCENARIO(home_syncs_and_every_node_stops_while_shardwarden_is_away),
+    SCENARIO(replica_stalls_and_is_cut_off_just_before_the_leader_changes),
+    SCENARIO(hidden_replica_keeps_up_while_the_other_stalls),
+    SCENARIO(home_restarts_empty_just_before_its_adoption),
+    SCENARIO(deposed_primary_wakes_during_the_next_vacancy),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);

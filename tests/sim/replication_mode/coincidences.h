@@ -1,0 +1,14 @@
+/* Scenarios in which several faults meet, so that the best copy is hard to tell. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+script new_pod_of_a_replica_takes_the_address_of_a_primary_that_is_off;
+script replicas_copy_a_restarted_primary_that_is_hidden_from_us;
+script old_primary_returns_beside_a_replica_that_stalled_before_the_failover;
+script replica_is_asked_to_leave_as_its_primary_returns_with_an_old_snapshot;
+script home_syncs_and_every_node_stops_while_shardwarden_is_away;
+script replica_stalls_and_is_cut_off_just_before_the_leader_changes;
+script hidden_replica_keeps_up_while_the_other_stalls;
+script home_restarts_empty_just_before_its_adoption;
+script deposed_primary_wakes_during_the_next_vacancy;
