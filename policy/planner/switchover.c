@@ -45,7 +45,8 @@ static bool has_taken_too_long(struct plan *plan, const struct shard *shard, con
 {
     const struct pause_receipt *pause = &plan->topology->snapshot->pause;
     if (!pause->paused || !text_equal(pause->run_id, shard->head->id))
-        return plan_has_lasted(plan, "unpaused", successor->id, STEP_DOWN_TAKES_MS);
+        return topology_lasting_in_touch(plan->topology, plan->history, "unpaused", successor->id) >=
+               STEP_DOWN_TAKES_MS;
     bool is_refused = gate_refusal(plan, &(struct action){.kind = ACTION_SWITCH, .node = successor}) != NULL;
     return plan_has_lasted(plan, "paused for", successor->id, AWAIT_CATCH_UP_MS) &&
            (is_refused || (successor->report->replica &&

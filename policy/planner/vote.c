@@ -79,6 +79,10 @@ static bool is_preferred(const struct plan *plan, const struct node *node, const
     size_t own = vote_count_better_copies(node), others = vote_count_better_copies(other);
     if (own != others)
         return own < others;
+    /* Doubt can make each copy seem worse than another. A log's stream is then the surer sign. */
+    if (own && node->copy.recency != other->copy.recency && report_has_log(node->report) &&
+        node->copy.recency && other->copy.recency)
+        return node->copy.recency > other->copy.recency;
     return own && node->report->keys != other->report->keys ? node->report->keys > other->report->keys
                                                             : merit_of(plan, node) > merit_of(plan, other);
 }

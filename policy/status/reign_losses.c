@@ -49,6 +49,13 @@ static const struct node *primary_of(const struct plan *plan)
     return plan->crowned ? plan->crowned : plan->topology->shards->head;
 }
 
+/* A successor that has been promoted may yet be crowned with whatever it has taken. */
+static bool is_handing_over(const struct plan *plan)
+{
+    const struct node *head = plan->topology->shards->head;
+    return head && !plan->crowned && !text_equal(plan->vote.run_id, head->id);
+}
+
 /* The same process, or the next one on its append-only file. */
 static bool has_keys_of(const struct node *node, const struct record_identity *identity)
 {
@@ -128,7 +135,8 @@ bool losses_has_own_writes(const struct plan *plan, const struct node *node)
     bool is_copy_of_primary = primary && node->up && report_has_copied(node->report) &&
                               (text_equal(node->report->replication_id, primary->report->replication_id) ||
                                report_has_all_writes_of(primary->report, node->report));
-    return node != primary && node->up && !node->is_contested && !is_copy_of_primary &&
+    bool is_undecided = is_handing_over(plan) && !(node->before && node->before->has_own_writes);
+    return node != primary && node->up && !node->is_contested && !is_copy_of_primary && !is_undecided &&
            (shows_own_writes(node, primary) || has_copied_own_writes(plan->topology, node, primary) ||
             has_unrecorded_writes(plan, node) ||
             (node->before && losses_had_own_writes(plan, node->before) && has_keys_of(node, node->before)));
@@ -153,7 +161,8 @@ static void find_lost_own_writes(struct plan *plan)
         if (node->up && (node->identity || losses_has_own_writes(plan, node)))
             history_stamp(plan->history, node->identity ? RECORDED : UNRECORDED, node->pod->member);
     EACH_NODE (node, topology)
-        if (node->up && topology->reigning && !topology->shards->head && shows_own_writes(node, NULL))
+        if (node->up && topology->reigning && node != topology->shards->head &&
+            (!topology->shards->head || is_handing_over(plan)) && shows_own_writes(node, NULL))
             history_stamp(plan->history, OWN_WRITES, node->id);
     for (size_t i = 0; i < topology->missing_count; i++) {
         const struct record_identity *identity = topology->missing[i].identity;

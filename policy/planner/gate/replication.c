@@ -60,14 +60,15 @@ static bool may_primary_return_with_more(struct plan *plan, const struct missing
 static bool may_return_with_more(struct plan *plan, const struct missing_node *mate, const struct node *node)
 {
     const struct topology *topology = plan->topology;
+    int recency = node->copy.is_latest ? (int)topology->streams.count : node->copy.recency;
     if (!topology->reigning || !mate->may_return)
         return false;
     if (node->copy.is_primarys)
-        return node->copy.is_in_doubt && mate->recency == node->copy.recency &&
-               !mate->identity->is_left_behind && is_wanted(topology, mate->identity->member);
-    if (mate->recency > node->copy.recency)
+        return node->copy.is_in_doubt && mate->recency == recency && !mate->identity->is_left_behind &&
+               is_wanted(topology, mate->identity->member);
+    if (mate->recency > recency)
         return true;
-    if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == node->copy.recency)
+    if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == recency)
         return (mate->identity->has_own_writes && mate->identity->has_log) ||
                (!node->current && may_primary_return_with_more(plan, mate, node));
     /* One that is silent may have joined the primary on the other side of a partition. */
@@ -77,8 +78,7 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
         return is_wanted(topology, mate->identity->member) ||
                (mate->holder && !mate->holder->pod->meta.deleting);
     /* One that has only missed a probe. */
-    return mate->recency == node->copy.recency && !mate->proof && mate->holder &&
-           !mate->holder->pod->meta.deleting &&
+    return mate->recency == recency && !mate->proof && mate->holder && !mate->holder->pod->meta.deleting &&
            history_lasting(plan->history, "vacant", topology->reigning->id) < AWAIT_REPLICA_MS;
 }
 

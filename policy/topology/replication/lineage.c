@@ -39,17 +39,6 @@ static bool has_recorded_keys(const struct node *node)
            (before->has_log ? report_has_log(report) : !before->keeps_nothing);
 }
 
-/* The server that it has copied, if that still has the replication id. */
-static const struct node *source_of(const struct topology *topology, const struct node *replica)
-{
-    EACH_NODE (node, topology)
-        if (node_is_identified(node) && !report_has_copied(node->report) &&
-            !(node->report->replica && !node->identity) &&
-            text_equal(node->report->replication_id, replica->report->replication_id))
-            return node;
-    return NULL;
-}
-
 /* The id under which its snapshot was saved, or "": there is none if its primary had no replica yet. */
 static const char *snapshot_id_of(const struct node *node)
 {
@@ -134,13 +123,24 @@ bool lineage_has_copied_unknown_stream(const struct topology *topology, const st
            !streams_find(topology->streams, node->report->previous_replication_id);
 }
 
+/* Keys from a server that the record does not list are worth what that server's are, if it is still up. */
 static struct data_copy copy_of(const struct topology *topology, const struct node *node)
 {
     if (!node->up)
         return streams_weigh(topology->streams, "", NO_POSITION);
-    const struct node *source =
-        lineage_has_copied_unknown_stream(topology, node) ? source_of(topology, node) : NULL;
-    return copy_by_own_account(topology, source ? source : node);
+    struct data_copy own = copy_by_own_account(topology, node);
+    if (!own.is_resynced && !lineage_has_copied_unknown_stream(topology, node))
+        return own;
+    EACH_NODE (source, topology) {
+        if (source == node || !node_is_identified(source) || report_has_copied(source->report) ||
+            !text_equal(source->report->replication_id, node->report->replication_id) ||
+            source->report->offset < node->report->offset)
+            continue;
+        struct data_copy its = copy_by_own_account(topology, source);
+        if (source->starts_as_primary || !its.is_resynced)
+            return its;
+    }
+    return own;
 }
 
 /* Only the last process of a member speaks for its disk. */

@@ -198,6 +198,16 @@ static bool dials_a_pod_ip(const struct topology *topology, const struct node *r
     return false;
 }
 
+/* We fenced it before any record, and have since restarted. The others can have copied only the home. */
+static bool is_home_by_elimination(const struct topology *topology, const struct node *node)
+{
+    EACH_NODE (other, topology)
+        if (other != node && !(other->up && report_has_copied(other->report)))
+            return false;
+    return node->is_parked && node->report->never_synced && !topology->record->formed &&
+           !has_recorded_home(topology->record);
+}
+
 /* A process that we have sent elsewhere, or that a person has promoted, no longer shows how it started. */
 static bool starts_as_primary(const struct topology *topology, const struct node *node,
                               struct history *history)
@@ -206,6 +216,8 @@ static bool starts_as_primary(const struct topology *topology, const struct node
     bool shows_it = node->up && !node->report->replica && !node->report->has_followed;
     if (node->up && !node->before &&
         history_lingers(history, "started as primary", node->id, shows_it, UNRECORDED_LASTS_MS))
+        return true;
+    if (is_home_by_elimination(topology, node))
         return true;
     if (node->before && (!node->up || node->identity || node->is_parked || dials_a_pod_ip(topology, node)))
         return node->before->starts_as_primary;

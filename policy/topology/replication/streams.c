@@ -68,19 +68,22 @@ struct data_copy streams_weigh(struct streams streams, const char *id, int64_t p
     }
     struct data_copy copy = {
         .stream = stream->id, .position = position, .is_latest = stream == streams.items, .shared = position};
-    for (size_t i = 0; i < streams.count && !is_on_line(streams, stream); i++) {
+    for (size_t i = 0; i < streams.count; i++) {
         const struct record_stream *parent = streams_find(streams, stream->parent);
-        copy.goes_further = true;
-        if (parent && copy.shared != NO_POSITION)
+        bool has_none_of_it = stream->offset && copy.shared == stream->offset;
+        if (!has_none_of_it && is_on_line(streams, stream))
+            break;
+        copy.goes_further |= !has_none_of_it;
+        if (!parent)
+            break;
+        if (copy.shared != NO_POSITION)
             copy.shared = stream->offset ? stream->offset : NO_POSITION;
-        stream = parent ? parent : stream;
+        stream = parent;
     }
-    /* Whatever reaches the point at which the next stream began has the start of that one. */
-    for (; stream != streams.items && is_on_line(streams, stream) && stream[-1].offset &&
-           copy.shared >= stream[-1].offset;
-         stream--) {
-        copy.goes_further |= stream_has_writes(stream[-1].offset, copy.shared);
-        copy.shared = stream[-1].offset;
+    int64_t fork = stream != streams.items && is_on_line(streams, stream) ? stream[-1].offset : 0;
+    if (fork && copy.shared > fork) {
+        copy.goes_further |= stream_has_writes(fork, copy.shared);
+        copy.shared = fork;
     }
     copy.recency = (int)(streams.items + streams.count - stream);
     return copy;
