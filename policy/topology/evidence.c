@@ -228,7 +228,10 @@ static bool copies_silent_node(const struct topology *topology, const struct nod
     EACH_NODE (other, topology)
         if (other->report->reach == REACH_UNKNOWN && dials(replica, other))
             return true;
-    return false;
+    /* That pod may be deleted by now. A process on record could still be applying what its primary had sent.
+     */
+    return replica->identity && !text_equal(replica->identity->run_id, report->run_id) &&
+           topology_is_in(topology, IN_CLUSTER);
 }
 
 /* A primary has, and so has a process that has copied nobody since it started. */

@@ -910,6 +910,29 @@ static void primary_that_missed_its_removal_returns_as_the_target_awaits_a_takeo
     schedule_run_for(world, 20000);
 }
 
+/* The neighbour's pod is gone before we look, so no pod shows the address that the replica dials. */
+static void replica_restarts_and_copies_a_neighbour_that_is_then_force_deleted(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, true), *replica = replica_of(world, primary);
+    struct process *neighbour = clients_primary_of(world, SLOTS - 1);
+    int address = primary->address, ordinal = neighbour->ordinal;
+    if (neighbour->host == primary->host || neighbour->host == replica->host)
+        return;
+    world->aof = false;
+    EACH_PROCESS (process, world)
+        if (process->run)
+            faults_kill(world, process);
+    EACH_POD (pod, world)
+        if (pod->uid)
+            pod->actual.address = kube_free_address(world);
+    world->pods[ordinal].actual.address = address;
+    world->reconciler_back_ms = world->now_ms + 14000;
+    schedule_wait(world, 14000);
+    cut_off(world, world->pods[ordinal].host);
+    force_delete(world, ordinal);
+    schedule_run_for(world, 5000);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -1006,6 +1029,7 @@ const struct scenario scenarios[] = {
     SCENARIO(replica_of_a_removed_shard_returns_as_all_others_are_lost),
     SCENARIO(force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off),
     SCENARIO(primary_that_missed_its_removal_returns_as_the_target_awaits_a_takeover),
+    SCENARIO(replica_restarts_and_copies_a_neighbour_that_is_then_force_deleted),
     SCENARIO(members_start_from_files),
 };
 
