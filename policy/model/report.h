@@ -120,7 +120,7 @@ struct report {
     int64_t other_clients; /* connected to it, but for ourselves, its primary and its replicas */
     int64_t redirects;     /* the MOVED answers that it has given; without cluster mode, the READONLY ones */
     int64_t changes;       /* to its keys, since it started or last saved a snapshot */
-    int64_t expired_keys;  /* since it started */
+    int64_t expired_keys;  /* since it started, also as it loaded its snapshot */
     int64_t function_libraries;
     const char **users; /* of its ACL; none if we may not ask */
     size_t user_count;

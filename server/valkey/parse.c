@@ -189,6 +189,7 @@ enum info_field {
     READ_ONLY_REFUSALS,
     CHANGES,
     EXPIRED_KEYS,
+    EXPIRED_ON_LOAD,
     REPLICATED_BYTES,
     LIBRARIES,
     FIELD_COUNT
@@ -231,6 +232,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [READ_ONLY_REFUSALS] = "errorstat_READONLY",
     [CHANGES] = "rdb_changes_since_last_save",
     [EXPIRED_KEYS] = "expired_keys",
+    [EXPIRED_ON_LOAD] = "rdb_last_load_keys_expired",
     [REPLICATED_BYTES] = "total_net_repl_input_bytes",
     [LIBRARIES] = "number_of_libraries",
 };
@@ -376,7 +378,10 @@ bool parse_info(struct arena *arena, struct span text, struct report *report, st
     report->version = read_version(fields);
     report->function_libraries = count_of(fields[LIBRARIES]);
     report->changes = number_or(fields[CHANGES], 0);
-    report->expired_keys = number_or(fields[EXPIRED_KEYS], 0);
+    /* A primary that drops keys as it loads them moves its offset, and does not count them as expired. */
+    if (__builtin_add_overflow(number_or(fields[EXPIRED_KEYS], 0), number_or(fields[EXPIRED_ON_LOAD], 0),
+                               &report->expired_keys))
+        report->expired_keys = INT64_MAX;
     report->has_followed = number_or(fields[REPLICATED_BYTES], 0) > 0;
     read_limits(fields, report);
     read_clients(fields, report);

@@ -111,10 +111,12 @@ static void info_counts_every_database_and_never_guesses_zero(void **state)
     assert_true(parse_info(
         *state,
         span_of("used_memory:30\r\nused_memory_rss:99\r\nmaxmemory:50\r\nmaxmemory_policy:allkeys-lru\r\n"
+                "expired_keys:3\r\nrdb_last_load_keys_expired:4\r\n"
                 "aof_enabled:1\r\nasync_loading:1\r\nconnected_slaves:2\r\n" PRIMARY_INFO
                 "db0:keys=2,expires=0\r\ndb11:keys=40,expires=0,avg_ttl=0\r\n"),
         &report, &error));
     assert_int_equal(report.keys, 42);
+    assert_int_equal(report.expired_keys, 7);
     assert_int_equal(report.replica_count, 2);
     assert_int_equal(report.reach, REACH_LOADING);
     assert_true(report.used_memory == 30 && report.max_memory == 50 && report.aof);
