@@ -103,7 +103,6 @@ enum {
     LONGEST_PAUSE_MS = 24 * 3600 * 1000,
     BUSY_FACTOR = 6,             /* of failover-after, for a server whose host still answers */
     HOST_ANSWER_LASTS_MS = 2000, /* through the gaps between two connections */
-    SERVER_STARTS_MS = 2000,     /* after its container, as both are counted in whole seconds */
     FIRST_ANSWER_MS = 500,       /* by then a host that is there has taken a new connection */
     SYNC_BEGINS_MS = 5000,       /* repl-diskless-sync-delay, by default */
     AWAIT_STATUS_MS = 3000,      /* for a pod that may be running already, before keys are given up */

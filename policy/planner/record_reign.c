@@ -27,7 +27,7 @@ static bool is_keeping_up(const struct topology *topology, const struct node *no
 {
     const struct sighting *last =
         node->shard->head ? topology_sighting(topology, node->shard->head->id) : NULL;
-    return node_is_in_sync(node) && !(last && stream_has_writes(node->report->offset, last->earlier_offset));
+    return node_is_in_sync(node) && !(last && node->report->offset < last->earlier_offset);
 }
 
 /* As the primary last showed it. One that is away cannot, but a replica that has restarted since is not. */
@@ -148,6 +148,15 @@ static bool is_overtaken(const struct plan *plan, const struct missing_node *mis
     return false;
 }
 
+/* In a full stop a replica may end a moment before its primary, and one missed probe says no more than that.
+ */
+static bool has_dropped_out(const struct plan *plan, const struct missing_node *missing)
+{
+    int64_t age_ms = history_age(plan->history, IN_SYNC, missing->id);
+    return history_lasting(plan->history, "unseen replica", missing->id) >= STALL_IS_REAL_MS ||
+           (age_ms != HISTORY_NEVER && age_ms > LOOK_AT_REST_MS + SOLE_PRIMARY_GLANCE_MS);
+}
+
 static const char *unheard_pod_of(const struct topology *topology, const struct record_identity *primary)
 {
     const char *uid = primary->unheard_pod_uid;
@@ -179,7 +188,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         identity->has_own_writes = had_own_writes && !primary;
         identity->loss_told |= had_own_writes && primary;
         identity->is_overtaken |= is_overtaken(plan, missing);
-        if (topology->shards->head && history_age(plan->history, IN_SYNC, missing->id) >= STALL_IS_REAL_MS)
+        if (topology->shards->head && has_dropped_out(plan, missing))
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;
     }

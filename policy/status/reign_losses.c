@@ -6,6 +6,7 @@
 #define UNRECORDED "writes of a process that is not on record"
 #define RECORDED "process on record"
 #define OWN_WRITES "writes beside the reign"
+#define TOLD "loss of those on record"
 
 /* The best that is known of where the old primary stopped. One that has only been demoted shows it exactly.
  */
@@ -67,7 +68,7 @@ static bool has_keys_of(const struct node *node, const struct record_identity *i
 static bool has_written_since(const struct report *report, int64_t offset)
 {
     int64_t period_ms = report->replica_ping_ms > 0 ? report->replica_ping_ms : SOLE_PRIMARY_PING_MS;
-    int64_t most_pings = report->uptime_s * 1000 / period_ms + 1;
+    int64_t most_pings = (report->uptime_s + 1) * 1000 / period_ms;
     return stream_has_writes(offset, report->offset) ||
            report->offset - offset > most_pings * STREAM_PING_BYTES;
 }
@@ -126,7 +127,8 @@ bool losses_had_own_writes(const struct plan *plan, const struct record_identity
 {
     return identity->has_own_writes ||
            (!identity->loss_told && !identity->elected_ms && identity != plan->topology->reigning &&
-            history_age(plan->history, OWN_WRITES, identity->id) != HISTORY_NEVER);
+            history_age(plan->history, OWN_WRITES, identity->id) <
+                history_age(plan->history, TOLD, identity->id));
 }
 
 bool losses_has_own_writes(const struct plan *plan, const struct node *node)
@@ -149,21 +151,30 @@ static void tell_of_own_writes(struct plan *plan, const char *name)
                             "writes may have been lost: %s took some while it was not the primary", name));
 }
 
+/* For the passes after this one, in case it cannot write the record. */
+static void remember_own_writes(struct plan *plan, const struct node *node)
+{
+    const struct node *head = plan->topology->shards->head;
+    if (node->identity || losses_has_own_writes(plan, node))
+        history_stamp(plan->history, node->identity ? RECORDED : UNRECORDED, node->pod->member);
+    if (plan->topology->reigning && node != head && (!head || is_handing_over(plan)) &&
+        shows_own_writes(node, NULL))
+        history_stamp(plan->history, OWN_WRITES, node->id);
+    if (node->identity && node->identity->loss_told)
+        history_stamp(plan->history, TOLD, node->id);
+}
+
 /* Whoever has them may yet be elected, so they are lost only once another is, or once they are gone. */
 static void find_lost_own_writes(struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     EACH_NODE (node, topology)
-        if (primary_of(plan) && losses_has_own_writes(plan, node) &&
+        if (primary_of(plan) && !node->is_presumed && losses_has_own_writes(plan, node) &&
             !(node->identity && node->identity->loss_told))
             tell_of_own_writes(plan, node->name);
     EACH_NODE (node, topology)
-        if (node->up && (node->identity || losses_has_own_writes(plan, node)))
-            history_stamp(plan->history, node->identity ? RECORDED : UNRECORDED, node->pod->member);
-    EACH_NODE (node, topology)
-        if (node->up && topology->reigning && node != topology->shards->head &&
-            (!topology->shards->head || is_handing_over(plan)) && shows_own_writes(node, NULL))
-            history_stamp(plan->history, OWN_WRITES, node->id);
+        if (node->up)
+            remember_own_writes(plan, node);
     for (size_t i = 0; i < topology->missing_count; i++) {
         const struct record_identity *identity = topology->missing[i].identity;
         bool is_back = false, are_kept = false;

@@ -94,8 +94,7 @@ static bool has_unknown_keys(struct plan *plan, const struct node *mate, const s
         topology_lasting_in_touch(plan->topology, plan->history, "awaited status", mate->pod->meta.uid) <
             patience_ms)
         return true;
-    return mate->report->reach == REACH_LOADING || mate->is_presumed ||
-           (mate->foreign && mate->host->ready) ||
+    return mate->report->reach == REACH_LOADING || (mate->foreign && mate->host->ready) ||
            (mate->report->reach == REACH_UNKNOWN && node_has_unrecorded_container(mate) &&
             !mate->pod->meta.deleting);
 }
@@ -114,11 +113,13 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
         if (may_return_with_more(plan, &topology->missing[i], node))
             better = arena_join(plan->arena, better, " and ", topology->missing[i].identity->member);
     bool lacks_keys = !node->copy.is_primarys && (!node->copy.is_live || node->copy.is_behind);
-    EACH_NODE (mate, topology)
-        if (!better && ((lacks_keys &&
-                         ((vacancy->awaits_everyone && !mate->up) || has_unknown_keys(plan, mate, node))) ||
-                        (mate->copy.awaits_claims && !node->current)))
+    EACH_NODE (mate, topology) {
+        /* Asked of each, so that the waits run side by side. */
+        bool is_unknown =
+            lacks_keys && (has_unknown_keys(plan, mate, node) || (vacancy->awaits_everyone && !mate->up));
+        if (!better && (is_unknown || ((mate->copy.awaits_claims || mate->is_presumed) && !node->current)))
             better = mate->name;
+    }
     better = !better && lacks_keys ? vacancy->unheard_member : better;
     return better && !vacancy->is_overdue
                ? arena_printf(plan->arena, "%s may have newer keys than %s", better, node->name)

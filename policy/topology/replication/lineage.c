@@ -76,6 +76,14 @@ static bool has_led_unelected(const struct topology *topology, const struct node
             (before->is_left_behind && !is_resynced));
 }
 
+/* Without a volume, a replica's new pod can have keys only from a sync. */
+static bool has_unrecorded_copy(const struct node *node)
+{
+    const struct record_identity *before = node->before;
+    return report_has_copied(node->report) || (before && !before->has_volume && !before->starts_as_primary &&
+                                               !text_equal(before->pod_uid, node->pod->meta.uid));
+}
+
 /* For keys whose replication ids say nothing. */
 static struct data_copy inherited_copy(const struct topology *topology, const struct node *node)
 {
@@ -90,7 +98,7 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
     const char *saved_id = snapshot_id_of(node);
     copy.is_resynced =
         (*saved_id && !(node->before && text_equal(node->before->replication_id, saved_id))) ||
-        (before ? before->is_resynced || disks_was_synced_unseen(node) : report_has_copied(node->report));
+        (before ? before->is_resynced || disks_was_synced_unseen(node) : has_unrecorded_copy(node));
     copy.goes_further |= before && before->has_own_writes;
     copy.is_padded = before && (before->is_padded || has_led_unelected(topology, node, copy.is_resynced));
     return copy;

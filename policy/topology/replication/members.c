@@ -125,19 +125,12 @@ static const char *objection_to(const struct topology *topology, const struct no
                        : "has a new run id, though Kubernetes reports no new container";
 }
 
-/* The kubelet shows a container that no other process has answered from, and that began when this one did. */
-static bool is_vouched_for(const struct topology *topology, const struct node *node)
-{
-    int64_t process_ms = topology->snapshot->wall_ms - node->report->uptime_s * 1000;
-    return !awaits_status(topology, node) &&
-           !(started_ms(node) && started_ms(node) < process_ms - SERVER_STARTS_MS);
-}
-
 /* A pod on a node that has lost power keeps showing its address, and its neighbour's new pod may answer there
  * before it shows any. That one can be fenced, but says nothing of this member's disk. */
 static bool is_presumed(const struct topology *topology, const struct node *node, struct history *history)
 {
-    if (!node->up || node->identity || !node->before || is_vouched_for(topology, node))
+    if (!node->up || node->identity || !node->before ||
+        !(awaits_status(topology, node) || has_stale_status(topology, node)))
         return false;
     EACH_NODE (other, topology)
         if (other != node && *other->pod->spec.node_name && !(other->up && other->identity))

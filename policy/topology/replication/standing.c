@@ -50,14 +50,16 @@ static void compare_with_primary(const struct topology *topology, struct node *n
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
 }
 
-/* Another member comes nearer to the number of keys that the primary last had. */
+/* Another member comes nearer to the number of keys that the primary last had. One that had fallen behind may
+ * do so only for a few deletes, so it counts once a tenth is missing. */
 static bool is_outnumbered(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    int64_t keys = node->report->keys + node->report->expired_keys;
     EACH_NODE (other, topology)
         if (last && other->up && other->copy.recency && !other->copy.is_padded &&
-            other->report->keys > node->report->keys + node->report->expired_keys &&
-            other->report->keys <= last->keys)
+            other->report->keys > keys && other->report->keys <= last->keys &&
+            ((other->before && !other->before->is_left_behind) || keys < last->keys - last->keys / 10))
             return true;
     return false;
 }

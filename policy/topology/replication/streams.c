@@ -7,7 +7,7 @@ enum {
 
 const struct record_stream *streams_find(struct streams streams, const char *id)
 {
-    for (size_t i = 0; i < streams.count; i++)
+    for (size_t i = 0; !text_is_empty(id) && i < streams.count; i++)
         if (text_equal(streams.items[i].id, id))
             return &streams.items[i];
     return NULL;
