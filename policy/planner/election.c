@@ -99,6 +99,12 @@ void election_begin(struct plan *plan, const struct node *candidate)
     history_stamp(plan->history, candidate->parent_id, candidate->id);
 }
 
+bool election_is_unrecorded(const struct plan *plan, const struct record_identity *identity)
+{
+    return !identity->epoch && !identity->elected_ms &&
+           history_age(plan->history, "stood for election", identity->run_id) < HEIR_TAKES_OVER_MS;
+}
+
 bool election_may_be_won_by(const struct plan *plan, const struct node *replica)
 {
     return history_age(plan->history, replica->parent_id, replica->id) < FAILOVER_TIMEOUT_MS;

@@ -26,5 +26,9 @@ bool election_is_barred(const struct plan *plan, const struct node *replica);
 
 /* Elections share one epoch counter, so two at once spoil each other. */
 void election_begin(struct plan *plan, const struct node *candidate);
+
+/* Whether we have just promoted this process, which the record has as a mere replica: a failover does not
+ * wait for the record. */
+bool election_is_unrecorded(const struct plan *plan, const struct record_identity *identity);
 bool election_is_running(const struct plan *plan, int64_t for_at_most_ms);
 bool election_may_be_won_by(const struct plan *plan, const struct node *replica);

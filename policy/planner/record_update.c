@@ -49,6 +49,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, stru
             record_former_shard(next, &topology->record->identities[i], &identity);
         } else if (!plan->unformed && is_worth_remembering(topology, missing, next)) {
             identity.gone = missing->gone;
+            identity.may_lead |= election_is_unrecorded(plan, &identity);
             identity.voted_out_ms = election_last_lost(topology, &identity);
             identity.holds_slots = record_holds_slots(topology, identity.id, identity.holds_slots);
             if (missing->has_moved)
