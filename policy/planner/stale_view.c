@@ -1,5 +1,7 @@
 #include "policy/planner/stale_view.h"
 
+#include "policy/model/timing.h"
+
 bool stale_view_can_depose(const struct node *viewer)
 {
     struct version version = viewer->report->version;
@@ -36,6 +38,28 @@ const struct node *stale_volume_threatens(const struct topology *topology, const
     if (!former || !shard_is_serving(former) || has_moved(former->head))
         return NULL;
     return former->head->report->self->epoch < mover->report->self->epoch ? former->head : NULL;
+}
+
+static bool has_missed_a_move(const struct topology *topology, const struct node *viewer)
+{
+    const struct owner *end = topology->owners + topology->owner_count;
+    for (const struct owner *source = topology->owners; source != end; source++) {
+        const struct peer *seen = topology_line(topology, viewer, source->id);
+        for (const struct owner *owner = topology->owners; seen && owner != end; owner++)
+            if (owner != source && slots_overlap(seen->slots, owner->slots))
+                return true;
+    }
+    return false;
+}
+
+bool stale_view_lingers(const struct topology *topology, struct history *history)
+{
+    bool lingers = false;
+    EACH_NODE (viewer, topology)
+        if (stale_view_can_depose(viewer) && !node_is_meshed(viewer) && has_missed_a_move(topology, viewer))
+            lingers |= history_lasting(history, "missed a move", viewer->id) <
+                       timing_node_timeout_ms(viewer->report);
+    return lingers;
 }
 
 bool stale_view_heeds(const struct node *viewer, const struct node *owner)

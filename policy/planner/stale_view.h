@@ -15,5 +15,9 @@ const struct node *stale_view_threatens(const struct topology *topology, const s
  * shard that `mover` has left, while `mover` leads another with a later epoch. */
 const struct node *stale_volume_threatens(const struct topology *topology, const struct node *mover);
 
+/* Whether a primary's next epoch could depose another so. A member of an emptied shard is left out of the
+ * mesh, and hears of a move only by gossip. One that has not within a node timeout talks to nobody. */
+bool stale_view_lingers(const struct topology *topology, struct history *history);
+
 /* Whether `viewer` would still take the owner's own word for its slots. */
 bool stale_view_heeds(const struct node *viewer, const struct node *owner);

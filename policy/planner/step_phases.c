@@ -1,5 +1,6 @@
 /* When a step begins, and when it is over. */
 #include "policy/planner/election.h"
+#include "policy/planner/stale_view.h"
 #include "policy/planner/step.h"
 #include "policy/status/losses.h"
 
@@ -27,7 +28,8 @@ static bool is_quiet(const struct plan *plan)
 {
     const struct topology *topology = plan->topology;
     return !topology_is_in_step(topology) && topology->settled && !topology_is_moving_slots(topology) &&
-           !*topology->snapshot->move_failure && !election_is_running(plan, STEP_AGAIN_MS);
+           !*topology->snapshot->move_failure && !election_is_running(plan, STEP_AGAIN_MS) &&
+           !stale_view_lingers(topology, plan->history);
 }
 
 static bool begin(struct plan *plan, struct step step, struct record_operation *next)

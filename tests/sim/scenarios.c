@@ -933,6 +933,33 @@ static void replica_restarts_and_copies_a_neighbour_that_is_then_force_deleted(s
     schedule_run_for(world, 5000);
 }
 
+/* The members of the emptied shard hear of the later moves only by gossip. */
+static void shard_is_removed_again_while_the_next_gets_its_slots(struct world *world)
+{
+    world->weather = WEATHER_PLANNED;
+    world->atomic_moves = false;
+    form_with(world, 3, 2);
+    world->unreliable = true;
+    for (int turn = 0; turn < 4 && !*world->violation; turn++) {
+        faults_scale(world, turn % 2 ? 2 : 4);
+        schedule_run_for(world, TICK_MS * (turn ? 2 + world_random(world, 6) : 10 + world_random(world, 10)));
+    }
+}
+
+static void replica_is_cut_off_as_it_takes_over_and_no_record_says_so(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true), *replica = replica_of(world, primary);
+    struct record_identity before = *record_find_identity(world->record, world_name('i', replica->config.id));
+    faults_kill(world, primary);
+    schedule_step(world);
+    /* As if that pass had failed to write it. */
+    *(struct record_identity *)record_find_identity(world->record, before.id) = before;
+    cut_off(world, replica->host);
+    schedule_run_for(world, 6000);
+    faults_roll(world);
+    schedule_run_for(world, 5000);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -1030,6 +1057,8 @@ const struct scenario scenarios[] = {
     SCENARIO(force_deleted_pod_answers_at_the_address_of_a_primary_that_is_off),
     SCENARIO(primary_that_missed_its_removal_returns_as_the_target_awaits_a_takeover),
     SCENARIO(replica_restarts_and_copies_a_neighbour_that_is_then_force_deleted),
+    SCENARIO(shard_is_removed_again_while_the_next_gets_its_slots),
+    SCENARIO(replica_is_cut_off_as_it_takes_over_and_no_record_says_so),
     SCENARIO(members_start_from_files),
 };
 

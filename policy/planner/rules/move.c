@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/planner/rules.h"
+#include "policy/planner/stale_view.h"
 #include "policy/planner/step.h"
 
 static void wait_for(struct plan *plan, const struct shard *shard, const char *obstacle)
@@ -247,7 +248,8 @@ static bool explain_rest(struct plan *plan, const struct shard *to)
 
 static void give_sources_an_epoch(struct plan *plan)
 {
-    if (!plan->topology->settled || topology_is_in_step(plan->topology))
+    if (!plan->topology->settled || topology_is_in_step(plan->topology) ||
+        stale_view_lingers(plan->topology, plan->history))
         return;
     for (size_t i = 0; i < plan->move_count; i++) {
         const struct shard *from = topology_shard(plan->topology, plan->moves[i].from);
