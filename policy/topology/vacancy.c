@@ -112,9 +112,15 @@ static bool is_heir(const struct topology *topology, const struct node *node)
     const struct vacancy *vacancy = &node->shard->vacancy;
     if (node_follows(node, vacancy->id))
         return true;
-    const struct missing_node *parent = node->up ? topology_missing(topology, node->parent_id) : NULL;
-    return parent && vacancy->keys_lost && vacancy->missing && !topology_owner(topology, parent->id) &&
-           !node_is_empty(node) && (!parent->identity || parent->identity->shard == node->shard->index);
+    if (!node->up || !vacancy->keys_lost || !vacancy->missing || node_is_empty(node))
+        return false;
+    /* That one may be back, as a replica without keys. */
+    const struct node *deposed = topology_node(topology, node->parent_id);
+    if (deposed)
+        return node_follows(deposed, vacancy->id) && deposed->report->keys == 0;
+    const struct missing_node *parent = topology_missing(topology, node->parent_id);
+    return parent && !topology_owner(topology, parent->id) &&
+           (!parent->identity || parent->identity->shard == node->shard->index);
 }
 
 void vacancies_find(struct topology *topology, struct history *history)

@@ -960,6 +960,26 @@ static void replica_is_cut_off_as_it_takes_over_and_no_record_says_so(struct wor
     schedule_run_for(world, 5000);
 }
 
+/* The replica never hears of the successor, whose pod is gone, and its own primary comes back empty. */
+static void primary_was_deposed_by_a_lost_member_that_its_replica_never_knew(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 3, false), *successor = replica_of(world, primary);
+    struct process *replica = NULL;
+    EACH_PROCESS (process, world)
+        if (process->run && process != successor && process->config.parent == primary->config.id)
+            replica = process;
+    int id = successor->config.id;
+    replica->config.contacts[id] = (struct contact){.banned_until_ms = world->now_ms + 60000};
+    gossip_promote(world, successor);
+    gossip_meet(world, primary, successor->address);
+    for (int slot = 0; slot < SLOTS; slot++)
+        if (replica->config.owners[slot] == primary->config.id)
+            replica->config.owners[slot] = 0;
+    faults_kill(world, primary);
+    lose_with_volume(world, successor);
+    schedule_run_for(world, 10000);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -1059,6 +1079,7 @@ const struct scenario scenarios[] = {
     SCENARIO(replica_restarts_and_copies_a_neighbour_that_is_then_force_deleted),
     SCENARIO(shard_is_removed_again_while_the_next_gets_its_slots),
     SCENARIO(replica_is_cut_off_as_it_takes_over_and_no_record_says_so),
+    SCENARIO(primary_was_deposed_by_a_lost_member_that_its_replica_never_knew),
     SCENARIO(members_start_from_files),
 };
 
