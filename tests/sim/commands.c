@@ -49,6 +49,7 @@ static bool hand_over(struct world *world, struct process *replica)
         !gossip_can_win_votes(world, replica))
         return false;
     gossip_promote(world, replica);
+    gossip_broadcast(world, replica);
     gossip_meet(world, replica, old->address);
     return true;
 }
@@ -58,6 +59,10 @@ static bool force(struct world *world, struct process *replica, bool needs_votes
     if (!replica->config.parent || (needs_votes && !gossip_can_win_votes(world, replica)))
         return false;
     gossip_promote(world, replica);
+    /* The claim is ours. The packets that tell of it go where gossip would have sent some within seconds. */
+    oracle_review(world, BY_US);
+    gossip_broadcast(world, replica);
+    oracle_review(world, BY_VALKEY);
     return true;
 }
 

@@ -205,7 +205,6 @@ void gossip_promote(struct world *world, struct process *replica)
     replica->linked_run = replica->half_open_to = 0;
     /* It closes the links that hung replicas have kept since it was last a primary. */
     replication_lose_primary(world, replica);
-    gossip_broadcast(world, replica);
 }
 
 static bool votes_for(const struct world *world, const struct process *voter, const struct process *replica)
@@ -255,6 +254,7 @@ void gossip_step(struct world *world)
             world_tell(world, "Valkey elects %s", world_pod_name(process->ordinal));
             oracle_see_election(world);
             gossip_promote(world, process);
+            gossip_broadcast(world, process);
         }
     }
 }

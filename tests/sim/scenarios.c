@@ -971,6 +971,7 @@ static void primary_was_deposed_by_a_lost_member_that_its_replica_never_knew(str
     int id = successor->config.id;
     replica->config.contacts[id] = (struct contact){.banned_until_ms = world->now_ms + 60000};
     gossip_promote(world, successor);
+    gossip_broadcast(world, successor);
     gossip_meet(world, primary, successor->address);
     for (int slot = 0; slot < SLOTS; slot++)
         if (replica->config.owners[slot] == primary->config.id)

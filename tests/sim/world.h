@@ -268,7 +268,7 @@ void gossip_greet(struct world *world, struct process *from);
 void gossip_broadcast(struct world *world, struct process *from);
 void gossip_follow(struct world *world, struct process *process, int parent);
 void gossip_bump_epoch(struct process *process);
-void gossip_promote(struct world *world, struct process *replica);
+void gossip_promote(struct world *world, struct process *replica); /* it has yet to tell anyone */
 bool gossip_can_win_votes(struct world *world, const struct process *replica);
 unsigned gossip_slots_of(const struct config *config, int id);
 
