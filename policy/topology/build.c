@@ -95,6 +95,21 @@ static bool is_formed(const struct topology *topology, struct history *history)
     return true;
 }
 
+static void find_twin(struct topology *topology)
+{
+    EACH_NODE (viewer, topology) {
+        if (!node_is_meshed(viewer))
+            continue;
+        EACH_NODE (subject, topology) {
+            if (!node_is_meshed(subject) || !topology_may_see_twin(topology, viewer, subject))
+                continue;
+            topology->twin.viewer = viewer;
+            topology->twin.subject = subject;
+            return;
+        }
+    }
+}
+
 static bool is_settled(const struct topology *topology)
 {
     EACH_NODE (viewer, topology) {
@@ -121,6 +136,7 @@ static void build_cluster(struct arena *arena, struct topology *topology, struct
     vacancies_find(topology, history);
     topology->formed = is_formed(topology, history);
     topology->settled = is_settled(topology);
+    find_twin(topology);
 }
 
 static void build_replication(struct arena *arena, struct topology *topology, struct history *history)

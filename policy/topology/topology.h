@@ -185,6 +185,10 @@ struct topology {
                               */
     struct node *home;       /* the one member that starts as a primary, or NULL */
 
+    struct {
+        const struct node *viewer, *subject;
+    } twin; /* the first two of which topology_may_see_twin holds, or NULL */
+
     struct slots unowned;
     bool formed;
     bool is_apart;    /* no record calls it formed, and no member has met another: each has only what it was

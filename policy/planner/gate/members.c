@@ -51,13 +51,9 @@ const char *check_no_twin(struct plan *plan, const struct action *action)
     /* The addresses go back and forth, so one look can miss it. */
     if (status_find_note(&topology->record->status, problems[PROBLEM_MEMBER_COPIED].id))
         return "a server elsewhere has a member's id";
-    EACH_NODE (viewer, topology)
-        EACH_NODE (subject, topology)
-            if (node_is_meshed(viewer) && node_is_meshed(subject) &&
-                topology_may_see_twin(topology, viewer, subject))
-                return arena_printf(plan->arena, "%s takes another address for that of %s", viewer->name,
-                                    subject->name);
-    return NULL;
+    return topology->twin.viewer ? arena_printf(plan->arena, "%s takes another address for that of %s",
+                                                topology->twin.viewer->name, topology->twin.subject->name)
+                                 : NULL;
 }
 
 /* A pod that was never identified may have any id: in its process, or on the volume that it will start from.
