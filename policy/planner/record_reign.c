@@ -157,12 +157,13 @@ static bool has_dropped_out(const struct plan *plan, const struct missing_node *
            (age_ms != HISTORY_NEVER && age_ms > LOOK_AT_REST_MS + SOLE_PRIMARY_GLANCE_MS);
 }
 
-static const char *unheard_pod_of(const struct topology *topology, const struct record_identity *primary)
+static const char *unheard_pod_of(const struct topology *topology)
 {
+    const struct record_identity *primary = topology->reigning;
     const char *uid = primary->unheard_pod_uid;
     EACH_NODE (node, topology) {
         const char *its_uid = node->pod->meta.uid;
-        if (text_equal(node->pod->member, primary->member) && *node->pod->ip &&
+        if (node_is_of_reigning_member(topology, node) && *node->pod->ip &&
             !text_equal(its_uid, primary->pod_uid) && (text_is_empty(uid) || text_equal(uid, its_uid)))
             return node_is_identified(node) ? "" : its_uid;
     }
@@ -179,10 +180,10 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
             continue;
         struct record_identity *identity = ARENA_PUSH(arena, next->identities, next->identity_count);
         *identity = *missing->identity;
-        identity->ended_in_sight |=
-            missing->identity == topology->reigning && missing->gone && topology->is_primary_watched;
-        if (missing->identity == topology->reigning)
-            identity->unheard_pod_uid = unheard_pod_of(topology, identity);
+        if (topology->reigning && missing->identity == topology->reigning) {
+            identity->ended_in_sight |= missing->gone && topology->is_primary_watched;
+            identity->unheard_pod_uid = unheard_pod_of(topology);
+        }
         identity->gone = missing->gone;
         bool had_own_writes = losses_had_own_writes(plan, missing->identity);
         identity->has_own_writes = had_own_writes && !primary;

@@ -78,7 +78,7 @@ static bool is_accounted_for(const struct topology *topology)
 {
     const struct missing_node *missing = topology_missing(topology, topology->reigning->id);
     EACH_NODE (node, topology)
-        if (text_equal(node->pod->member, topology->reigning->member) && *node->pod->ip)
+        if (node_is_of_reigning_member(topology, node) && *node->pod->ip)
             return node_is_identified(node) || node->report->reach == REACH_REFUSED ||
                    node->report->reach == REACH_LOADING;
     return missing && missing->gone;
@@ -88,7 +88,7 @@ static bool is_accounted_for(const struct topology *topology)
 static int64_t answered_for_ms(const struct topology *topology)
 {
     EACH_NODE (node, topology)
-        if (node->up && !node->identity && text_equal(node->pod->member, topology->reigning->member))
+        if (node->up && !node->identity && node_is_of_reigning_member(topology, node))
             return node->report->uptime_s * 1000;
     return 0;
 }

@@ -27,8 +27,7 @@ static int64_t unheard_by(const struct node *replica, struct history *history)
 /* It has had the primary's writes, and follows no other member. */
 static bool is_orphan(const struct topology *topology, const struct node *node)
 {
-    return node->up && node->report->replica && !node->report->never_synced &&
-           !topology_node(topology, node->parent_id);
+    return node->up && report_has_copied(node->report) && !topology_node(topology, node->parent_id);
 }
 
 /* A host that is gone closes no link. One that is closed may be about to be made anew, and nothing shows that

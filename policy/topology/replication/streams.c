@@ -18,12 +18,10 @@ struct streams streams_with_latest(struct arena *arena, struct streams streams, 
     const struct record_stream *stream = streams_find(streams, latest.id);
     if (text_is_empty(latest.id) || (stream && stream == streams.items))
         return streams;
-    struct streams next = {0};
-    for (stream = stream ? stream : &latest; stream && !streams_find(next, stream->id);
+    struct streams line = {0}, next = {0};
+    for (stream = stream ? stream : &latest; stream && !streams_find(line, stream->id);
          stream = streams_find(streams, stream->parent))
-        *ARENA_PUSH(arena, next.items, next.count) = *stream;
-    const struct streams line = next;
-    next = (struct streams){0};
+        *ARENA_PUSH(arena, line.items, line.count) = *stream;
     for (size_t i = 0; i < line.count && i < LONGEST_LINE; i++)
         *ARENA_PUSH(arena, next.items, next.count) = line.items[i];
     for (size_t i = 0, most = next.count + MOST_ABANDONED; i < streams.count && next.count < most; i++)
