@@ -964,10 +964,7 @@ static void replica_is_cut_off_as_it_takes_over_and_no_record_says_so(struct wor
 static void primary_was_deposed_by_a_lost_member_that_its_replica_never_knew(struct world *world)
 {
     struct process *primary = calm_before_storm(world, 3, 3, false), *successor = replica_of(world, primary);
-    struct process *replica = NULL;
-    EACH_PROCESS (process, world)
-        if (process->run && process != successor && process->config.parent == primary->config.id)
-            replica = process;
+    struct process *replica = other_replica_of(world, primary, successor);
     int id = successor->config.id;
     replica->config.contacts[id] = (struct contact){.banned_until_ms = world->now_ms + 60000};
     gossip_promote(world, successor);
@@ -979,6 +976,22 @@ static void primary_was_deposed_by_a_lost_member_that_its_replica_never_knew(str
     faults_kill(world, primary);
     lose_with_volume(world, successor);
     schedule_run_for(world, 10000);
+}
+
+/* The old primary runs on behind the partition, and the replica that missed the election still follows it. */
+static void successor_of_a_cut_off_primary_crashes_before_the_other_replica_hears_of_it(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 3, false), *successor = replica_of(world, primary);
+    struct process *replica = other_replica_of(world, primary, successor);
+    cut_off(world, primary->host);
+    schedule_run_for(world, 5000);
+    gossip_promote(world, successor);
+    replica->frozen = true;
+    gossip_broadcast(world, successor);
+    replica->frozen = false;
+    replica->config.current_epoch = successor->config.current_epoch;
+    faults_kill(world, successor);
+    schedule_run_for(world, 5000);
 }
 
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
@@ -1081,6 +1094,7 @@ const struct scenario scenarios[] = {
     SCENARIO(shard_is_removed_again_while_the_next_gets_its_slots),
     SCENARIO(replica_is_cut_off_as_it_takes_over_and_no_record_says_so),
     SCENARIO(primary_was_deposed_by_a_lost_member_that_its_replica_never_knew),
+    SCENARIO(successor_of_a_cut_off_primary_crashes_before_the_other_replica_hears_of_it),
     SCENARIO(members_start_from_files),
 };
 

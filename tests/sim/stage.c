@@ -29,12 +29,18 @@ void give_file(struct world *world, int ordinal, unsigned slots)
             world->disks[ordinal].keys.in[slot] |= oracle_see_backup(world, slot);
 }
 
+struct process *other_replica_of(struct world *world, const struct process *primary,
+                                 const struct process *replica)
+{
+    EACH_PROCESS (other, world)
+        if (primary && other->run && other != replica && other->linked_run == primary->run)
+            return other;
+    return NULL;
+}
+
 struct process *replica_of(struct world *world, const struct process *primary)
 {
-    EACH_PROCESS (replica, world)
-        if (primary && replica->run && replica->linked_run == primary->run)
-            return replica;
-    return NULL;
+    return other_replica_of(world, primary, NULL);
 }
 
 struct process *first_target(struct world *world, int shards,

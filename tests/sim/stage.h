@@ -15,6 +15,8 @@ void form_on_volumes(struct world *world, int shards);
 void give_file(struct world *world, int ordinal, unsigned slots);
 
 struct process *replica_of(struct world *world, const struct process *primary);
+struct process *other_replica_of(struct world *world, const struct process *primary,
+                                 const struct process *replica);
 
 /* Scales, and returns at the first moment that a slot has another primary: that one. */
 struct process *first_target(struct world *world, int shards,

@@ -16,6 +16,11 @@ const char *check_proof(struct plan *plan, const struct action *action)
     const struct vacancy *vacancy = &shard->vacancy;
     if (!vacancy->proof || !action->node->heir)
         return "there is no proof that its primary is gone";
+    /* It has missed a failover, and the primary before last may still run. */
+    const struct missing_node *parent = topology_missing(plan->topology, action->node->parent_id);
+    if (parent && parent->identity && !parent->proof && !parent->given_up)
+        return arena_printf(plan->arena, "%s still follows %s, with no proof that it is gone",
+                            action->node->name, parent->identity->member);
     for (size_t i = 0; i < shard->member_count; i++)
         if (node_follows(shard->members[i], vacancy->id) && has_live_link(shard->members[i], vacancy))
             return arena_printf(plan->arena, "the link of %s to its primary is still up",
