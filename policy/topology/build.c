@@ -161,8 +161,10 @@ struct topology *topology_build(struct arena *arena, const struct snapshot *snap
     topology->record = objects->record ? objects->record : &no_record;
     topology->node_count = objects->pod_count;
     topology->nodes = ARENA_NEW(arena, struct node, objects->pod_count);
-    for (size_t i = 0; i < objects->pod_count; i++)
+    for (size_t i = 0; i < objects->pod_count; i++) {
         describe_node(arena, topology, i);
+        evidence_note_silence(&topology->nodes[i], history);
+    }
     for (size_t i = 0; i < objects->workload_count; i++)
         topology->stopped |= is_stopping(objects->workloads[i]) || objects->workloads[i]->stand_in;
     (topology_is_in(topology, IN_CLUSTER) ? build_cluster : build_replication)(arena, topology, history);

@@ -6,6 +6,22 @@
 #include "policy/model/timing.h"
 #include "policy/topology/steps.h"
 
+#define FELL_SILENT "container fell silent"
+
+void evidence_note_silence(const struct node *node, struct history *history)
+{
+    const struct container *container = node_container(node);
+    bool is_silent = node->report->reach == REACH_UNKNOWN && !node->report->unasked && *node->pod->ip;
+    if (is_silent && container && container->running)
+        history_stamp(history, FELL_SILENT, container->id);
+}
+
+bool evidence_has_fallen_silent(const struct node *node, const struct history *history)
+{
+    const struct container *container = node_container(node);
+    return container && history_age(history, FELL_SILENT, container->id) != HISTORY_NEVER;
+}
+
 static const struct node *pod_with_uid(const struct topology *topology, const char *uid)
 {
     EACH_NODE (node, topology)

@@ -40,14 +40,11 @@ static void accept(struct census *census, struct node *node)
     node->parent_id = node->report->replica ? node->report->self->primary_id : "";
 }
 
-#define FELL_SILENT "container fell silent"
-
-/* A kubelet that has lost power leaves its last report standing, and the address in it is free. A process
- * that we find only late may have had all that time to take it. */
+/* A process that we find only late may have had all that time to take it. */
 static bool may_have_lost_its_address(const struct node *node, struct history *history)
 {
     const struct report *report = node->report;
-    return history_age(history, FELL_SILENT, node_container(node)->id) != HISTORY_NEVER ||
+    return evidence_has_fallen_silent(node, history) ||
            history_first_value(history, "uptime when found", report->run_id, report->uptime_s) * 1000 >=
                SYNC_BEGINS_MS;
 }
@@ -79,7 +76,7 @@ static bool contradicts_kubelet(const struct census *census, const struct node *
         if (text_equal(known->id, node->report->self->id) || text_equal(known->run_id, node->report->run_id))
             return false;
         had_another_id |= !known->gone || known->has_volume;
-        is_same_container |= in_this_pod && !known->gone &&
+        is_same_container |= in_this_pod && (!known->gone || node->pod->meta.deleting) &&
                              (!container->running || text_equal(known->container_id, container->id));
     }
     return is_same_container ||
@@ -249,10 +246,6 @@ static struct census take_census(struct arena *arena, struct topology *topology,
             index_add(arena, &census.answering, node->report->self->id, 0);
         else
             index_add(arena, &census.silent_ips, node->pod->ip, 0);
-        const struct container *container = node_container(node);
-        bool is_silent = node->report->reach == REACH_UNKNOWN && !node->report->unasked && *node->pod->ip;
-        if (is_silent && container && container->running)
-            history_stamp(history, FELL_SILENT, container->id);
         census.has_newcomer |= answers(node) && !has(&census.recorded, node->report->self->id);
     }
     return census;
@@ -264,10 +257,11 @@ void membership_decide(struct arena *arena, struct topology *topology, struct hi
     EACH_NODE (node, topology) {
         if (!answers(node))
             continue;
-        if (contradicts_kubelet(&census, node, history))
+        /* While two pods show its address, time does not count for the one that is left. */
+        bool is_shared = answers_for_another_pod(topology, node);
+        if (!is_shared && contradicts_kubelet(&census, node, history))
             node->foreign = "has a new id, though Kubernetes reports no new container";
-        else if (answers_for_another_pod(topology, node) ||
-                 answers_for_another_member(topology, node, history))
+        else if (is_shared || answers_for_another_member(topology, node, history))
             node->foreign = "has the id of another pod";
     }
     if (!accept_relatives(&census))

@@ -31,6 +31,11 @@ void claims_resolve(struct arena *arena, struct topology *topology);
 /* Decides what can be proved of each missing node, and what each replica's copy is worth. */
 void evidence_weigh(struct topology *topology, struct history *history);
 
+/* A kubelet that has lost power leaves its last report standing, and the address in it is free. So what
+ * answers there after a silence may be a neighbour. */
+void evidence_note_silence(const struct node *node, struct history *history);
+bool evidence_has_fallen_silent(const struct node *node, const struct history *history);
+
 /* Builds the shards, and gives each node its position. */
 void positions_assign(struct arena *arena, struct topology *topology);
 

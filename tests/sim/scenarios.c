@@ -994,6 +994,25 @@ static void successor_of_a_cut_off_primary_crashes_before_the_other_replica_hear
     schedule_run_for(world, 5000);
 }
 
+/* For a while two pods show the address, and then only the one that has ended. */
+static void new_pod_takes_the_address_of_a_deleted_replica_and_is_force_deleted(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 3, 2, true), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal, host = replica->host, address = replica->address;
+    world->pods[replica->ordinal].terminating = true;
+    keep_down(world, replica, 60000);
+    reconciler_pass(world);
+    kube_power_off(world, host);
+    lose_with_volume(world, primary);
+    start_unwatched(world, ordinal);
+    struct sim_pod *pod = &world->pods[ordinal];
+    world_process_in(world, pod)->address = pod->actual.address = address;
+    pod->reported = pod->actual;
+    schedule_run_for(world, 15000);
+    kube_remove_pod(world, pod);
+    reconciler_pass(world);
+}
+
 /* Any members have files, which need not cover the slots, and some are late. No key may be lost. */
 static void members_start_from_files(struct world *world)
 {
@@ -1095,6 +1114,7 @@ const struct scenario scenarios[] = {
     SCENARIO(replica_is_cut_off_as_it_takes_over_and_no_record_says_so),
     SCENARIO(primary_was_deposed_by_a_lost_member_that_its_replica_never_knew),
     SCENARIO(successor_of_a_cut_off_primary_crashes_before_the_other_replica_hears_of_it),
+    SCENARIO(new_pod_takes_the_address_of_a_deleted_replica_and_is_force_deleted),
     SCENARIO(members_start_from_files),
 };
 

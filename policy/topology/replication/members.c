@@ -130,7 +130,8 @@ static const char *objection_to(const struct topology *topology, const struct no
 static bool is_presumed(const struct topology *topology, const struct node *node, struct history *history)
 {
     if (!node->up || node->identity || !node->before ||
-        !(awaits_status(topology, node) || has_stale_status(topology, node)))
+        !(awaits_status(topology, node) || has_stale_status(topology, node) ||
+          evidence_has_fallen_silent(node, history)))
         return false;
     EACH_NODE (other, topology)
         if (other != node && *other->pod->spec.node_name && !(other->up && other->identity))
