@@ -127,6 +127,7 @@ static const struct field identity_fields[] = {
     {"lossTold", FLAG, AT(record_identity, loss_told), .optional = true},
     {"claimUids", TEXT, AT(record_identity, claim_uids), .optional = true},
     {"unheardPodUid", TEXT, AT(record_identity, unheard_pod_uid), .optional = true},
+    {"resting", FLAG, AT(record_identity, is_resting), .optional = true},
     {"restingKeys", WIDE_NUMBER, AT(record_identity, resting_keys), .optional = true},
     {"hasPrimarysLog", FLAG, AT(record_identity, has_primarys_log), .optional = true},
     {"inDoubt", FLAG, AT(record_identity, is_in_doubt), .optional = true},

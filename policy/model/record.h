@@ -69,7 +69,8 @@ struct record_identity {
     const char *claim_uids;     /* of the volumes that hold those keys, comma-separated; "" if not known */
     const char
         *unheard_pod_uid;   /* it led, and this later pod of its member ran and has not answered; or "" */
-    int64_t resting_keys;   /* of a replica without a link, which only a sync can change; otherwise 0 */
+    int64_t resting_keys;   /* of one that `is_resting`; otherwise 0 */
+    bool is_resting;        /* a replica without a link, whose keys only a sync can change */
     bool is_live;           /* this process has had them from that stream itself, and not from a disk */
     bool in_sync;           /* when its primary last answered */
     bool is_overtaken;      /* since it last answered, by a replica that was in sync */
@@ -81,7 +82,8 @@ struct record_identity {
     bool loss_told;         /* of writes that it took while it was not the primary */
     bool has_primarys_log;  /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
-    bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
+    bool ended_in_sight; /* with proof, while another led; or it led, and no later process ran unseen in its
+                            pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */

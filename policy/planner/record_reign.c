@@ -88,8 +88,10 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     identity.is_live = identity.in_sync || node->copy.is_live;
     identity.is_left_behind = primary ? !identity.in_sync : !node->before || node->before->is_left_behind;
     identity.claim_uids = claims_of(node, identity.is_live);
-    if (node != primary && !report->link_up)
-        identity.resting_keys = report->replica ? report->keys : 0;
+    identity.is_resting = node != primary && report->replica && !report->link_up;
+    identity.resting_keys = identity.is_resting ? report->keys : 0;
+    identity.ended_in_sight =
+        !primary && node->before != topology->reigning && node->before && node->before->ended_in_sight;
     identity.is_resynced = node != primary && node->copy.is_resynced;
     identity.is_padded = node != primary && node->copy.is_padded;
     identity.has_primarys_log = !primary && node->copy.has_primarys_log;
@@ -137,15 +139,20 @@ static bool may_be_following(const struct topology *topology, const struct missi
     return links > 0;
 }
 
-/* Another replica has kept up for a while without it. */
+/* Every other replica has kept up for a while without it. Any of them may be the one that is left. */
 static bool is_overtaken(const struct plan *plan, const struct missing_node *missing)
 {
     if (may_be_following(plan->topology, missing))
         return false;
-    EACH_NODE (node, plan->topology)
-        if (node->streaming && node_is_in_sync(node))
-            return history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
-    return false;
+    bool any = false;
+    EACH_NODE (node, plan->topology) {
+        if (!node->up || node == node->shard->head || !report_has_copied(node->report))
+            continue;
+        if (!node->streaming || !is_keeping_up(plan->topology, node))
+            return false;
+        any = true;
+    }
+    return any && history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
 }
 
 /* In a full stop a replica may end a moment before its primary, and one missed probe says no more than that.
@@ -192,6 +199,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         if (topology->shards->head && has_dropped_out(plan, missing))
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;
+        identity->ended_in_sight |= primary && missing->proof;
     }
     EACH_NODE (node, topology)
         if (node->up && !node->is_contested &&

@@ -79,7 +79,7 @@ static bool has_outrun_its_successor(const struct node *node, const struct node 
     const struct report *report = node->report;
     if (primary && text_equal(report->replication_id, primary->report->previous_replication_id))
         return !report_has_all_writes_of(primary->report, report);
-    return !report->replica && (primary || node->copy.goes_further);
+    return node->copy.goes_further || (primary && !report->replica);
 }
 
 static bool shows_own_writes(const struct node *node, const struct node *primary)

@@ -42,10 +42,10 @@ static bool has_keys_at_risk(const struct node *node)
 /* Writes that the home has taken since would survive without us, so it then yields only to more keys. */
 static bool has_outrun(const struct report *replica, const struct report *home)
 {
-    bool has_more_keys = !replica->never_synced && replica->keys > home->keys;
+    bool has_more_keys = replica->keys > home->keys;
     if (text_is_empty(home->previous_replication_id))
-        return has_more_keys && home->keys <= home->changes && !report_has_log(home) &&
-               !text_equal(replica->replication_id, home->replication_id);
+        return has_more_keys && !replica->never_synced && home->keys <= home->changes &&
+               !report_has_log(home) && !text_equal(replica->replication_id, home->replication_id);
     return text_equal(replica->replication_id, home->previous_replication_id) &&
            stream_has_writes(home->previous_offset, replica->offset) &&
            (has_more_keys || home->replica || !stream_has_writes(home->previous_offset, home->offset));
@@ -55,8 +55,14 @@ static bool has_outrun(const struct report *replica, const struct report *home)
 const char *adoption_disputed_stream(const struct topology *topology)
 {
     const struct node *home = topology->home;
-    if (topology->reigning || topology->settings->manage == MANAGE_OBSERVE || !home || !home->up ||
-        !(home->report->uptime_s * 1000 < JUST_RESTARTED_MS || home->is_parked))
+    const struct record *record = topology->record;
+    if (topology->reigning || topology->settings->manage == MANAGE_OBSERVE)
+        return NULL;
+    /* Only a dispute puts a stream on record before the first reign. It outlasts any restart. */
+    for (size_t i = 0; !record->formed && i < record->identity_count; i++)
+        if (!text_is_empty(record->identities[i].stream))
+            return record->identities[i].stream;
+    if (!home || !home->up || !(home->report->uptime_s * 1000 < JUST_RESTARTED_MS || home->is_parked))
         return NULL;
     EACH_NODE (node, topology)
         if (node != home && has_keys_at_risk(node) && has_outrun(node->report, home->report))

@@ -66,7 +66,7 @@ bool disks_was_synced_unseen(const struct node *node)
 {
     const struct record_identity *before = node->before;
     const struct report *report = node->report;
-    if (!before || !before->resting_keys || !before->has_log || report_has_copied(report))
+    if (!before || !before->is_resting || !before->has_log || report_has_copied(report))
         return false;
     /* One that has led has taken writes, each of which moves its offset. */
     return node->starts_as_primary || report->offset ? report->keys > before->resting_keys + report->offset

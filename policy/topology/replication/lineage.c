@@ -67,13 +67,14 @@ static bool has_written_since_snapshot(const struct report *report)
            (report->changes || !report->expired_keys);
 }
 
-/* It has taken writes since it started, or had fallen behind and so has more keys only if it did. */
+/* It has taken writes since it started, or had ended before the primary and so has more keys only if it did.
+ */
 static bool has_led_unelected(const struct topology *topology, const struct node *node, bool is_resynced)
 {
     const struct record_identity *before = node->before;
     return node->starts_as_primary && !node_is_of_reigning_member(topology, node) &&
            (node->report->offset > node->report->previous_offset || before->has_own_writes ||
-            (before->is_left_behind && !is_resynced));
+            (before->is_left_behind && before->ended_in_sight && !is_resynced));
 }
 
 /* Without a volume, a replica's new pod can have keys only from a sync. */
@@ -92,7 +93,7 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
                                           before ? recorded_position(node) : NO_POSITION);
     if (copy.position != NO_POSITION)
         return copy;
-    if (before && topology->reigning && disks_is_another(topology, node))
+    if (before && topology->reigning && !report_has_copied(node->report) && disks_is_another(topology, node))
         return streams_weigh(topology->streams, "", NO_POSITION);
     copy.awaits_claims = copy.recency && disks_awaits_claims(topology, node);
     const char *saved_id = snapshot_id_of(node);

@@ -64,6 +64,16 @@ static bool is_outnumbered(const struct topology *topology, const struct node *n
     return false;
 }
 
+/* It has fewer keys than the primary last had, and just as many as the only server that it can have copied.
+ */
+static bool mirrors_home(const struct topology *topology, const struct node *node)
+{
+    const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
+    const struct node *home = topology->home;
+    return last && home && home->up && node->report->keys + node->report->expired_keys < last->keys &&
+           node->report->keys == home->report->keys;
+}
+
 /* To prefer a member that was in sync costs little if the doubt is wrong. */
 static bool is_doubt_borne_out(const struct topology *topology, const struct node *node)
 {
@@ -88,7 +98,7 @@ void standing_weigh(struct topology *topology, struct history *history)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt && is_outnumbered(topology, node))
+        if (node->copy.is_in_doubt && (is_outnumbered(topology, node) || mirrors_home(topology, node)))
             node->copy = (struct data_copy){.stream = "",
                                             .position = NO_POSITION,
                                             .shared = NO_POSITION,
