@@ -117,7 +117,8 @@ static const struct field identity_fields[] = {
     {"stream", TEXT, AT(record_identity, stream), .optional = true},
     {"replicationId", TEXT, AT(record_identity, replication_id), .optional = true},
     {"position", WIDE_NUMBER, AT(record_identity, position), .optional = true},
-    {"overtaken", FLAG, AT(record_identity, is_overtaken), .optional = true},
+    {"overtakenIn", TEXT, AT(record_identity, overtaken_in), .optional = true},
+    {"overtakenAt", WIDE_NUMBER, AT(record_identity, overtaken_at), .optional = true},
     {"live", FLAG, AT(record_identity, is_live), .optional = true},
     {"inSync", FLAG, AT(record_identity, in_sync), .optional = true},
     {"hasLog", FLAG, AT(record_identity, has_log), .optional = true},
@@ -149,6 +150,7 @@ static const struct field stream_fields[] = {
     FIELD(record_stream, "id", TEXT, id),
     FIELD(record_stream, "parent", TEXT, parent),
     FIELD(record_stream, "offset", WIDE_NUMBER, offset),
+    {"keys", WIDE_NUMBER, AT(record_stream, keys), .optional = true},
     {0},
 };
 

@@ -68,12 +68,14 @@ struct record_identity {
     int64_t position;           /* in `stream`, if it has gone on from there under another id; otherwise 0 */
     const char *claim_uids;     /* of the volumes that hold those keys, comma-separated; "" if not known */
     const char
-        *unheard_pod_uid;   /* it led, and this later pod of its member ran and has not answered; or "" */
-    int64_t resting_keys;   /* of one that `is_resting`; otherwise 0 */
-    bool is_resting;        /* a replica without a link, whose keys only a sync can change */
+        *unheard_pod_uid; /* it led, and this later pod of its member ran and has not answered; or "" */
+    int64_t resting_keys; /* of one that `is_resting`; otherwise 0 */
+    bool is_resting;      /* a replica without a link, whose keys only a sync can change */
+    /* Of one that is away: a stream, and an offset that the primary reached without it; or "" and 0. */
+    const char *overtaken_in;
+    int64_t overtaken_at;
     bool is_live;           /* this process has had them from that stream itself, and not from a disk */
     bool in_sync;           /* when its primary last answered */
-    bool is_overtaken;      /* since it last answered, by a replica that was in sync */
     bool is_left_behind;    /* its member was not in sync when a primary last answered */
     bool has_log;           /* an append-only file */
     bool starts_as_primary; /* by its configuration */
@@ -97,6 +99,7 @@ struct record_stream {
     const char *id;
     const char *parent; /* the stream that its first keys came from, or "" */
     int64_t offset;     /* in that, from which it counts on; 0 if it counts anew */
+    int64_t keys;       /* that it began with; 0 if that is not known */
 };
 
 struct streams {

@@ -68,7 +68,9 @@ static const char *claims_of(const struct node *node, bool is_live)
     const struct record_identity *before = node->before;
     if (!text_is_empty(node->claim_uids))
         return node->claim_uids;
-    return before && (!is_live || (before == node->identity && before->is_live)) ? before->claim_uids : "";
+    bool is_from_disk = !is_live && !report_has_copied(node->report);
+    return before && (is_from_disk || (before == node->identity && before->is_live)) ? before->claim_uids
+                                                                                     : "";
 }
 
 static struct record_identity identity_of(const struct plan *plan, const struct node *node,
@@ -139,20 +141,19 @@ static bool may_be_following(const struct topology *topology, const struct missi
     return links > 0;
 }
 
-/* Every other replica has kept up for a while without it. Any of them may be the one that is left. */
-static bool is_overtaken(const struct plan *plan, const struct missing_node *missing)
+/* The first such offset stands, so that the record does not change with each write. */
+static void note_overtaking(const struct plan *plan, const struct missing_node *missing,
+                            struct record_identity *identity)
 {
-    if (may_be_following(plan->topology, missing))
-        return false;
-    bool any = false;
-    EACH_NODE (node, plan->topology) {
-        if (!node->up || node == node->shard->head || !report_has_copied(node->report))
-            continue;
-        if (!node->streaming || !is_keeping_up(plan->topology, node))
-            return false;
-        any = true;
+    const struct node *head = plan->topology->shards->head;
+    if (may_be_following(plan->topology, missing)) {
+        identity->overtaken_in = "";
+        identity->overtaken_at = 0;
+    } else if (head && text_is_empty(identity->overtaken_in) &&
+               history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS) {
+        identity->overtaken_in = head->report->replication_id;
+        identity->overtaken_at = head->report->offset;
     }
-    return any && history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
 }
 
 /* In a full stop a replica may end a moment before its primary, and one missed probe says no more than that.
@@ -195,7 +196,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         bool had_own_writes = losses_had_own_writes(plan, missing->identity);
         identity->has_own_writes = had_own_writes && !primary;
         identity->loss_told |= had_own_writes && primary;
-        identity->is_overtaken |= is_overtaken(plan, missing);
+        note_overtaking(plan, missing, identity);
         if (topology->shards->head && has_dropped_out(plan, missing))
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;

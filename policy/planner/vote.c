@@ -18,6 +18,13 @@ static bool may_be_newer(const struct node *resynced, const struct node *other)
            !(other->copy.has_kept_up && report_has_log(resynced->report) && !other->shard->vacancy.is_homes);
 }
 
+/* What a deposed primary went on to take does not count. */
+static int64_t keys_of(const struct node *node)
+{
+    int64_t most = node->copy.most_keys;
+    return most && most < node->report->keys ? most : node->report->keys;
+}
+
 static bool outranks_padding(const struct data_copy *copy, const struct data_copy *other)
 {
     return other->is_padded && !copy->is_padded && !other->is_resynced &&
@@ -45,7 +52,8 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         return node->current;
     if (outranks_padding(a, b) || outranks_padding(b, a))
         return b->is_padded;
-    return node->report->keys > other->report->keys;
+    return keys_of(node) != keys_of(other) ? keys_of(node) > keys_of(other)
+                                           : node->report->keys > other->report->keys;
 }
 
 size_t vote_count_better_copies(const struct node *node)
@@ -83,8 +91,8 @@ static bool is_preferred(const struct plan *plan, const struct node *node, const
     if (own && node->copy.recency != other->copy.recency && report_has_log(node->report) &&
         node->copy.recency && other->copy.recency)
         return node->copy.recency > other->copy.recency;
-    return own && node->report->keys != other->report->keys ? node->report->keys > other->report->keys
-                                                            : merit_of(plan, node) > merit_of(plan, other);
+    return own && keys_of(node) != keys_of(other) ? keys_of(node) > keys_of(other)
+                                                  : merit_of(plan, node) > merit_of(plan, other);
 }
 
 const struct node *vote_favourite(const struct plan *plan, const struct shard *shard)

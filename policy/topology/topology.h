@@ -19,6 +19,7 @@ struct data_copy {
     /* Where they part from the line that leads to the latest stream. */
     int recency;       /* of that line's last stream that they have some of: higher is later, 0 is for none */
     int64_t shared;    /* how much of it, or NO_POSITION */
+    int64_t most_keys; /* that they can have of the line's, or 0 if there is no such limit */
     bool goes_further; /* they include writes that the line has not */
 
     bool is_live;          /* from the stream itself, and not from a disk */

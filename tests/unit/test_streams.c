@@ -6,7 +6,7 @@
 static struct streams family(struct arena *arena)
 {
     static const struct record_stream reigns[] = {
-        {"a", "", 0}, {"b", "a", 1000}, {"c", "a", 700}, {"d", "c", 0}};
+        {"a", "", 0, 0}, {"b", "a", 1000, 10}, {"c", "a", 700, 7}, {"d", "c", 0, 20}};
     struct streams streams = {0};
     for (size_t i = 0; i < sizeof reigns / sizeof *reigns; i++)
         streams = streams_with_latest(arena, streams, reigns[i]);
@@ -41,6 +41,14 @@ static void a_copy_counts_as_far_as_it_shares_the_line(void **state)
     assert_int_equal(streams_weigh(streams, "x", 50).recency, 0);
 }
 
+static void an_older_copy_has_no_more_of_the_line_than_the_next_stream_began_with(void **state)
+{
+    struct streams streams = family(*state);
+    assert_int_equal(streams_weigh(streams, "b", NO_POSITION).most_keys, 7);
+    assert_int_equal(streams_weigh(streams, "c", NO_POSITION).most_keys, 20);
+    assert_int_equal(streams_weigh(streams, "d", NO_POSITION).most_keys, 0);
+}
+
 static void an_abandoned_stream_is_remembered_after_many_handovers(void **state)
 {
     struct arena *arena = *state;
@@ -48,15 +56,15 @@ static void an_abandoned_stream_is_remembered_after_many_handovers(void **state)
     for (int i = 1; i <= 100; i++)
         streams = streams_with_latest(
             arena, streams,
-            (struct record_stream){arena_printf(arena, "%d", i), arena_printf(arena, "%d", i - 1), i});
-    streams = streams_with_latest(arena, streams, (struct record_stream){"next", "99", 99});
+            (struct record_stream){arena_printf(arena, "%d", i), arena_printf(arena, "%d", i - 1), i, i});
+    streams = streams_with_latest(arena, streams, (struct record_stream){"next", "99", 99, 99});
     assert_in_range(streams.count, 3, 20);
     assert_true(streams_weigh(streams, "100", 500).goes_further);
 }
 
 static void a_record_whose_streams_form_a_circle_is_still_weighed(void **state)
 {
-    struct record_stream items[] = {{"a", "", 0}, {"b", "c", 10}, {"c", "b", 10}};
+    struct record_stream items[] = {{"a", "", 0, 0}, {"b", "c", 10, 1}, {"c", "b", 10, 1}};
     struct streams streams = {items, 3};
     assert_true(streams_weigh(streams, "b", 5).recency < streams_weigh(streams, "a", 5).recency);
     assert_int_equal(streams_with_latest(*state, streams, items[1]).count, 3);
@@ -64,8 +72,10 @@ static void a_record_whose_streams_form_a_circle_is_still_weighed(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {ARENA_TEST(a_copy_counts_as_far_as_it_shares_the_line),
-                                       ARENA_TEST(an_abandoned_stream_is_remembered_after_many_handovers),
-                                       ARENA_TEST(a_record_whose_streams_form_a_circle_is_still_weighed)};
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(a_copy_counts_as_far_as_it_shares_the_line),
+        ARENA_TEST(an_older_copy_has_no_more_of_the_line_than_the_next_stream_began_with),
+        ARENA_TEST(an_abandoned_stream_is_remembered_after_many_handovers),
+        ARENA_TEST(a_record_whose_streams_form_a_circle_is_still_weighed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* Without cluster mode a server obeys any REPLICAOF, and whoever follows the wrong one loses its keys. */
 #include "policy/planner/gate/invariants.h"
 #include "policy/planner/vote.h"
+#include "policy/topology/replication/streams.h"
 
 /* Those that may be cut off together with the primary, and go on acknowledging its writes. */
 static int64_t count_unseen_replicas(const struct topology *topology, const struct missing_node *primary)
@@ -57,6 +58,18 @@ static bool may_primary_return_with_more(struct plan *plan, const struct missing
            (primary->holder && primary->holder->report->reach == REACH_LOADING);
 }
 
+static bool has_overtaken(const struct topology *topology, const struct node *node,
+                          const struct missing_node *mate)
+{
+    const struct record_identity *identity = mate->identity;
+    /* One that is silent may have joined the primary on the other side of a partition. */
+    if (text_is_empty(identity->overtaken_in) || (!mate->proof && node->shard->vacancy.by_silence))
+        return false;
+    struct data_copy most = streams_weigh(topology->streams, identity->overtaken_in, identity->overtaken_at);
+    return node->copy.recency != most.recency ? node->copy.recency > most.recency
+                                              : node->copy.shared >= most.shared;
+}
+
 static bool may_return_with_more(struct plan *plan, const struct missing_node *mate, const struct node *node)
 {
     const struct topology *topology = plan->topology;
@@ -71,10 +84,9 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
     if (text_equal(mate->identity->member, topology->reigning->member) && mate->recency == recency)
         return (mate->identity->has_own_writes && mate->identity->has_log) ||
                (!node->current && may_primary_return_with_more(plan, mate, node));
-    /* One that is silent may have joined the primary on the other side of a partition. */
-    bool is_overtaken = mate->identity->is_overtaken && (mate->proof || !node->shard->vacancy.by_silence);
     /* Where keys are likely lost, every member is heard: it may have synced since we last saw it. */
-    if (!node->current && (!node->copy.is_live || (node->copy.is_behind && !is_overtaken)))
+    if (!node->current &&
+        (!node->copy.is_live || (node->copy.is_behind && !has_overtaken(topology, node, mate))))
         return is_wanted(topology, mate->identity->member) ||
                (mate->holder && !mate->holder->pod->meta.deleting);
     /* One that has only missed a probe. */
@@ -117,7 +129,9 @@ const char *check_newest_copy(struct plan *plan, const struct action *action)
         /* Asked of each, so that the waits run side by side. */
         bool is_unknown =
             lacks_keys && (has_unknown_keys(plan, mate, node) || (vacancy->awaits_everyone && !mate->up));
-        if (!better && (is_unknown || ((mate->copy.awaits_claims || mate->is_presumed) && !node->current)))
+        bool is_unsettled = node->current ? mate->is_presumed && mate->copy.is_primarys
+                                          : mate->is_presumed || mate->copy.awaits_claims;
+        if (!better && (is_unknown || is_unsettled))
             better = mate->name;
     }
     better = !better && lacks_keys ? vacancy->unheard_member : better;

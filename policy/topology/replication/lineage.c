@@ -8,8 +8,8 @@
 static struct streams list_streams(struct arena *arena, const struct topology *topology)
 {
     struct streams streams = topology->reigning ? topology->record->reign.streams : (struct streams){0};
-    struct record_stream latest = {adoption_disputed_stream(topology), streams.count ? streams.items->id : "",
-                                   0};
+    struct record_stream latest = {.id = adoption_disputed_stream(topology),
+                                   .parent = streams.count ? streams.items->id : ""};
     if (topology->reigning) {
         const struct node *primary = topology_node(topology, topology->reigning->id);
         const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
@@ -100,6 +100,7 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
     copy.is_resynced =
         (*saved_id && !(node->before && text_equal(node->before->replication_id, saved_id))) ||
         (before ? before->is_resynced || disks_was_synced_unseen(node) : has_unrecorded_copy(node));
+    copy.most_keys = copy.is_resynced ? 0 : copy.most_keys;
     copy.goes_further |= before && before->has_own_writes;
     copy.is_padded = before && (before->is_padded || has_led_unelected(topology, node, copy.is_resynced));
     return copy;

@@ -1,4 +1,6 @@
 /* How each copy stands beside what a vacant primary had. */
+#include <stdlib.h>
+
 #include "policy/model/timing.h"
 #include "policy/topology/steps.h"
 
@@ -64,14 +66,16 @@ static bool is_outnumbered(const struct topology *topology, const struct node *n
     return false;
 }
 
-/* It has fewer keys than the primary last had, and just as many as the only server that it can have copied.
- */
-static bool mirrors_home(const struct topology *topology, const struct node *node)
+/* A sync that we did not see came from the primary or from the home. Returns by how many keys it falls short
+ * of the home, if it is nearer to that; otherwise -1. */
+static int64_t shortfall_as_homes_copy(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     const struct node *home = topology->home;
-    return last && home && home->up && node->report->keys + node->report->expired_keys < last->keys &&
-           node->report->keys == home->report->keys;
+    if (!last || !home || !home->up || home == node)
+        return -1;
+    int64_t shortfall = home->report->keys - node->report->keys;
+    return shortfall < llabs(node->report->keys + node->report->expired_keys - last->keys) ? shortfall : -1;
 }
 
 /* To prefer a member that was in sync costs little if the doubt is wrong. */
@@ -98,7 +102,8 @@ void standing_weigh(struct topology *topology, struct history *history)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt && (is_outnumbered(topology, node) || mirrors_home(topology, node)))
+        if (node->copy.is_in_doubt &&
+            (is_outnumbered(topology, node) || shortfall_as_homes_copy(topology, node) == 0))
             node->copy = (struct data_copy){.stream = "",
                                             .position = NO_POSITION,
                                             .shared = NO_POSITION,
@@ -106,4 +111,7 @@ void standing_weigh(struct topology *topology, struct history *history)
                                             .is_behind = true};
         else if (node->copy.is_in_doubt && is_doubt_borne_out(topology, node))
             node->copy.is_primarys = false;
+    EACH_NODE (node, topology)
+        if (node->copy.is_resynced && shortfall_as_homes_copy(topology, node) >= 0)
+            node->copy.most_keys = topology->home->copy.most_keys;
 }

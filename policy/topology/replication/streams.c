@@ -35,13 +35,14 @@ struct streams streams_led_by(struct arena *arena, struct streams streams, const
 {
     const struct report *report = primary->report;
     struct record_stream stream = {report->replication_id, primary->copy.stream,
-                                   primary->copy.position == NO_POSITION ? 0 : primary->copy.position};
+                                   primary->copy.position == NO_POSITION ? 0 : primary->copy.position,
+                                   report->keys};
     if (text_is_empty(report->previous_replication_id) || streams_find(streams, stream.id))
         return streams_with_latest(arena, streams, stream);
     stream.id = report->previous_replication_id;
     return streams_with_latest(
         arena, streams_with_latest(arena, streams, stream),
-        (struct record_stream){report->replication_id, stream.id, report->previous_offset});
+        (struct record_stream){report->replication_id, stream.id, report->previous_offset, report->keys});
 }
 
 static bool is_on_line(struct streams streams, const struct record_stream *stream)
@@ -78,7 +79,10 @@ struct data_copy streams_weigh(struct streams streams, const char *id, int64_t p
             copy.shared = stream->offset ? stream->offset : NO_POSITION;
         stream = parent;
     }
-    int64_t fork = stream != streams.items && is_on_line(streams, stream) ? stream[-1].offset : 0;
+    const struct record_stream *next =
+        stream != streams.items && is_on_line(streams, stream) ? stream - 1 : NULL;
+    int64_t fork = next ? next->offset : 0;
+    copy.most_keys = next ? next->keys : 0;
     if (fork && copy.shared > fork) {
         copy.goes_further |= stream_has_writes(fork, copy.shared);
         copy.shared = fork;
