@@ -74,8 +74,11 @@ static bool may_return_with_more(struct plan *plan, const struct missing_node *m
 {
     const struct topology *topology = plan->topology;
     int recency = node->copy.is_latest ? (int)topology->streams.count : node->copy.recency;
-    if (!topology->reigning || !mate->may_return)
+    if (!mate->may_return)
         return false;
+    /* Before the first reign the record places only the copies of a dispute. */
+    if (!topology->reigning)
+        return mate->recency && !node->copy.is_live && is_wanted(topology, mate->identity->member);
     if (node->copy.is_primarys)
         return node->copy.is_in_doubt && mate->recency == recency && !mate->identity->is_left_behind &&
                is_wanted(topology, mate->identity->member);

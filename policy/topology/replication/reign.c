@@ -43,7 +43,8 @@ static struct vacancy vacancy_of(struct topology *topology, struct history *hist
                    ? (struct vacancy){.id = "",
                                       .proof = adoption_disputed_stream(topology)
                                                    ? "it has restarted without its latest keys"
-                                                   : "no primary has any key"}
+                                                   : "no primary has any key",
+                                      .is_overdue = is_overdue(topology, history, "")}
                    : (struct vacancy){0};
     const char *id = topology->reigning->id;
     struct missing_node *missing = topology_missing(topology, id);

@@ -2,40 +2,6 @@
 
 #include "tests/sim/replication_mode/stage.h"
 
-/* Returns the primary, which is the home. */
-static struct process *form_three(struct world *world)
-{
-    world->replicas = world->most_replicas = 3;
-    world->host_count = MAX_HOSTS;
-    world->plain->min_replicas = 0;
-    world->plain->write_percent = 80;
-    return plain_form(world, WEATHER_STORM);
-}
-
-static struct process *member(struct world *world, int ordinal)
-{
-    return world_process_in(world, &world->pods[ordinal]);
-}
-
-static void keep_snapshots(struct world *world)
-{
-    world->aof = false;
-    world->plain->saves_snapshots = true;
-}
-
-static void fail_over_from_home(struct world *world)
-{
-    world->failback = false;
-    faults_kill(world, form_three(world));
-    plain_form(world, WEATHER_STORM);
-}
-
-/* Of three, the one that is neither the home nor the primary. */
-static int third_ordinal(struct world *world)
-{
-    return judge_chosen(world)->ordinal == 1 ? 2 : 1;
-}
-
 void new_pod_of_a_replica_takes_the_address_of_a_primary_that_is_off(struct world *world)
 {
     keep_a_log(world);

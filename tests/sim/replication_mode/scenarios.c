@@ -1,5 +1,6 @@
 /* Schedules with a name. Each is played with many seeds, which choose what it leaves open. */
 #include "base/memory.h"
+#include "tests/sim/replication_mode/blind_spots.h"
 #include "tests/sim/replication_mode/coincidences.h"
 #include "tests/sim/replication_mode/stage.h"
 
@@ -269,6 +270,17 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(hidden_replica_keeps_up_while_the_other_stalls),
     SCENARIO(home_restarts_empty_just_before_its_adoption),
     SCENARIO(deposed_primary_wakes_during_the_next_vacancy),
+    SCENARIO(empty_home_syncs_unseen_and_is_the_best_copy_left),
+    SCENARIO(new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot),
+    SCENARIO(neighbour_starts_at_the_primarys_address_soon_after_its_restart),
+    SCENARIO(replica_that_overtook_an_absent_one_is_lost_with_the_primary),
+    SCENARIO(force_deleted_home_goes_on_copying_behind_a_partition),
+    SCENARIO(primary_copies_the_home_unseen_while_the_one_before_it_is_cut_off),
+    SCENARIO(every_pod_restarts_while_the_first_primary_is_disputed),
+    SCENARIO(primary_before_last_wakes_while_the_api_server_is_away),
+    SCENARIO(home_takes_a_write_twice_within_a_second),
+    SCENARIO(deposed_primary_has_more_keys_than_a_replica_that_synced_unseen),
+    SCENARIO(primary_is_back_with_its_log_before_its_kubelet_says_so),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);

@@ -25,3 +25,35 @@ void keep_a_log(struct world *world)
     world->volumes = world->aof = true;
     world->plain->saves_snapshots = false;
 }
+
+struct process *form_three(struct world *world)
+{
+    world->replicas = world->most_replicas = 3;
+    world->host_count = MAX_HOSTS;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    return plain_form(world, WEATHER_STORM);
+}
+
+struct process *member(struct world *world, int ordinal)
+{
+    return world_process_in(world, &world->pods[ordinal]);
+}
+
+void keep_snapshots(struct world *world)
+{
+    world->aof = false;
+    world->plain->saves_snapshots = true;
+}
+
+void fail_over_from_home(struct world *world)
+{
+    world->failback = false;
+    faults_kill(world, form_three(world));
+    plain_form(world, WEATHER_STORM);
+}
+
+int third_ordinal(struct world *world)
+{
+    return judge_chosen(world)->ordinal == 1 ? 2 : 1;
+}

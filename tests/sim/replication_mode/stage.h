@@ -9,3 +9,15 @@ struct process *plain_form_away_from_home(struct world *world, enum weather weat
 
 void keep_nothing(struct world *world);
 void keep_a_log(struct world *world);
+void keep_snapshots(struct world *world);
+
+/* Three members on nodes of their own, under steady writes. Returns the primary, which is the home. */
+struct process *form_three(struct world *world);
+
+/* The same, with another member as the primary for good. */
+void fail_over_from_home(struct world *world);
+
+/* Of three, the one that is neither the home nor the primary. */
+int third_ordinal(struct world *world);
+
+struct process *member(struct world *world, int ordinal); /* NULL unless it runs */

@@ -40,6 +40,8 @@ static void explain_wait(struct plan *plan, const struct shard *shard)
         return;
     if (!vacancy->proof)
         explain_silence(plan, vacancy);
+    else if (!best && !plan->topology->reigning)
+        plan_problem(plan, PROBLEM_SHARD_DOWN, NULL, "No member is up. Bring them back");
     else if (!best)
         plan_problem(plan, PROBLEM_SHARD_DOWN, NULL,
                      "%s, the primary, is down, and no other member is up. Bring them back", name);

@@ -1,0 +1,220 @@
+#include "tests/sim/replication_mode/blind_spots.h"
+
+#include "tests/sim/replication_mode/stage.h"
+
+static struct process *await_start(struct world *world, int ordinal, void (*pass_time)(struct world *, int))
+{
+    while (!*world->violation && !member(world, ordinal))
+        pass_time(world, PLAIN_TICK_MS);
+    return member(world, ordinal);
+}
+
+static void keep_away(struct world *world, int ordinal, int duration_ms)
+{
+    faults_kill(world, member(world, ordinal));
+    world->pods[ordinal].restart_ms = world->now_ms + duration_ms;
+}
+
+void empty_home_syncs_unseen_and_is_the_best_copy_left(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    int primary = judge_chosen(world)->ordinal, third = third_ordinal(world);
+    member(world, third)->stalled = true;
+    kube_remove_with_volume(world, HOME);
+    while (!*world->violation && !(member(world, HOME) && member(world, HOME)->plain.link))
+        plain_run_for(world, PLAIN_TICK_MS);
+    plain_wait(world, 8000);
+    kube_remove_with_volume(world, primary);
+    faults_kill(world, member(world, HOME));
+    faults_kill(world, member(world, third));
+    plain_run_for(world, 10000);
+}
+
+void new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot(struct world *world)
+{
+    keep_snapshots(world);
+    world->volumes = true;
+    fail_over_from_home(world);
+    int primary = judge_chosen(world)->ordinal, third = third_ordinal(world);
+    plain_save(world, member(world, third));
+    world->plain->saves_snapshots = false;
+    keep_away(world, third, 30000);
+    plain_run_for(world, 5000);
+    plain_save(world, member(world, HOME));
+    world->plain->write_percent = 0;
+    kube_remove_with_volume(world, primary);
+    faults_kill(world, member(world, HOME));
+    plain_wait(world, 18000);
+    kube_remove_with_volume(world, HOME);
+    plain_run_for(world, 15000);
+    world->plain->write_percent = 80;
+}
+
+void neighbour_starts_at_the_primarys_address_soon_after_its_restart(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    int primary = judge_chosen(world)->ordinal, third = third_ordinal(world);
+    struct sim_pod *pod = &world->pods[primary], *neighbour = &world->pods[third];
+    int address = pod->actual.address;
+    keep_away(world, third, 60000);
+    plain_run_for(world, 3000);
+    faults_kill(world, member(world, HOME));
+    faults_kill(world, member(world, primary));
+    await_start(world, primary, plain_wait);
+    pod->reported = pod->actual;
+    plain_cut_power(world, pod->host, 20000);
+    plain_run_for(world, 1000);
+    /* Its kubelet is slow to tell of the new address. */
+    struct pod_status shown = neighbour->reported;
+    neighbour->actual.address = address;
+    neighbour->restart_ms = 0;
+    for (int passed_ms = 0; passed_ms < 8000; passed_ms += PLAIN_TICK_MS) {
+        plain_run_for(world, PLAIN_TICK_MS);
+        neighbour->reported = shown;
+    }
+}
+
+void replica_that_overtook_an_absent_one_is_lost_with_the_primary(struct world *world)
+{
+    keep_a_log(world);
+    form_three(world);
+    plain_scale(world, 4);
+    plain_form(world, WEATHER_STORM);
+    world->hosts[member(world, 1)->host].cut = true;
+    plain_run_for(world, 4000);
+    keep_away(world, 2, 40000);
+    plain_run_for(world, 8000);
+    kube_remove_with_volume(world, HOME);
+    kube_remove_with_volume(world, 3);
+    world->hosts[member(world, 1)->host].cut = false;
+    plain_run_for(world, 15000);
+}
+
+void force_deleted_home_goes_on_copying_behind_a_partition(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    int host = member(world, HOME)->host;
+    world->hosts[host].cut = true;
+    kube_remove_pod(world, &world->pods[HOME]);
+    plain_run_for(world, 8000);
+    world->hosts[judge_chosen(world)->host].cut = true;
+    plain_run_for(world, 2000);
+    world->hosts[host].cut = false;
+    plain_run_for(world, 8000);
+}
+
+void primary_copies_the_home_unseen_while_the_one_before_it_is_cut_off(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    const struct process *old = judge_chosen(world);
+    int third = third_ordinal(world);
+    plain_run_for(world, 20000);
+    keep_away(world, HOME, 60000);
+    plain_run_for(world, 1500);
+    world->hosts[old->host].cut = true;
+    while (!*world->violation && judge_chosen(world) == old)
+        plain_run_for(world, PLAIN_TICK_MS);
+    world->pods[HOME].restart_ms = 0;
+    faults_kill(world, member(world, third));
+    plain_wait(world, 14000);
+    faults_kill(world, member(world, third));
+    plain_run_for(world, 8000);
+}
+
+void every_pod_restarts_while_the_first_primary_is_disputed(struct world *world)
+{
+    keep_snapshots(world);
+    world->volumes = true;
+    world->weather = WEATHER_STORM;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    plain_wait(world, 30000);
+    if (!member(world, HOME) || !member(world, 1) || !links_joins(member(world, 1), member(world, HOME)))
+        return;
+    plain_save(world, member(world, HOME));
+    world->plain->saves_snapshots = false;
+    plain_wait(world, 10000);
+    world->plain->saves_snapshots = true;
+    int keys = copy_key_count(&member(world, 1)->data);
+    faults_kill(world, member(world, HOME));
+    await_start(world, HOME, plain_wait)->loading_until_ms = 0;
+    plain_run_for(world, 1);
+    faults_delete_all_pods(world);
+    plain_wait(world, 600);
+    plain_settle(world);
+    plain_run_for(world, 1000);
+    if (judge_chosen(world) && judge_chosen(world)->plain.saved_keys < keys - 1)
+        world_violate(world, "the home wipes a replica that had more");
+}
+
+void primary_before_last_wakes_while_the_api_server_is_away(struct world *world)
+{
+    keep_snapshots(world);
+    struct process *home = form_three(world);
+    faults_freeze(world, home);
+    while (!*world->violation && judge_chosen(world) == home)
+        plain_run_for(world, PLAIN_TICK_MS);
+    plain_run_for(world, 3000);
+    world->pods[judge_chosen(world)->ordinal].terminating = true;
+    plain_run_for(world, 8000);
+    plain_stop_api(world, 2000);
+    faults_freeze(world, home);
+    /* A client that waited in it all along. */
+    if (judge_see_write(world, home))
+        home->data.offset += WRITE_BYTES;
+    plain_run_for(world, 5000);
+}
+
+void home_takes_a_write_twice_within_a_second(struct world *world)
+{
+    keep_nothing(world);
+    fail_over_from_home(world);
+    for (int turn = 0; turn < 2; turn++) {
+        keep_away(world, HOME, 0);
+        struct process *home = await_start(world, HOME, plain_wait);
+        world->pods[HOME].reported = world->pods[HOME].actual;
+        if (judge_see_write(world, home))
+            home->data.offset += WRITE_BYTES;
+        plain_run_for(world, 100);
+    }
+}
+
+void deposed_primary_has_more_keys_than_a_replica_that_synced_unseen(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    const struct process *old = judge_chosen(world);
+    int ordinal = old->ordinal, host = old->host;
+    world->hosts[host].cut = true;
+    plain_run_for(world, 20000);
+    if (judge_chosen(world) != member(world, HOME))
+        return;
+    faults_kill(world, member(world, HOME));
+    plain_wait(world, 16000);
+    kube_remove_with_volume(world, HOME);
+    faults_kill(world, member(world, ordinal));
+    world->hosts[host].cut = false;
+    plain_run_for(world, 15000);
+}
+
+void primary_is_back_with_its_log_before_its_kubelet_says_so(struct world *world)
+{
+    keep_a_log(world);
+    form_three(world);
+    plain_cut_power(world, member(world, 1)->host, 40000);
+    plain_run_for(world, 3000);
+    plain_stop_api(world, 8000);
+    keep_away(world, HOME, 0);
+    struct process *home = await_start(world, HOME, plain_run_for);
+    faults_freeze(world, home);
+    faults_freeze(world, member(world, 2));
+    plain_run_for(world, 12000);
+    faults_lift(world);
+    if (judge_see_write(world, home))
+        home->data.offset += WRITE_BYTES;
+    plain_run_for(world, 5000);
+}

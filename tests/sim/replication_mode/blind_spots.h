@@ -1,0 +1,16 @@
+/* Scenarios in which the keys of a member change where no record shows it. */
+#pragma once
+
+#include "tests/sim/world.h"
+
+script empty_home_syncs_unseen_and_is_the_best_copy_left;
+script new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot;
+script neighbour_starts_at_the_primarys_address_soon_after_its_restart;
+script replica_that_overtook_an_absent_one_is_lost_with_the_primary;
+script force_deleted_home_goes_on_copying_behind_a_partition;
+script primary_copies_the_home_unseen_while_the_one_before_it_is_cut_off;
+script every_pod_restarts_while_the_first_primary_is_disputed;
+script primary_before_last_wakes_while_the_api_server_is_away;
+script home_takes_a_write_twice_within_a_second;
+script deposed_primary_has_more_keys_than_a_replica_that_synced_unseen;
+script primary_is_back_with_its_log_before_its_kubelet_says_so;
