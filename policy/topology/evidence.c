@@ -258,10 +258,23 @@ static bool has_stream_of_its_own(const struct node *node)
             (node->report->never_synced && !text_equal(node->identity->run_id, node->report->run_id)));
 }
 
-/* The same, where it no longer dials the node that it copied, or that node is gone by now. */
-static bool has_stream_of_another_shard(const struct topology *topology, const struct node *replica)
+/* That whose slots are on record with the process that wrote its stream, or NO_INDEX. */
+static int shard_of_stream(const struct topology *topology, const struct node *replica)
 {
     const struct snapshot *snapshot = topology->snapshot;
+    for (size_t i = 0; i < snapshot->sighting_count; i++) {
+        if (!text_equal(snapshot->sightings[i].replication_id, replica->report->replication_id))
+            continue;
+        for (size_t j = 0; j < topology->record->holding_count; j++)
+            if (text_equal(topology->record->holdings[j].run_id, snapshot->sightings[i].run_id))
+                return topology->record->holdings[j].shard;
+    }
+    return NO_INDEX;
+}
+
+/* It has copied the wrong node, and no longer dials that, or that is gone by now. */
+static bool has_stream_of_another_shard(const struct topology *topology, const struct node *replica)
+{
     const struct record_identity *parent = record_find_identity(topology->record, replica->parent_id);
     if (!parent || replica->report->never_synced)
         return false;
@@ -269,22 +282,17 @@ static bool has_stream_of_another_shard(const struct topology *topology, const s
         if (has_stream_of_its_own(other) && other->identity->shard != parent->shard &&
             text_equal(other->report->replication_id, replica->report->replication_id))
             return true;
-    for (size_t i = 0; i < snapshot->sighting_count; i++) {
-        if (!text_equal(snapshot->sightings[i].replication_id, replica->report->replication_id))
-            continue;
-        for (size_t j = 0; j < topology->record->holding_count; j++)
-            if (text_equal(topology->record->holdings[j].run_id, snapshot->sightings[i].run_id))
-                return topology->record->holdings[j].shard != parent->shard;
-    }
-    return false;
+    int shard = shard_of_stream(topology, replica);
+    return shard != NO_INDEX && shard != parent->shard;
 }
 
-/* Whoever it copied by mistake has since become its primary. */
+/* Whoever it copied by mistake has since become its primary, or its shard's. */
 static bool has_stream_of_its_primary(const struct topology *topology, const struct node *replica)
 {
     const struct record_identity *parent = record_find_identity(topology->record, replica->parent_id);
     const struct sighting *last = parent ? topology_sighting(topology, parent->run_id) : NULL;
-    return last && text_equal(last->replication_id, replica->report->replication_id);
+    return (last && text_equal(last->replication_id, replica->report->replication_id)) ||
+           (parent && parent->shard != NO_INDEX && shard_of_stream(topology, replica) == parent->shard);
 }
 
 static bool is_stalled(const struct node *node, const struct node *parent, struct history *history)

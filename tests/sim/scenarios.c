@@ -563,10 +563,9 @@ static void every_member_of_a_shard_that_is_added_again_follows_another(struct w
     schedule_wait(world, 15000);
 }
 
-static void revived_primary_is_lost_before_the_replica_at_its_address_follows_it(struct world *world)
+static void revive_empty_at_the_old_address(struct world *world, struct process *primary)
 {
-    struct process *primary = calm_before_storm(world, 1, 2, false), *replica = replica_of(world, primary);
-    int ordinal = primary->ordinal, address = primary->address, old_id = primary->config.id;
+    int ordinal = primary->ordinal, address = primary->address;
     lose_with_volume(world, primary);
     for (int ticks = 0; ticks < PATIENCE_TICKS && !world_process_in(world, &world->pods[ordinal]); ticks++) {
         world->pods[ordinal].actual.address = world->pods[ordinal].uid ? address : 0;
@@ -575,6 +574,25 @@ static void revived_primary_is_lost_before_the_replica_at_its_address_follows_it
     schedule_wait(world, 8000);
     for (int ticks = 0; ticks < PATIENCE_TICKS && !clients_primary_of(world, 0); ticks++)
         schedule_step(world);
+}
+
+static void revived_primary_is_lost_while_the_replica_at_its_address_hangs(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, true), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal;
+    revive_empty_at_the_old_address(world, primary);
+    schedule_wait(world, 3000);
+    faults_freeze(world, replica);
+    schedule_run_for(world, 10000);
+    lose_with_volume(world, world_process_in(world, &world->pods[ordinal]));
+    schedule_run_for(world, 3000);
+}
+
+static void revived_primary_is_lost_before_the_replica_at_its_address_follows_it(struct world *world)
+{
+    struct process *primary = calm_before_storm(world, 1, 2, false), *replica = replica_of(world, primary);
+    int ordinal = primary->ordinal, old_id = primary->config.id;
+    revive_empty_at_the_old_address(world, primary);
     /* Each REPLICATE is lost. */
     for (int ticks = 0; ticks < 12 && replica->config.parent == old_id; ticks++) {
         struct process before = *replica;
@@ -1115,6 +1133,7 @@ const struct scenario scenarios[] = {
     SCENARIO(primary_was_deposed_by_a_lost_member_that_its_replica_never_knew),
     SCENARIO(successor_of_a_cut_off_primary_crashes_before_the_other_replica_hears_of_it),
     SCENARIO(new_pod_takes_the_address_of_a_deleted_replica_and_is_force_deleted),
+    SCENARIO(revived_primary_is_lost_while_the_replica_at_its_address_hangs),
     SCENARIO(members_start_from_files),
 };
 
