@@ -161,6 +161,7 @@ static const struct field reign_fields[] = {
     FIELD(record_reign, "tellingSilenceMs", WIDE_NUMBER, telling_silence_ms),
     FIELD(record_reign, "minReplicas", WIDE_NUMBER, min_replicas),
     LIST(record_reign, "streams", OBJECTS, streams.items, streams.count, stream_fields),
+    OPTIONAL_LIST(record_reign, "strays", strays.items, strays.count, stream_fields),
     {0},
 };
 

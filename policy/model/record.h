@@ -84,8 +84,7 @@ struct record_identity {
     bool loss_told;         /* of writes that it took while it was not the primary */
     bool has_primarys_log;  /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
-    bool ended_in_sight; /* with proof, while another led; or it led, and no later process ran unseen in its
-                            pod, which is gone */
+    bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */
@@ -99,7 +98,7 @@ struct record_stream {
     const char *id;
     const char *parent; /* the stream that its first keys came from, or "" */
     int64_t offset;     /* in that, from which it counts on; 0 if it counts anew */
-    int64_t keys;       /* that it began with; 0 if that is not known */
+    int64_t keys; /* that it began with, or that the primary had beside a stray; 0 if that is not known */
 };
 
 struct streams {
@@ -116,6 +115,7 @@ struct record_reign {
     int64_t telling_silence_ms; /* see timing.h */
     int64_t min_replicas;
     struct streams streams; /* its own, and those of the last reigns */
+    struct streams strays;  /* of the last second primaries that gave a copy of their keys to some replica */
 };
 
 /* Slots on their way from one shard to another. */

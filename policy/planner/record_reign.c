@@ -18,7 +18,8 @@ static struct record_reign reign_of(struct arena *arena, const struct plan *plan
                                              : topology->record->reign.term,
                                  .telling_silence_ms = timing_telling_silence_of(report),
                                  .min_replicas = report->min_replicas,
-                                 .streams = streams_led_by(arena, topology->streams, primary)};
+                                 .streams = streams_led_by(arena, topology->streams, primary),
+                                 .strays = streams_strays_beside(arena, topology, primary)};
     return reign;
 }
 
@@ -92,8 +93,6 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     identity.claim_uids = claims_of(node, identity.is_live);
     identity.is_resting = node != primary && report->replica && !report->link_up;
     identity.resting_keys = identity.is_resting ? report->keys : 0;
-    identity.ended_in_sight =
-        !primary && node->before != topology->reigning && node->before && node->before->ended_in_sight;
     identity.is_resynced = node != primary && node->copy.is_resynced;
     identity.is_padded = node != primary && node->copy.is_padded;
     identity.has_primarys_log = !primary && node->copy.has_primarys_log;
@@ -193,6 +192,9 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
             identity->unheard_pod_uid = unheard_pod_of(topology);
         }
         identity->gone = missing->gone;
+        /* Without a reign, a stream on record stands for a dispute. */
+        if (!topology->reigning && !missing->recency)
+            identity->stream = "";
         bool had_own_writes = losses_had_own_writes(plan, missing->identity);
         identity->has_own_writes = had_own_writes && !primary;
         identity->loss_told |= had_own_writes && primary;
@@ -200,7 +202,6 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         if (topology->shards->head && has_dropped_out(plan, missing))
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;
-        identity->ended_in_sight |= primary && missing->proof;
     }
     EACH_NODE (node, topology)
         if (node->up && !node->is_contested &&

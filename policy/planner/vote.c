@@ -25,6 +25,13 @@ static int64_t keys_of(const struct node *node)
     return most && most < node->report->keys ? most : node->report->keys;
 }
 
+/* A log that was left behind may have more keys only because the others have deleted some since. */
+static bool outlasts(const struct node *node, const struct node *other)
+{
+    return node->copy.has_all_that_we_saw && !other->copy.is_resynced && other->before &&
+           other->before->is_left_behind;
+}
+
 static bool outranks_padding(const struct data_copy *copy, const struct data_copy *other)
 {
     return other->is_padded && !copy->is_padded && !other->is_resynced &&
@@ -50,6 +57,8 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         return a->goes_further && (!b->goes_further || node->report->keys > other->report->keys);
     if (node->current != other->current)
         return node->current;
+    if (outlasts(node, other) != outlasts(other, node))
+        return outlasts(node, other);
     if (outranks_padding(a, b) || outranks_padding(b, a))
         return b->is_padded;
     return keys_of(node) != keys_of(other) ? keys_of(node) > keys_of(other)

@@ -14,7 +14,6 @@ bool losses_is_keeper(const struct owner *owner)
            (!shard || owner->node != shard->head || (shard_is_serving(shard) && !shard->head_may_lack_keys));
 }
 
-/* The time makes it differ from an earlier loss of the same slots, so that it is an Event of its own. */
 static bool is_on_record(const struct record *record, const char *message)
 {
     for (size_t i = 0; i < record->lost_count; i++)
@@ -23,16 +22,16 @@ static bool is_on_record(const struct record *record, const char *message)
     return false;
 }
 
+/* Only a new text makes an Event, so the time, or else a count, tells it from an earlier loss. */
 void losses_add(struct plan *plan, const char *what)
 {
     int64_t now_ms = plan->topology->snapshot->wall_ms;
     time_t seconds = now_ms / 1000;
     struct tm utc;
     gmtime_r(&seconds, &utc);
-    const char *first = arena_printf(plan->arena, "At %02d:%02d:%02d UTC, %s", utc.tm_hour, utc.tm_min,
-                                     utc.tm_sec, what),
-               *message = first;
-    /* Only a new text makes an Event. */
+    const char *first =
+        arena_printf(plan->arena, "At %02d:%02d:%02d UTC, %s", utc.tm_hour, utc.tm_min, utc.tm_sec, what);
+    const char *message = first;
     for (int count = 2; is_on_record(plan->topology->record, message); count++)
         message = arena_printf(plan->arena, "%s (%d times in that second)", first, count);
     *ARENA_PUSH(plan->arena, plan->lost, plan->lost_count) = (struct record_loss){message, now_ms};

@@ -179,7 +179,7 @@ static void find_lost_own_writes(struct plan *plan)
         const struct record_identity *identity = topology->missing[i].identity;
         bool is_back = false, are_kept = false;
         EACH_NODE (node, topology) {
-            is_back |= node->up && node->before == identity;
+            is_back |= node_is_identified(node) && node->before == identity;
             are_kept |= has_keys_of(node, identity);
         }
         if (losses_had_own_writes(plan, identity) && !are_kept && (is_back || primary_of(plan)))

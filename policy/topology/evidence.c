@@ -7,19 +7,28 @@
 #include "policy/topology/steps.h"
 
 #define FELL_SILENT "container fell silent"
+#define FIRST_SILENT "container first fell silent"
 
 void evidence_note_silence(const struct node *node, struct history *history)
 {
     const struct container *container = node_container(node);
     bool is_silent = node->report->reach == REACH_UNKNOWN && !node->report->unasked && *node->pod->ip;
-    if (is_silent && container && container->running)
-        history_stamp(history, FELL_SILENT, container->id);
+    if (!is_silent || !container || !container->running)
+        return;
+    history_stamp(history, FELL_SILENT, container->id);
+    (void)history_due(history, FIRST_SILENT, container->id, HISTORY_NEVER);
 }
 
 bool evidence_has_fallen_silent(const struct node *node, const struct history *history)
 {
     const struct container *container = node_container(node);
     return container && history_age(history, FELL_SILENT, container->id) != HISTORY_NEVER;
+}
+
+bool evidence_has_started_in_silence(const struct node *node, const struct history *history)
+{
+    return evidence_has_fallen_silent(node, history) &&
+           history_age(history, FIRST_SILENT, node_container(node)->id) > node->report->uptime_s * 1000;
 }
 
 static const struct node *pod_with_uid(const struct topology *topology, const char *uid)

@@ -35,6 +35,8 @@ void evidence_weigh(struct topology *topology, struct history *history);
  * answers there after a silence may be a neighbour. */
 void evidence_note_silence(const struct node *node, struct history *history);
 bool evidence_has_fallen_silent(const struct node *node, const struct history *history);
+bool evidence_has_started_in_silence(const struct node *node,
+                                     const struct history *history); /* after it began */
 
 /* Builds the shards, and gives each node its position. */
 void positions_assign(struct arena *arena, struct topology *topology);

@@ -30,7 +30,8 @@ struct data_copy {
     bool is_padded;     /* a home's, whose writes as a second primary may make them look the most */
     bool awaits_claims; /* they may turn out to be on another volume */
     bool has_kept_up;   /* with the vacant primary, for as long as we saw it */
-    bool is_behind;     /* they may lack more than the last second of its writes */
+    bool has_all_that_we_saw; /* and its member cannot have served again unseen */
+    bool is_behind;           /* they may lack more than the last second of its writes */
 };
 
 /* Why a pod that stays is to be made anew, after a lower replicas-per-shard. */
@@ -184,6 +185,7 @@ struct topology {
     struct streams streams;                 /* as in the reign, and up to date */
     bool is_primary_watched; /* since it last answered, its member has not been out of sight for a sync's time
                               */
+    bool has_primary_synced; /* a later process of its member has copied another */
     struct node *home;       /* the one member that starts as a primary, or NULL */
 
     struct {

@@ -46,8 +46,9 @@ void reconciler_save_record(struct world *world, const struct record *next)
         keep_slots(arena, &record->operations[i].incoming);
     for (size_t i = 0; i < record->lost_count; i++)
         record->lost[i].message = arena_strdup(arena, record->lost[i].message);
-    struct streams *streams = &record->reign.streams;
+    struct streams *streams = &record->reign.streams, *strays = &record->reign.strays;
     streams->items = copy_of(arena, streams->items, streams->count, sizeof *streams->items);
+    strays->items = copy_of(arena, strays->items, strays->count, sizeof *strays->items);
     struct record_repair *repair = &record->repair;
     repair->failure = arena_strdup(arena, repair->failure);
     repair->targets = copy_of(arena, repair->targets, repair->target_count, sizeof *repair->targets);

@@ -45,12 +45,25 @@ static bool is_wanted(const struct topology *topology, const char *member)
     return false;
 }
 
+/* It has started since the primary fell silent, with more keys. It may have gone on copying that behind a
+ * partition, or lack some deletes. Only the primary can tell. */
+static bool has_rival_log(struct plan *plan, const struct node *node)
+{
+    int64_t vacant_ms = history_lasting(plan->history, "vacant", plan->topology->reigning->id);
+    EACH_NODE (mate, plan->topology)
+        if (mate->heir && mate->copy.is_latest && mate->copy.position == NO_POSITION &&
+            mate->report->keys > node->report->keys && mate->report->uptime_s * 1000 <= vacant_ms)
+            return true;
+    return false;
+}
+
 /* A snapshot is most often older than a replica that lags, but is complete after a clean stop. That shows as
  * soon as it has been loaded. */
 static bool may_primary_return_with_more(struct plan *plan, const struct missing_node *primary,
                                          const struct node *node)
 {
-    if (!node->copy.is_live || (node->copy.is_behind && primary->identity->has_log))
+    if (!node->copy.is_live ||
+        (primary->identity->has_log && (node->copy.is_behind || has_rival_log(plan, node))))
         return true;
     if (node->shard->vacancy.by_silence)
         return false;

@@ -46,24 +46,35 @@ static bool has_outrun(const struct report *replica, const struct report *home)
     if (text_is_empty(home->previous_replication_id))
         return has_more_keys && !replica->never_synced && home->keys <= home->changes &&
                !report_has_log(home) && !text_equal(replica->replication_id, home->replication_id);
-    return text_equal(replica->replication_id, home->previous_replication_id) &&
-           stream_has_writes(home->previous_offset, replica->offset) &&
-           (has_more_keys || home->replica || !stream_has_writes(home->previous_offset, home->offset));
+    if (!text_equal(replica->replication_id, home->previous_replication_id))
+        return false;
+    return has_more_keys ? replica->offset > home->previous_offset
+                         : stream_has_writes(home->previous_offset, replica->offset) &&
+                               (home->replica || !stream_has_writes(home->previous_offset, home->offset));
 }
 
-/* The home has just started, empty or from a snapshot, and is about to wipe a replica that has more. */
-const char *adoption_disputed_stream(const struct topology *topology)
+/* It is on record with the members that have some of it, and so outlasts their restarts. */
+static const char *recorded_dispute(const struct record *record)
 {
-    const struct node *home = topology->home;
-    const struct record *record = topology->record;
-    if (topology->reigning || topology->settings->manage == MANAGE_OBSERVE)
-        return NULL;
-    /* Only a dispute puts a stream on record before the first reign. It outlasts any restart. */
     for (size_t i = 0; !record->formed && i < record->identity_count; i++)
         if (!text_is_empty(record->identities[i].stream))
             return record->identities[i].stream;
-    if (!home || !home->up || !(home->report->uptime_s * 1000 < JUST_RESTARTED_MS || home->is_parked))
+    return NULL;
+}
+
+/* The home has just started, empty or from a snapshot, and is about to wipe a replica that has more. Once it
+ * has served for a while, that is for a person to decide. */
+const char *adoption_disputed_stream(const struct topology *topology)
+{
+    const struct node *home = topology->home;
+    bool is_up = home && home->up;
+    if (topology->reigning || topology->settings->manage == MANAGE_OBSERVE ||
+        (is_up && home->report->uptime_s * 1000 >= JUST_RESTARTED_MS && !home->is_parked))
         return NULL;
+    const char *recorded =
+        settings_are_passive(topology->settings) ? NULL : recorded_dispute(topology->record);
+    if (recorded || !is_up)
+        return recorded;
     EACH_NODE (node, topology)
         if (node != home && has_keys_at_risk(node) && has_outrun(node->report, home->report))
             return node->report->replication_id;

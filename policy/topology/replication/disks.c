@@ -6,6 +6,7 @@
 #include "policy/topology/steps.h"
 
 #define ACCOUNTED_FOR "accounted for"
+#define SEEN_SYNCED "seen to have synced"
 
 static bool is_listed(struct span uid, const char *uids)
 {
@@ -101,6 +102,12 @@ void disks_watch_primary(struct topology *topology, struct history *history)
         topology_node(topology, id) || unseen_ms < SYNC_BEGINS_MS + answered_for_ms(topology);
     if (topology->is_primary_watched && is_accounted_for(topology))
         history_stamp(history, ACCOUNTED_FOR, id);
+    /* That process may end before any record shows it. */
+    EACH_NODE (node, topology)
+        if (node->up && !node->identity && node_is_of_reigning_member(topology, node) &&
+            report_has_copied(node->report))
+            history_stamp(history, SEEN_SYNCED, id);
+    topology->has_primary_synced = history_age(history, SEEN_SYNCED, id) != HISTORY_NEVER;
 }
 
 /* By the kubelet, which shows the container before this one, or has yet to show this one. */
@@ -123,12 +130,15 @@ bool disks_may_be_overwritten(const struct topology *topology, const struct node
     /* A pod that is force-deleted on a node that is cut off runs on. */
     bool has_lost_a_pod = !text_is_empty(primary->unheard_pod_uid) &&
                           !text_equal(primary->unheard_pod_uid, node->pod->meta.uid);
-    if (has_lost_a_pod || node->copy.is_resynced || node->before->is_in_doubt)
+    if (has_lost_a_pod || topology->has_primary_synced || node->copy.is_resynced || node->before->is_in_doubt)
         return true;
     /* What a process found on its disk was weighed when it first answered. */
     if (topology->is_primary_watched || node->identity)
         return false;
     const struct sighting *last = topology_sighting(topology, primary->run_id);
-    return !is_next_process(node->before, node) ||
-           (last && node->report->keys + node->report->expired_keys < last->keys);
+    if (!is_next_process(node->before, node))
+        return true;
+    /* A whole pod can come and go without a trace in the next one's status. */
+    return last ? node->report->keys + node->report->expired_keys < last->keys
+                : has_moved(node, node->before);
 }

@@ -27,18 +27,6 @@ static const char *recorded_stream(const struct topology *topology, const struct
     return is_primary && topology->streams.count ? topology->streams.items->id : identity->stream;
 }
 
-/* Whether the record's entry for its member still describes its keys. */
-static bool has_recorded_keys(const struct node *node)
-{
-    const struct report *report = node->report;
-    const struct record_identity *before = node->before;
-    if (node->identity)
-        return !report_has_copied(report) || text_equal(before->replication_id, report->replication_id);
-    return before && !report_has_copied(report) &&
-           (before->has_volume || text_equal(before->pod_uid, node->pod->meta.uid)) &&
-           (before->has_log ? report_has_log(report) : !before->keeps_nothing);
-}
-
 /* The id under which its snapshot was saved, or "": there is none if its primary had no replica yet. */
 static const char *snapshot_id_of(const struct node *node)
 {
@@ -48,6 +36,22 @@ static const char *snapshot_id_of(const struct node *node)
     return text_is_empty(report->previous_replication_id) && report->replica && report->offset
                ? report->replication_id
                : report->previous_replication_id;
+}
+
+/* Whether the record's entry for its member still describes its keys. Even a server that saves nothing finds
+ * the file of its last full sync. */
+static bool has_recorded_keys(const struct node *node)
+{
+    const struct report *report = node->report;
+    const struct record_identity *before = node->before;
+    if (node->identity)
+        return !report_has_copied(report) || text_equal(before->replication_id, report->replication_id);
+    const char *saved_id = snapshot_id_of(node);
+    return before && !report_has_copied(report) &&
+           (before->has_volume || text_equal(before->pod_uid, node->pod->meta.uid)) &&
+           (before->has_log
+                ? report_has_log(report)
+                : !before->keeps_nothing || (*saved_id && text_equal(saved_id, before->replication_id)));
 }
 
 /* Where the record places its keys in their stream, if they have gone on from there under another id. */
@@ -67,14 +71,13 @@ static bool has_written_since_snapshot(const struct report *report)
            (report->changes || !report->expired_keys);
 }
 
-/* It has taken writes since it started, or had ended before the primary and so has more keys only if it did.
- */
+/* It has taken writes since it started, or had fallen behind and so has more keys only if it did. */
 static bool has_led_unelected(const struct topology *topology, const struct node *node, bool is_resynced)
 {
     const struct record_identity *before = node->before;
     return node->starts_as_primary && !node_is_of_reigning_member(topology, node) &&
            (node->report->offset > node->report->previous_offset || before->has_own_writes ||
-            (before->is_left_behind && before->ended_in_sight && !is_resynced));
+            (before->is_left_behind && !is_resynced));
 }
 
 /* Without a volume, a replica's new pod can have keys only from a sync. */
@@ -83,6 +86,16 @@ static bool has_unrecorded_copy(const struct node *node)
     const struct record_identity *before = node->before;
     return report_has_copied(node->report) || (before && !before->has_volume && !before->starts_as_primary &&
                                                !text_equal(before->pod_uid, node->pod->meta.uid));
+}
+
+/* A home copies only whom we tell it to, and by then the record has it without a link. So any other id is of
+ * a process of its own. */
+static bool has_saved_unseen_sync(const struct node *node)
+{
+    const struct record_identity *before = node->before;
+    const char *saved_id = snapshot_id_of(node);
+    return *saved_id && !(before && (text_equal(before->replication_id, saved_id) ||
+                                     (before->starts_as_primary && before->is_live && !before->is_resting)));
 }
 
 /* For keys whose replication ids say nothing. */
@@ -96,9 +109,8 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
     if (before && topology->reigning && !report_has_copied(node->report) && disks_is_another(topology, node))
         return streams_weigh(topology->streams, "", NO_POSITION);
     copy.awaits_claims = copy.recency && disks_awaits_claims(topology, node);
-    const char *saved_id = snapshot_id_of(node);
     copy.is_resynced =
-        (*saved_id && !(node->before && text_equal(node->before->replication_id, saved_id))) ||
+        has_saved_unseen_sync(node) ||
         (before ? before->is_resynced || disks_was_synced_unseen(node) : has_unrecorded_copy(node));
     copy.most_keys = copy.is_resynced ? 0 : copy.most_keys;
     copy.goes_further |= before && before->has_own_writes;
@@ -133,7 +145,8 @@ bool lineage_has_copied_unknown_stream(const struct topology *topology, const st
            !streams_find(topology->streams, node->report->previous_replication_id);
 }
 
-/* Keys from a server that the record does not list are worth what that server's are, if it is still up. */
+/* Keys from a server that the record does not list are worth what that server's are, or were when it was
+ * found beside the primary. */
 static struct data_copy copy_of(const struct topology *topology, const struct node *node)
 {
     if (!node->up)
@@ -150,7 +163,15 @@ static struct data_copy copy_of(const struct topology *topology, const struct no
         if (source->starts_as_primary || !its.is_resynced)
             return its;
     }
-    return own;
+    const struct record_stream *stray =
+        streams_find(topology->record->reign.strays, node->report->replication_id);
+    if (!stray)
+        return own;
+    struct data_copy its =
+        streams_weigh(topology->streams, stray->parent, stray->offset ? stray->offset : NO_POSITION);
+    its.goes_further = its.is_padded = true;
+    its.most_keys = its.most_keys ? its.most_keys : stray->keys;
+    return its;
 }
 
 /* Only the last process of a member speaks for its disk. */

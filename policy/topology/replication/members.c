@@ -131,7 +131,7 @@ static bool is_presumed(const struct topology *topology, const struct node *node
 {
     if (!node->up || node->identity || !node->before ||
         !(awaits_status(topology, node) || has_stale_status(topology, node) ||
-          evidence_has_fallen_silent(node, history)))
+          evidence_has_started_in_silence(node, history)))
         return false;
     EACH_NODE (other, topology)
         if (other != node && *other->pod->spec.node_name && !(other->up && other->identity))

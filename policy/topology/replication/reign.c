@@ -67,11 +67,16 @@ static const char *find_unheard_member(const struct topology *topology, struct h
 {
     const struct desired_members *desired = topology->snapshot->desired;
     const char *found = NULL;
+    bool is_any_up = false;
+    EACH_NODE (node, topology)
+        is_any_up |= node->up;
     for (const struct desired_member *one = desired->members; one != desired->members + desired->count;
          one++) {
         const struct node *node = topology_pod_of(topology, one);
-        if (history_lingers(history, "unheard", one->member, node && may_have_unknown_disk(node),
-                            AWAIT_RESTART_MS) &&
+        /* With ordered start-up its pod comes only after another's. */
+        bool is_unheard = (node && may_have_unknown_disk(node)) ||
+                          (!is_any_up && history_age(history, "unheard", one->member) < AWAIT_RESTART_MS);
+        if (history_lingers(history, "unheard", one->member, is_unheard, AWAIT_RESTART_MS) &&
             !(node && node->up))
             found = one->member;
     }

@@ -47,8 +47,9 @@ static void compare_with_primary(const struct topology *topology, struct node *n
     copy->has_kept_up = copy->is_latest && (last ? copy->position >= last->earlier_offset
                                                  : node->identity && node->identity->in_sync);
     copy->is_behind = !copy->has_kept_up || has_unknown_stream(topology);
+    copy->has_all_that_we_saw = last && !copy->is_behind && was_watched(node, vacant_ms);
     node->current =
-        last && !copy->is_behind && was_watched(node, vacant_ms) &&
+        copy->has_all_that_we_saw &&
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
 }
 
@@ -78,6 +79,13 @@ static int64_t shortfall_as_homes_copy(const struct topology *topology, const st
     return shortfall < llabs(node->report->keys + node->report->expired_keys - last->keys) ? shortfall : -1;
 }
 
+/* Where keys are overwritten, counts are equal by chance. So the home must have given someone a copy. */
+static bool is_homes_copy(const struct topology *topology, const struct node *node)
+{
+    return shortfall_as_homes_copy(topology, node) == 0 && topology->home->report->full_syncs &&
+           !report_has_copied(topology->home->report);
+}
+
 /* To prefer a member that was in sync costs little if the doubt is wrong. */
 static bool is_doubt_borne_out(const struct topology *topology, const struct node *node)
 {
@@ -102,8 +110,7 @@ void standing_weigh(struct topology *topology, struct history *history)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt &&
-            (is_outnumbered(topology, node) || shortfall_as_homes_copy(topology, node) == 0))
+        if (node->copy.is_in_doubt && (is_outnumbered(topology, node) || is_homes_copy(topology, node)))
             node->copy = (struct data_copy){.stream = "",
                                             .position = NO_POSITION,
                                             .shared = NO_POSITION,

@@ -2,7 +2,8 @@
 
 enum {
     LONGEST_LINE = 12,
-    MOST_ABANDONED = 6
+    MOST_ABANDONED = 6,
+    MOST_STRAYS = 3
 };
 
 const struct record_stream *streams_find(struct streams streams, const char *id)
@@ -43,6 +44,27 @@ struct streams streams_led_by(struct arena *arena, struct streams streams, const
     return streams_with_latest(
         arena, streams_with_latest(arena, streams, stream),
         (struct record_stream){report->replication_id, stream.id, report->previous_offset, report->keys});
+}
+
+struct streams streams_strays_beside(struct arena *arena, const struct topology *topology,
+                                     const struct node *primary)
+{
+    struct streams known = topology->record->reign.strays, strays = {0};
+    EACH_NODE (node, topology) {
+        const struct report *report = node->report;
+        if (node_is_identified(node) && node != primary && node != node->shard->head && !node->is_contested &&
+            report->full_syncs && !report_has_copied(report) &&
+            !streams_find(topology->streams, report->replication_id) &&
+            !streams_find(known, report->replication_id))
+            *ARENA_PUSH(arena, strays.items, strays.count) =
+                (struct record_stream){.id = report->replication_id,
+                                       .parent = node->copy.stream,
+                                       .offset = node->copy.position == NO_POSITION ? 0 : node->copy.position,
+                                       .keys = primary->report->keys};
+    }
+    for (size_t i = 0; i < known.count && strays.count < MOST_STRAYS; i++)
+        *ARENA_PUSH(arena, strays.items, strays.count) = known.items[i];
+    return strays;
 }
 
 static bool is_on_line(struct streams streams, const struct record_stream *stream)

@@ -17,3 +17,7 @@ struct streams streams_led_by(struct arena *arena, struct streams streams, const
 /* The worth of keys that have `position` bytes of a stream, or NO_POSITION. It has no recency if the stream
  * is not listed. */
 struct data_copy streams_weigh(struct streams streams, const char *id, int64_t position);
+
+/* The record's `strays`, with those of the second primaries that are up beside this one. */
+struct streams streams_strays_beside(struct arena *arena, const struct topology *topology,
+                                     const struct node *primary);

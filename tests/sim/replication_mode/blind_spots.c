@@ -92,18 +92,30 @@ void replica_that_overtook_an_absent_one_is_lost_with_the_primary(struct world *
     plain_run_for(world, 15000);
 }
 
-void force_deleted_home_goes_on_copying_behind_a_partition(struct world *world)
+/* Its log may as well be the newer one, if it has gone on copying behind the partition. */
+void silent_member_returns_with_keys_that_the_others_have_deleted(struct world *world)
 {
     keep_a_log(world);
     fail_over_from_home(world);
-    int host = member(world, HOME)->host;
+    int third = third_ordinal(world), absent = world_chance(world, 50) ? HOME : third;
+    int host = member(world, absent)->host;
+    bool goes_on = world_chance(world, 50);
     world->hosts[host].cut = true;
-    kube_remove_pod(world, &world->pods[HOME]);
-    plain_run_for(world, 8000);
-    world->hosts[judge_chosen(world)->host].cut = true;
+    if (goes_on) {
+        kube_remove_pod(world, &world->pods[absent]);
+    } else {
+        kube_power_off(world, host);
+        /* No write makes these, so they stand for keys that were deleted after it stopped. */
+        world->disks[absent].keys.in[SLOTS - 1] = UINT64_MAX;
+    }
+    plain_run_for(world, 5000);
+    const struct process *primary = judge_chosen(world);
+    world->hosts[primary->host].cut = true;
     plain_run_for(world, 2000);
-    world->hosts[host].cut = false;
+    world->hosts[host].cut = world->hosts[host].off = false;
     plain_run_for(world, 8000);
+    if (!goes_on)
+        kube_remove_with_volume(world, primary->ordinal);
 }
 
 void primary_copies_the_home_unseen_while_the_one_before_it_is_cut_off(struct world *world)
@@ -217,4 +229,62 @@ void primary_is_back_with_its_log_before_its_kubelet_says_so(struct world *world
     if (judge_see_write(world, home))
         home->data.offset += WRITE_BYTES;
     plain_run_for(world, 5000);
+}
+
+void replica_hangs_with_a_copy_of_a_second_primary(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    int primary = judge_chosen(world)->ordinal, third = third_ordinal(world);
+    faults_kill(world, member(world, HOME));
+    struct process *home = await_start(world, HOME, plain_wait);
+    /* Clients of the chart's own Service. */
+    for (int i = 0; i < 150 && judge_see_write(world, home); i++)
+        home->data.offset += WRITE_BYTES;
+    kube_remove_with_volume(world, third);
+    plain_wait(world, 16000);
+    faults_freeze(world, member(world, third));
+    plain_run_for(world, 8000);
+    faults_kill(world, home);
+    kube_remove_with_volume(world, primary);
+    plain_run_for(world, 5000);
+}
+
+void primarys_member_syncs_in_a_pod_that_no_leader_sees(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    int primary = judge_chosen(world)->ordinal;
+    keep_away(world, HOME, 5000);
+    keep_away(world, third_ordinal(world), 60000);
+    plain_run_for(world, 4000);
+    world->pods[primary].terminating = true;
+    plain_run_for(world, 900);
+    plain_restart_reconciler(world, 25000);
+    plain_run_for(world, 18000);
+    world->pods[primary].terminating = true;
+    plain_run_for(world, 15000);
+}
+
+void hidden_replica_is_between_two_pods_while_the_home_is_away(struct world *world)
+{
+    keep_snapshots(world);
+    world->volumes = world->starts_in_order = true;
+    world->replicas = world->most_replicas = 2;
+    world->weather = WEATHER_STORM;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    await_start(world, 1, plain_wait);
+    struct sim_host *host = &world->hosts[world->pods[1].host];
+    host->hidden = true;
+    plain_run_for(world, 10000);
+    plain_save(world, member(world, HOME));
+    world->plain->saves_snapshots = false;
+    plain_run_for(world, 8000);
+    world->plain->saves_snapshots = true;
+    keep_away(world, HOME, 30000);
+    plain_run_for(world, 3000);
+    world->pods[1].terminating = true;
+    plain_run_for(world, 25000);
+    host->hidden = false;
 }

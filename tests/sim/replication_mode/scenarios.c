@@ -274,13 +274,16 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot),
     SCENARIO(neighbour_starts_at_the_primarys_address_soon_after_its_restart),
     SCENARIO(replica_that_overtook_an_absent_one_is_lost_with_the_primary),
-    SCENARIO(force_deleted_home_goes_on_copying_behind_a_partition),
+    SCENARIO(silent_member_returns_with_keys_that_the_others_have_deleted),
     SCENARIO(primary_copies_the_home_unseen_while_the_one_before_it_is_cut_off),
     SCENARIO(every_pod_restarts_while_the_first_primary_is_disputed),
     SCENARIO(primary_before_last_wakes_while_the_api_server_is_away),
     SCENARIO(home_takes_a_write_twice_within_a_second),
     SCENARIO(deposed_primary_has_more_keys_than_a_replica_that_synced_unseen),
     SCENARIO(primary_is_back_with_its_log_before_its_kubelet_says_so),
+    SCENARIO(replica_hangs_with_a_copy_of_a_second_primary),
+    SCENARIO(primarys_member_syncs_in_a_pod_that_no_leader_sees),
+    SCENARIO(hidden_replica_is_between_two_pods_while_the_home_is_away),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
