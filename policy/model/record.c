@@ -134,6 +134,7 @@ static const struct field identity_fields[] = {
     {"inDoubt", FLAG, AT(record_identity, is_in_doubt), .optional = true},
     {"resynced", FLAG, AT(record_identity, is_resynced), .optional = true},
     {"padded", FLAG, AT(record_identity, is_padded), .optional = true},
+    {"mayHaveServedAgain", FLAG, AT(record_identity, may_have_served_again), .optional = true},
     {"endedInSight", FLAG, AT(record_identity, ended_in_sight), .optional = true},
     {"leftBehind", FLAG, AT(record_identity, is_left_behind), .optional = true},
     {0},

@@ -84,7 +84,9 @@ struct record_identity {
     bool loss_told;         /* of writes that it took while it was not the primary */
     bool has_primarys_log;  /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
-    bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
+    bool may_have_served_again; /* it led, and since then a replica has copied a process that is not on record
+                                 */
+    bool ended_in_sight;        /* it led, and no later process ran unseen in its pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */

@@ -18,8 +18,7 @@ static struct record_reign reign_of(struct arena *arena, const struct plan *plan
                                              : topology->record->reign.term,
                                  .telling_silence_ms = timing_telling_silence_of(report),
                                  .min_replicas = report->min_replicas,
-                                 .streams = streams_led_by(arena, topology->streams, primary),
-                                 .strays = streams_strays_beside(arena, topology, primary)};
+                                 .streams = streams_led_by(arena, topology->streams, primary)};
     return reign;
 }
 
@@ -189,6 +188,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         *identity = *missing->identity;
         if (topology->reigning && missing->identity == topology->reigning) {
             identity->ended_in_sight |= missing->gone && topology->is_primary_watched;
+            identity->may_have_served_again = topology->may_have_served_again && missing->proof;
             identity->unheard_pod_uid = unheard_pod_of(topology);
         }
         identity->gone = missing->gone;
@@ -223,6 +223,7 @@ void record_reign(struct arena *arena, const struct plan *plan, struct record *n
     next->reign = primary ? reign_of(arena, plan, primary) : topology->record->reign;
     if (!primary)
         next->reign.streams = topology->streams;
+    next->reign.strays = streams_strays_beside(arena, topology, primary);
     next->formed = true;
     record_identities(arena, plan, primary, next);
     for (struct record_identity *one = next->identities; one != next->identities + next->identity_count;

@@ -18,11 +18,23 @@ static bool may_be_newer(const struct node *resynced, const struct node *other)
            !(other->copy.has_kept_up && report_has_log(resynced->report) && !other->shard->vacancy.is_homes);
 }
 
-/* What a deposed primary went on to take does not count. */
-static int64_t keys_of(const struct node *node)
+/* What a deposed primary went on to take does not. */
+static int64_t keys_that_count(const struct node *node)
 {
     int64_t most = node->copy.most_keys;
     return most && most < node->report->keys ? most : node->report->keys;
+}
+
+/* A snapshot of doubtful age may have any number of writes of its own, and then all keys count on both sides.
+ * A limit is only what a copy has at most. */
+static bool has_more_keys(const struct node *node, const struct node *other)
+{
+    int64_t all = node->report->keys, others_all = other->report->keys;
+    int64_t own = keys_that_count(node), others = keys_that_count(other);
+    if (is_of_doubtful_age(node) || is_of_doubtful_age(other) ||
+        (own == others && (own < all) == (others < others_all)))
+        return all > others_all;
+    return own == others ? own == all : own > others;
 }
 
 /* A log that was left behind may have more keys only because the others have deleted some since. */
@@ -61,8 +73,7 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         return outlasts(node, other);
     if (outranks_padding(a, b) || outranks_padding(b, a))
         return b->is_padded;
-    return keys_of(node) != keys_of(other) ? keys_of(node) > keys_of(other)
-                                           : node->report->keys > other->report->keys;
+    return has_more_keys(node, other);
 }
 
 size_t vote_count_better_copies(const struct node *node)
@@ -100,8 +111,9 @@ static bool is_preferred(const struct plan *plan, const struct node *node, const
     if (own && node->copy.recency != other->copy.recency && report_has_log(node->report) &&
         node->copy.recency && other->copy.recency)
         return node->copy.recency > other->copy.recency;
-    return own && keys_of(node) != keys_of(other) ? keys_of(node) > keys_of(other)
-                                                  : merit_of(plan, node) > merit_of(plan, other);
+    return own && has_more_keys(node, other) != has_more_keys(other, node)
+               ? has_more_keys(node, other)
+               : merit_of(plan, node) > merit_of(plan, other);
 }
 
 const struct node *vote_favourite(const struct plan *plan, const struct shard *shard)

@@ -185,8 +185,9 @@ struct topology {
     struct streams streams;                 /* as in the reign, and up to date */
     bool is_primary_watched; /* since it last answered, its member has not been out of sight for a sync's time
                               */
-    bool has_primary_synced; /* a later process of its member has copied another */
-    struct node *home;       /* the one member that starts as a primary, or NULL */
+    bool may_have_served_again; /* see struct record_identity */
+    bool has_primary_synced;    /* a later process of its member has copied another */
+    struct node *home;          /* the one member that starts as a primary, or NULL */
 
     struct {
         const struct node *viewer, *subject;

@@ -39,13 +39,26 @@ static bool has_keys_at_risk(const struct node *node)
     return node->up && node->report->replica && node->report->keys > 0 && !node->linked;
 }
 
+static bool has_seen_stream(const struct snapshot *snapshot, const char *id)
+{
+    for (size_t i = 0; i < snapshot->sighting_count; i++)
+        if (text_equal(snapshot->sightings[i].replication_id, id))
+            return true;
+    return false;
+}
+
 /* Writes that the home has taken since would survive without us, so it then yields only to more keys. */
-static bool has_outrun(const struct report *replica, const struct report *home)
+static bool has_outrun(const struct snapshot *snapshot, const struct report *replica,
+                       const struct report *home)
 {
     bool has_more_keys = replica->keys > home->keys;
+    /* A file that names no stream may have been restored on purpose, unless we saw the replica's being
+     * written. */
+    bool is_newer = (!replica->never_synced && home->keys <= home->changes) ||
+                    has_seen_stream(snapshot, replica->replication_id);
     if (text_is_empty(home->previous_replication_id))
-        return has_more_keys && !replica->never_synced && home->keys <= home->changes &&
-               !report_has_log(home) && !text_equal(replica->replication_id, home->replication_id);
+        return has_more_keys && is_newer && !report_has_log(home) &&
+               !text_equal(replica->replication_id, home->replication_id);
     if (!text_equal(replica->replication_id, home->previous_replication_id))
         return false;
     return has_more_keys ? replica->offset > home->previous_offset
@@ -76,7 +89,8 @@ const char *adoption_disputed_stream(const struct topology *topology)
     if (recorded || !is_up)
         return recorded;
     EACH_NODE (node, topology)
-        if (node != home && has_keys_at_risk(node) && has_outrun(node->report, home->report))
+        if (node != home && has_keys_at_risk(node) &&
+            has_outrun(topology->snapshot, node->report, home->report))
             return node->report->replication_id;
     return NULL;
 }

@@ -102,9 +102,9 @@ void disks_watch_primary(struct topology *topology, struct history *history)
         topology_node(topology, id) || unseen_ms < SYNC_BEGINS_MS + answered_for_ms(topology);
     if (topology->is_primary_watched && is_accounted_for(topology))
         history_stamp(history, ACCOUNTED_FOR, id);
-    /* That process may end before any record shows it. */
+    /* That process may end, or be promoted, before any record shows it. */
     EACH_NODE (node, topology)
-        if (node->up && !node->identity && node_is_of_reigning_member(topology, node) &&
+        if (node->up && !text_equal(node->id, id) && node_is_of_reigning_member(topology, node) &&
             report_has_copied(node->report))
             history_stamp(history, SEEN_SYNCED, id);
     topology->has_primary_synced = history_age(history, SEEN_SYNCED, id) != HISTORY_NEVER;

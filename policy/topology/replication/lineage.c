@@ -145,6 +145,14 @@ bool lineage_has_copied_unknown_stream(const struct topology *topology, const st
            !streams_find(topology->streams, node->report->previous_replication_id);
 }
 
+static bool has_all_of(const struct report *source, const struct report *copy)
+{
+    if (text_equal(source->replication_id, copy->replication_id))
+        return source->offset >= copy->offset;
+    return text_equal(source->previous_replication_id, copy->replication_id) &&
+           source->previous_offset >= copy->offset;
+}
+
 /* Keys from a server that the record does not list are worth what that server's are, or were when it was
  * found beside the primary. */
 static struct data_copy copy_of(const struct topology *topology, const struct node *node)
@@ -156,8 +164,7 @@ static struct data_copy copy_of(const struct topology *topology, const struct no
         return own;
     EACH_NODE (source, topology) {
         if (source == node || !node_is_identified(source) || report_has_copied(source->report) ||
-            !text_equal(source->report->replication_id, node->report->replication_id) ||
-            source->report->offset < node->report->offset)
+            !has_all_of(source->report, node->report))
             continue;
         struct data_copy its = copy_by_own_account(topology, source);
         if (source->starts_as_primary || !its.is_resynced)

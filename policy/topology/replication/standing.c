@@ -24,7 +24,7 @@ static bool has_unknown_stream(const struct topology *topology)
         if (lineage_has_copied_unknown_stream(topology, node) ||
             (node->copy.is_resynced && !(node->copy.recency && report_has_log(node->report))))
             return true;
-    return false;
+    return topology->reigning->may_have_served_again;
 }
 
 /* While we looked away for long, a whole process of the primary's member can have come and gone. */
@@ -46,29 +46,30 @@ static void compare_with_primary(const struct topology *topology, struct node *n
     }
     copy->has_kept_up = copy->is_latest && (last ? copy->position >= last->earlier_offset
                                                  : node->identity && node->identity->in_sync);
-    copy->is_behind = !copy->has_kept_up || has_unknown_stream(topology);
+    copy->is_behind = !copy->has_kept_up || topology->may_have_served_again;
     copy->has_all_that_we_saw = last && !copy->is_behind && was_watched(node, vacant_ms);
     node->current =
         copy->has_all_that_we_saw &&
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
 }
 
-/* Another member comes nearer to the number of keys that the primary last had. One that had fallen behind may
- * do so only for a few deletes, so it counts once a tenth is missing. */
-static bool is_outnumbered(const struct topology *topology, const struct node *node)
+/* It lacks a tenth of the keys that the primary last had, or half of what its reign began with. A few may
+ * have been deleted, so those count only if a member that was in sync has them. */
+static bool lacks_keys(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     int64_t keys = node->report->keys + node->report->expired_keys;
+    if (!last)
+        return keys < topology->streams.items->keys / 2;
     EACH_NODE (other, topology)
-        if (last && other->up && other->copy.recency && !other->copy.is_padded &&
-            other->report->keys > keys && other->report->keys <= last->keys &&
-            ((other->before && !other->before->is_left_behind) || keys < last->keys - last->keys / 10))
+        if (other->up && other->copy.recency && !other->copy.is_padded && other->before &&
+            !other->before->is_left_behind && other->report->keys > keys && other->report->keys <= last->keys)
             return true;
-    return false;
+    return keys < last->keys - last->keys / 10;
 }
 
 /* A sync that we did not see came from the primary or from the home. Returns by how many keys it falls short
- * of the home, if it is nearer to that; otherwise -1. */
+ * of the home, if it is far nearer to that; otherwise -1. */
 static int64_t shortfall_as_homes_copy(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
@@ -76,7 +77,8 @@ static int64_t shortfall_as_homes_copy(const struct topology *topology, const st
     if (!last || !home || !home->up || home == node)
         return -1;
     int64_t shortfall = home->report->keys - node->report->keys;
-    return shortfall < llabs(node->report->keys + node->report->expired_keys - last->keys) ? shortfall : -1;
+    return 10 * shortfall < llabs(node->report->keys + node->report->expired_keys - last->keys) ? shortfall
+                                                                                                : -1;
 }
 
 /* Where keys are overwritten, counts are equal by chance. So the home must have given someone a copy. */
@@ -106,11 +108,12 @@ void standing_weigh(struct topology *topology, struct history *history)
     if (primary && !primary->report->replica)
         return;
     int64_t vacant_ms = history_lasting(history, "vacant", topology->reigning->id);
+    topology->may_have_served_again = has_unknown_stream(topology);
     EACH_NODE (node, topology)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt && (is_outnumbered(topology, node) || is_homes_copy(topology, node)))
+        if (node->copy.is_in_doubt && (lacks_keys(topology, node) || is_homes_copy(topology, node)))
             node->copy = (struct data_copy){.stream = "",
                                             .position = NO_POSITION,
                                             .shared = NO_POSITION,

@@ -46,21 +46,31 @@ struct streams streams_led_by(struct arena *arena, struct streams streams, const
         (struct record_stream){report->replication_id, stream.id, report->previous_offset, report->keys});
 }
 
+static bool has_given_copy_as_stray(const struct topology *topology, const struct node *node)
+{
+    return node_is_identified(node) && node != node->shard->head && !node->is_contested &&
+           node->report->full_syncs && !report_has_copied(node->report) &&
+           !streams_find(topology->streams, node->report->replication_id);
+}
+
+static bool may_be_the_best(const struct data_copy *copy)
+{
+    return copy->has_primarys_log || copy->is_primarys || copy->is_resynced;
+}
+
 struct streams streams_strays_beside(struct arena *arena, const struct topology *topology,
                                      const struct node *primary)
 {
     struct streams known = topology->record->reign.strays, strays = {0};
     EACH_NODE (node, topology) {
         const struct report *report = node->report;
-        if (node_is_identified(node) && node != primary && node != node->shard->head && !node->is_contested &&
-            report->full_syncs && !report_has_copied(report) &&
-            !streams_find(topology->streams, report->replication_id) &&
-            !streams_find(known, report->replication_id))
+        if (node != primary && has_given_copy_as_stray(topology, node) &&
+            (primary || !may_be_the_best(&node->copy)) && !streams_find(known, report->replication_id))
             *ARENA_PUSH(arena, strays.items, strays.count) =
                 (struct record_stream){.id = report->replication_id,
                                        .parent = node->copy.stream,
                                        .offset = node->copy.position == NO_POSITION ? 0 : node->copy.position,
-                                       .keys = primary->report->keys};
+                                       .keys = primary ? primary->report->keys : 0};
     }
     for (size_t i = 0; i < known.count && strays.count < MOST_STRAYS; i++)
         *ARENA_PUSH(arena, strays.items, strays.count) = known.items[i];

@@ -288,3 +288,60 @@ void hidden_replica_is_between_two_pods_while_the_home_is_away(struct world *wor
     plain_run_for(world, 25000);
     host->hidden = false;
 }
+
+void only_copy_of_the_primarys_next_process_is_on_one_replica(struct world *world)
+{
+    keep_a_log(world);
+    world->volumes = false;
+    struct process *home = form_three(world);
+    faults_kill(world, home);
+    member(world, 1)->stalled = true;
+    await_start(world, HOME, plain_wait);
+    plain_stop_api(world, 2000);
+    plain_run_for(world, 1);
+    plain_wait(world, 12000);
+    world->pods[HOME].terminating = true;
+    world->pods[HOME].stops_ms = world->now_ms + 2000;
+    plain_run_for(world, 8000);
+}
+
+void primary_copies_the_home_while_the_vote_for_its_log_is_on_its_way(struct world *world)
+{
+    keep_a_log(world);
+    world->failback = false;
+    form_three(world);
+    plain_scale(world, 2);
+    plain_settle(world);
+    int primary = 1;
+    keep_away(world, HOME, 60000);
+    plain_run_for(world, 4000);
+    faults_kill(world, member(world, primary));
+    plain_run_for(world, 1);
+    await_start(world, primary, plain_wait)->loading_until_ms = 0;
+    world->pods[primary].reported = world->pods[primary].actual;
+    world->pods[HOME].restart_ms = 0;
+    world->next_pause_ms = 12000;
+    plain_run_for(world, 1);
+    plain_stop_api(world, 5000);
+    /* Once the home is fenced, the vote decides between the two equal copies. */
+    plain_follow(world, member(world, HOME), FOLLOWS_NOBODY);
+    plain_run_for(world, 10000);
+}
+
+void new_leader_finds_the_primarys_log_replaced_by_an_old_home(struct world *world)
+{
+    keep_a_log(world);
+    form_three(world);
+    keep_away(world, HOME, 90000);
+    plain_run_for(world, 25000);
+    int first = judge_chosen(world)->ordinal, second = third_ordinal(world);
+    keep_away(world, first, 40000);
+    plain_run_for(world, 3000);
+    world->pods[HOME].restart_ms = 0;
+    faults_kill(world, member(world, second));
+    plain_restart_reconciler(world, 22000);
+    plain_run_for(world, 18000);
+    faults_kill(world, member(world, second));
+    world->pods[first].restart_ms = 0;
+    plain_run_for(world, 15000);
+}

@@ -284,6 +284,9 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(replica_hangs_with_a_copy_of_a_second_primary),
     SCENARIO(primarys_member_syncs_in_a_pod_that_no_leader_sees),
     SCENARIO(hidden_replica_is_between_two_pods_while_the_home_is_away),
+    SCENARIO(only_copy_of_the_primarys_next_process_is_on_one_replica),
+    SCENARIO(primary_copies_the_home_while_the_vote_for_its_log_is_on_its_way),
+    SCENARIO(new_leader_finds_the_primarys_log_replaced_by_an_old_home),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
