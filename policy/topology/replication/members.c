@@ -195,7 +195,8 @@ static bool dials_a_pod_ip(const struct topology *topology, const struct node *r
 /* We fenced it before any record, and have since restarted. The others can have copied only the home. */
 static bool is_home_by_elimination(const struct topology *topology, const struct node *node)
 {
-    if (topology->record->formed || !node->is_parked || !node->report->never_synced)
+    if (topology->record->formed || node->before || topology->node_count < 2 || !node->is_parked ||
+        !node->report->never_synced)
         return false;
     EACH_NODE (other, topology)
         if (other != node && !(other->up && report_has_copied(other->report)))

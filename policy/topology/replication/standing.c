@@ -69,7 +69,7 @@ static bool lacks_keys(const struct topology *topology, const struct node *node)
 }
 
 /* A sync that we did not see came from the primary or from the home. Returns by how many keys it falls short
- * of the home, if it is far nearer to that; otherwise -1. */
+ * of the home, if that is at most 2%, and a tenth of its distance from the primary; otherwise -1. */
 static int64_t shortfall_as_homes_copy(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
@@ -77,8 +77,8 @@ static int64_t shortfall_as_homes_copy(const struct topology *topology, const st
     if (!last || !home || !home->up || home == node)
         return -1;
     int64_t shortfall = home->report->keys - node->report->keys;
-    return 10 * shortfall < llabs(node->report->keys + node->report->expired_keys - last->keys) ? shortfall
-                                                                                                : -1;
+    int64_t distance = llabs(node->report->keys + node->report->expired_keys - last->keys);
+    return 10 * shortfall < distance && 50 * shortfall <= home->report->keys ? shortfall : -1;
 }
 
 /* Where keys are overwritten, counts are equal by chance. So the home must have given someone a copy. */

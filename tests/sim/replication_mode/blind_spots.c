@@ -345,3 +345,27 @@ void new_leader_finds_the_primarys_log_replaced_by_an_old_home(struct world *wor
     world->pods[first].restart_ms = 0;
     plain_run_for(world, 15000);
 }
+
+void fenced_replica_is_the_only_pod_before_the_first_reign(struct world *world)
+{
+    keep_snapshots(world);
+    world->volumes = world->failback = true;
+    world->starts_in_order = false;
+    world->replicas = world->most_replicas = 2;
+    world->weather = WEATHER_STORM;
+    world->plain->saves_snapshots = false;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    plain_wait(world, 30000);
+    plain_save(world, member(world, 1));
+    faults_kill(world, member(world, 1));
+    faults_kill(world, member(world, HOME));
+    world->plain->write_percent = 0;
+    await_start(world, HOME, plain_wait);
+    await_start(world, 1, plain_wait)->loading_until_ms = 0;
+    plain_follow(world, member(world, 1), FOLLOWS_NOBODY);
+    world->pods[1].reported = world->pods[1].actual;
+    kube_remove_with_volume(world, HOME);
+    plain_run_for(world, 5000);
+    world->plain->write_percent = 80;
+}

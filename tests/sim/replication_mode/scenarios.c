@@ -287,6 +287,7 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(only_copy_of_the_primarys_next_process_is_on_one_replica),
     SCENARIO(primary_copies_the_home_while_the_vote_for_its_log_is_on_its_way),
     SCENARIO(new_leader_finds_the_primarys_log_replaced_by_an_old_home),
+    SCENARIO(fenced_replica_is_the_only_pod_before_the_first_reign),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
