@@ -68,25 +68,24 @@ struct record_identity {
     int64_t position;           /* in `stream`, if it has gone on from there under another id; otherwise 0 */
     const char *claim_uids;     /* of the volumes that hold those keys, comma-separated; "" if not known */
     const char
-        *unheard_pod_uid; /* it led, and this later pod of its member ran and has not answered; or "" */
-    int64_t resting_keys; /* of one that `is_resting`; otherwise 0 */
-    bool is_resting;      /* a replica without a link, whose keys only a sync can change */
-    /* Of one that is away: a stream, and an offset that the primary reached without it; or "" and 0. */
-    const char *overtaken_in;
-    int64_t overtaken_at;
-    bool is_live;           /* this process has had them from that stream itself, and not from a disk */
-    bool in_sync;           /* when its primary last answered */
-    bool is_left_behind;    /* its member was not in sync when a primary last answered */
-    bool has_log;           /* an append-only file */
-    bool starts_as_primary; /* by its configuration */
-    bool may_be_paused;     /* by us, for a handover */
-    bool has_own_writes;    /* taken during a vacancy, so that only its end shows whether they are lost */
-    bool loss_told;         /* of writes that it took while it was not the primary */
-    bool has_primarys_log;  /* a later process of the member that led, with the file that it left */
+        *unheard_pod_uid;     /* it led, and this later pod of its member ran and has not answered; or "" */
+    int64_t resting_keys;     /* of one that `is_resting`; otherwise 0 */
+    const char *overtaken_in; /* of one that is away: a stream that has gone on without it, or "" */
+    int64_t overtaken_at;     /* an offset in that which it cannot have passed */
+    bool is_resting;          /* a replica without a link, whose keys only a sync can change */
+    bool is_live;             /* this process has had them from that stream itself, and not from a disk */
+    bool in_sync;             /* when its primary last answered */
+    bool is_left_behind;      /* its member was not in sync when a primary last answered */
+    bool has_log;             /* an append-only file */
+    bool starts_as_primary;   /* by its configuration */
+    bool may_be_paused;       /* by us, for a handover */
+    bool has_own_writes;      /* taken during a vacancy, so that only its end shows whether they are lost */
+    bool loss_told;           /* of writes that it took while it was not the primary */
+    bool has_primarys_log;    /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
-    bool may_have_served_again; /* it led, and since then a replica has copied a process that is not on record
-                                 */
-    bool ended_in_sight;        /* it led, and no later process ran unseen in its pod, which is gone */
+    bool may_have_served_again; /* it led, and a replica has since copied a process not on record */
+    bool ended_first;    /* its member's process had ended, with proof, while a primary still answered */
+    bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
 };
 
 /* Without cluster mode the record is the vote: no other process is promoted, or sent any client. */

@@ -92,6 +92,7 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     identity.claim_uids = claims_of(node, identity.is_live);
     identity.is_resting = node != primary && report->replica && !report->link_up;
     identity.resting_keys = identity.is_resting ? report->keys : 0;
+    identity.ended_first = !primary && node->before && node->before->ended_first;
     identity.is_resynced = node != primary && node->copy.is_resynced;
     identity.is_padded = node != primary && node->copy.is_padded;
     identity.has_primarys_log = !primary && node->copy.has_primarys_log;
@@ -202,6 +203,7 @@ static void record_identities(struct arena *arena, const struct plan *plan, cons
         if (topology->shards->head && has_dropped_out(plan, missing))
             identity->in_sync = false;
         identity->is_left_behind |= primary && !identity->in_sync;
+        identity->ended_first |= primary && missing->proof;
     }
     EACH_NODE (node, topology)
         if (node->up && !node->is_contested &&

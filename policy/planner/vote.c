@@ -18,7 +18,7 @@ static bool may_be_newer(const struct node *resynced, const struct node *other)
            !(other->copy.has_kept_up && report_has_log(resynced->report) && !other->shard->vacancy.is_homes);
 }
 
-/* What a deposed primary went on to take does not. */
+/* What a deposed primary went on to take does not count. */
 static int64_t keys_that_count(const struct node *node)
 {
     int64_t most = node->copy.most_keys;
@@ -42,6 +42,13 @@ static bool outlasts(const struct node *node, const struct node *other)
 {
     return node->copy.has_all_that_we_saw && !other->copy.is_resynced && other->before &&
            other->before->is_left_behind;
+}
+
+/* With as many keys, a copy that was replaced out of our sight is the home's, or a newer one. */
+static bool is_as_good_as_stale_home(const struct node *node, const struct node *other)
+{
+    return node->copy.is_resynced && !other->copy.is_resynced && other->starts_as_primary && other->before &&
+           other->before->is_left_behind && node->report->keys == other->report->keys;
 }
 
 static bool outranks_padding(const struct data_copy *copy, const struct data_copy *other)
@@ -73,6 +80,8 @@ bool vote_has_better_copy(const struct node *node, const struct node *other)
         return outlasts(node, other);
     if (outranks_padding(a, b) || outranks_padding(b, a))
         return b->is_padded;
+    if (is_as_good_as_stale_home(node, other))
+        return true;
     return has_more_keys(node, other);
 }
 

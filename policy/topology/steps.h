@@ -35,8 +35,7 @@ void evidence_weigh(struct topology *topology, struct history *history);
  * answers there after a silence may be a neighbour. */
 void evidence_note_silence(const struct node *node, struct history *history);
 bool evidence_has_fallen_silent(const struct node *node, const struct history *history);
-bool evidence_has_started_in_silence(const struct node *node,
-                                     const struct history *history); /* after it began */
+bool evidence_has_started_in_silence(const struct node *node, const struct history *history);
 
 /* Builds the shards, and gives each node its position. */
 void positions_assign(struct arena *arena, struct topology *topology);
@@ -80,6 +79,9 @@ bool disks_is_another(const struct topology *topology, const struct node *node);
  * second for the process that its member is back with. */
 void disks_watch_primary(struct topology *topology, struct history *history);
 bool disks_may_be_overwritten(const struct topology *topology, const struct node *node);
+
+/* It has just as many keys as a home that had fallen behind. */
+bool disks_mirrors_stale_home(const struct topology *topology, const struct node *node);
 
 /* Gives the shard its owner, and its head or its vacancy. */
 void reign_find(struct arena *arena, struct topology *topology, struct history *history);

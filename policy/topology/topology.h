@@ -30,7 +30,7 @@ struct data_copy {
     bool is_padded;     /* a home's, whose writes as a second primary may make them look the most */
     bool awaits_claims; /* they may turn out to be on another volume */
     bool has_kept_up;   /* with the vacant primary, for as long as we saw it */
-    bool has_all_that_we_saw; /* and its member cannot have served again unseen */
+    bool has_all_that_we_saw; /* of that primary's, whose member cannot have served again unseen */
     bool is_behind;           /* they may lack more than the last second of its writes */
 };
 

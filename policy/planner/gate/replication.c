@@ -46,12 +46,13 @@ static bool is_wanted(const struct topology *topology, const char *member)
 }
 
 /* It has started since the primary fell silent, with more keys. It may have gone on copying that behind a
- * partition, or lack some deletes. Only the primary can tell. */
+ * partition, or lack some deletes, and only the primary can tell. A home that had ended copies nobody. */
 static bool has_rival_log(struct plan *plan, const struct node *node)
 {
     int64_t vacant_ms = history_lasting(plan->history, "vacant", plan->topology->reigning->id);
     EACH_NODE (mate, plan->topology)
-        if (mate->heir && mate->copy.is_latest && mate->copy.position == NO_POSITION &&
+        if (mate->heir && !(mate->starts_as_primary && mate->before && mate->before->ended_first) &&
+            mate->copy.is_latest && mate->copy.position == NO_POSITION &&
             mate->report->keys > node->report->keys && mate->report->uptime_s * 1000 <= vacant_ms)
             return true;
     return false;

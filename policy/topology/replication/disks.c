@@ -122,6 +122,13 @@ static bool is_next_process(const struct record_identity *identity, const struct
                                        text_equal(container->id, identity->container_id));
 }
 
+bool disks_mirrors_stale_home(const struct topology *topology, const struct node *node)
+{
+    const struct node *home = topology->home;
+    return home && home->up && home->before && home->before->is_left_behind &&
+           home->report->keys == node->report->keys;
+}
+
 bool disks_may_be_overwritten(const struct topology *topology, const struct node *node)
 {
     const struct record_identity *primary = topology->reigning;
@@ -140,5 +147,5 @@ bool disks_may_be_overwritten(const struct topology *topology, const struct node
         return true;
     /* A whole pod can come and go without a trace in the next one's status. */
     return last ? node->report->keys + node->report->expired_keys < last->keys
-                : has_moved(node, node->before);
+                : has_moved(node, node->before) && disks_mirrors_stale_home(topology, node);
 }

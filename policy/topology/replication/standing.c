@@ -53,19 +53,18 @@ static void compare_with_primary(const struct topology *topology, struct node *n
         last->unseen_ms + (copy->position < last->offset ? EARLIER_ANSWER_MS : 0) <= LAST_SECOND_MS;
 }
 
-/* It lacks a tenth of the keys that the primary last had, or half of what its reign began with. A few may
- * have been deleted, so those count only if a member that was in sync has them. */
-static bool lacks_keys(const struct topology *topology, const struct node *node)
+/* Another member comes nearer to the number of keys that the primary last had. One that had fallen behind may
+ * do so only for a few deletes, so it counts once a tenth is missing. */
+static bool is_outnumbered(const struct topology *topology, const struct node *node)
 {
     const struct sighting *last = topology_sighting(topology, topology->reigning->run_id);
     int64_t keys = node->report->keys + node->report->expired_keys;
-    if (!last)
-        return keys < topology->streams.items->keys / 2;
     EACH_NODE (other, topology)
-        if (other->up && other->copy.recency && !other->copy.is_padded && other->before &&
-            !other->before->is_left_behind && other->report->keys > keys && other->report->keys <= last->keys)
+        if (last && other->up && other->copy.recency && !other->copy.is_padded &&
+            other->report->keys > keys && other->report->keys <= last->keys &&
+            ((other->before && !other->before->is_left_behind) || keys < last->keys - last->keys / 10))
             return true;
-    return keys < last->keys - last->keys / 10;
+    return false;
 }
 
 /* A sync that we did not see came from the primary or from the home. Returns by how many keys it falls short
@@ -81,11 +80,16 @@ static int64_t shortfall_as_homes_copy(const struct topology *topology, const st
     return 10 * shortfall < distance && 50 * shortfall <= home->report->keys ? shortfall : -1;
 }
 
-/* Where keys are overwritten, counts are equal by chance. So the home must have given someone a copy. */
+/* Where keys are overwritten, counts are equal by chance. So the home must have given someone a copy; or,
+ * with no last answer to go by, half of the keys that the reign began with must be missing. */
 static bool is_homes_copy(const struct topology *topology, const struct node *node)
 {
-    return shortfall_as_homes_copy(topology, node) == 0 && topology->home->report->full_syncs &&
-           !report_has_copied(topology->home->report);
+    const struct node *home = topology->home;
+    if (!topology_sighting(topology, topology->reigning->run_id))
+        return disks_mirrors_stale_home(topology, node) &&
+               node->report->keys < topology->streams.items->keys / 2;
+    return shortfall_as_homes_copy(topology, node) == 0 && home->report->full_syncs &&
+           !report_has_copied(home->report);
 }
 
 /* To prefer a member that was in sync costs little if the doubt is wrong. */
@@ -113,7 +117,7 @@ void standing_weigh(struct topology *topology, struct history *history)
         if (node->up)
             compare_with_primary(topology, node, vacant_ms);
     EACH_NODE (node, topology)
-        if (node->copy.is_in_doubt && (lacks_keys(topology, node) || is_homes_copy(topology, node)))
+        if (node->copy.is_in_doubt && (is_outnumbered(topology, node) || is_homes_copy(topology, node)))
             node->copy = (struct data_copy){.stream = "",
                                             .position = NO_POSITION,
                                             .shared = NO_POSITION,

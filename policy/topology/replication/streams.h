@@ -18,7 +18,6 @@ struct streams streams_led_by(struct arena *arena, struct streams streams, const
  * is not listed. */
 struct data_copy streams_weigh(struct streams streams, const char *id, int64_t position);
 
-/* The record's `strays`, with those of the second primaries that are up beside this one, which may be NULL.
- */
+/* The record's `strays`, and those of the second primaries that are up. `primary` may be NULL. */
 struct streams streams_strays_beside(struct arena *arena, const struct topology *topology,
                                      const struct node *primary);

@@ -15,6 +15,13 @@ static void keep_away(struct world *world, int ordinal, int duration_ms)
     world->pods[ordinal].restart_ms = world->now_ms + duration_ms;
 }
 
+/* No write of a short scenario makes these, so they stand for keys that the others have deleted. */
+static void add_keys_deleted_since(struct world *world, int ordinal)
+{
+    for (int slot = SLOTS - 2; slot < SLOTS; slot++)
+        world->disks[ordinal].keys.in[slot] = UINT64_MAX;
+}
+
 void empty_home_syncs_unseen_and_is_the_best_copy_left(struct world *world)
 {
     keep_a_log(world);
@@ -105,8 +112,7 @@ void silent_member_returns_with_keys_that_the_others_have_deleted(struct world *
         kube_remove_pod(world, &world->pods[absent]);
     } else {
         kube_power_off(world, host);
-        /* No write makes these, so they stand for keys that were deleted after it stopped. */
-        world->disks[absent].keys.in[SLOTS - 1] = UINT64_MAX;
+        add_keys_deleted_since(world, absent);
     }
     plain_run_for(world, 5000);
     const struct process *primary = judge_chosen(world);
@@ -368,4 +374,44 @@ void fenced_replica_is_the_only_pod_before_the_first_reign(struct world *world)
     kube_remove_with_volume(world, HOME);
     plain_run_for(world, 5000);
     world->plain->write_percent = 80;
+}
+
+void home_returns_with_deleted_keys_as_the_primary_loses_power(struct world *world)
+{
+    keep_a_log(world);
+    fail_over_from_home(world);
+    keep_away(world, HOME, 60000);
+    add_keys_deleted_since(world, HOME);
+    plain_run_for(world, 5000);
+    plain_cut_power(world, judge_chosen(world)->host, 60000);
+    world->pods[HOME].restart_ms = 0;
+    plain_run_for(world, 20000);
+    if (!judge_chosen(world))
+        world_violate(world, "no replica is promoted");
+}
+
+/* The reign began with many keys, and nearly all of them have been deleted. */
+void every_pod_and_shardwarden_are_stopped_for_the_night(struct world *world)
+{
+    keep_a_log(world);
+    world->failback = false;
+    struct sim_host *drained = &world->hosts[form_three(world)->host];
+    drained->cordoned = true;
+    plain_run_for(world, 8000);
+    drained->cordoned = false;
+    plain_form(world, WEATHER_PLANNED);
+    if (world_chance(world, 50)) {
+        keep_away(world, HOME, 60000);
+        add_keys_deleted_since(world, HOME);
+        plain_run_for(world, 5000);
+    }
+    world->record->reign.streams.items->keys = MAX_PLAIN_WRITES;
+    world->plain->write_percent = 0;
+    plain_run_for(world, 2000);
+    for (int host = 0; host < world->host_count; host++)
+        world->hosts[host].cordoned = true;
+    faults_delete_all_pods(world);
+    plain_run_for(world, 10000);
+    plain_restart_reconciler(world, 20000);
+    plain_run_for(world, 21000);
 }

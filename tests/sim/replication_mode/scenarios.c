@@ -288,6 +288,8 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(primary_copies_the_home_while_the_vote_for_its_log_is_on_its_way),
     SCENARIO(new_leader_finds_the_primarys_log_replaced_by_an_old_home),
     SCENARIO(fenced_replica_is_the_only_pod_before_the_first_reign),
+    SCENARIO(home_returns_with_deleted_keys_as_the_primary_loses_power),
+    SCENARIO(every_pod_and_shardwarden_are_stopped_for_the_night),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
