@@ -121,6 +121,7 @@ struct report {
     int64_t redirects;     /* the MOVED answers that it has given; without cluster mode, the READONLY ones */
     int64_t changes;       /* to its keys, since it started or last saved a snapshot */
     int64_t expired_keys;  /* since it started, also as it loaded its snapshot */
+    int64_t backlog_start; /* the offset from which it can resume a replica, or 0 */
     int64_t function_libraries;
     const char **users; /* of its ACL; none if we may not ask */
     size_t user_count;

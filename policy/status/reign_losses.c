@@ -68,7 +68,7 @@ static bool has_keys_of(const struct node *node, const struct record_identity *i
 static bool has_written_since(const struct report *report, int64_t offset)
 {
     int64_t period_ms = report->replica_ping_ms > 0 ? report->replica_ping_ms : SOLE_PRIMARY_PING_MS;
-    int64_t most_pings = (report->uptime_s + 1) * 1000 / period_ms;
+    int64_t most_pings = 1 + (report->uptime_s + 1) * 1000 / period_ms; /* the first is due at once */
     return stream_has_writes(offset, report->offset) ||
            report->offset - offset > most_pings * STREAM_PING_BYTES;
 }
@@ -99,9 +99,10 @@ static bool shows_own_writes(const struct node *node, const struct node *primary
     if (!report_has_log(report))
         return report->changes > 0 || node->starts_as_primary;
     /* Loading an append-only file counts as changes. Until a replica comes, the offset counts the commands
-     * added since. */
-    return report->full_syncs ? has_written_since(report, report->expired_keys)
-                              : report->offset > report->expired_keys;
+     * added since; its backlog then starts there. */
+    int64_t commands = report->full_syncs ? report->backlog_start : report->offset;
+    return commands > report->expired_keys ||
+           has_written_since(report, commands ? commands : report->expired_keys);
 }
 
 static bool has_copied_own_writes(const struct topology *topology, const struct node *node,

@@ -174,6 +174,7 @@ enum info_field {
     OFFSET,
     PREVIOUS_REPLICATION_ID,
     PREVIOUS_END,
+    BACKLOG_START,
     CLUSTER_ENABLED,
     REDIS_VERSION,
     VALKEY_VERSION,
@@ -217,6 +218,7 @@ static const char *const INFO_FIELDS[FIELD_COUNT] = {
     [OFFSET] = "master_repl_offset",
     [PREVIOUS_REPLICATION_ID] = "master_replid2",
     [PREVIOUS_END] = "second_repl_offset", /* of the first byte that it did not have */
+    [BACKLOG_START] = "repl_backlog_first_byte_offset",
     [CLUSTER_ENABLED] = "cluster_enabled",
     [REDIS_VERSION] = "redis_version", /* 7.2.4 on every Valkey */
     [VALKEY_VERSION] = "valkey_version",
@@ -338,6 +340,8 @@ static void read_limits(const struct span *fields, struct report *report)
     int64_t most = count_of(fields[MAX_CLIENTS]), connections = count_of(fields[CLIENTS]);
     connections += (int64_t)count_of(fields[BUS_CONNECTIONS]) + count_of(fields[REPLICA_COUNT]);
     report->at_max_clients = most > 0 && connections >= most;
+    int64_t first_byte = number_or(fields[BACKLOG_START], 0);
+    report->backlog_start = first_byte > 0 ? first_byte - 1 : 0;
     report->full_syncs = count_of(fields[FULL_SYNCS]);
     report->buffer_overflows = count_of(fields[BUFFER_OVERFLOWS]);
     report->min_replicas = fields[GOOD_REPLICAS].length > 0;

@@ -211,9 +211,11 @@ static void a_promoted_replica_tells_how_much_it_had_and_its_timing(void **state
     struct reply config = *decode(
         *state, "*6\r\n+save\r\n+3600 1\r\n+repl-timeout\r\n+60\r\n+repl-ping-replica-period\r\n+10\r\n");
     struct report report = probe(*state, &memory, ERROR("ERR"), TEXT(MYSELF),
-                                 TEXT("master_replid2:" B "\r\nsecond_repl_offset:101\r\n" PRIMARY_INFO));
+                                 TEXT("master_replid2:" B "\r\nsecond_repl_offset:101\r\n"
+                                      "repl_backlog_first_byte_offset:5000000001\r\n" PRIMARY_INFO));
     assert_string_equal(report.previous_replication_id, B);
     assert_int_equal(report.previous_offset, 100);
+    assert_int_equal(report.backlog_start, 5000000000);
     assert_true(!report.saves_snapshots && report.replica_ping_ms == 0);
 
     const struct reply replies[] = {ERROR("ERR"),

@@ -394,12 +394,7 @@ void home_returns_with_deleted_keys_as_the_primary_loses_power(struct world *wor
 void every_pod_and_shardwarden_are_stopped_for_the_night(struct world *world)
 {
     keep_a_log(world);
-    world->failback = false;
-    struct sim_host *drained = &world->hosts[form_three(world)->host];
-    drained->cordoned = true;
-    plain_run_for(world, 8000);
-    drained->cordoned = false;
-    plain_form(world, WEATHER_PLANNED);
+    hand_over_from_home(world);
     if (world_chance(world, 50)) {
         keep_away(world, HOME, 60000);
         add_keys_deleted_since(world, HOME);

@@ -163,3 +163,18 @@ void deposed_primary_wakes_during_the_next_vacancy(struct world *world)
         home->data.offset += WRITE_BYTES;
     plain_run_for(world, 3000);
 }
+
+void new_home_pings_a_replica_as_soon_as_it_starts(struct world *world)
+{
+    keep_a_log(world);
+    hand_over_from_home(world);
+    faults_kill(world, member(world, HOME));
+    while (!member(world, HOME))
+        plain_wait(world, PLAIN_TICK_MS);
+    struct process *home = member(world, HOME);
+    home->loading_until_ms = 0;
+    world->pods[HOME].reported = world->pods[HOME].actual;
+    plain_follow(world, member(world, third_ordinal(world)), FOLLOWS_HOME);
+    home->data.offset = PING_BYTES;
+    plain_run_for(world, 3000);
+}

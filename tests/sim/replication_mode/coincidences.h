@@ -12,3 +12,4 @@ script replica_stalls_and_is_cut_off_just_before_the_leader_changes;
 script hidden_replica_keeps_up_while_the_other_stalls;
 script home_restarts_empty_just_before_its_adoption;
 script deposed_primary_wakes_during_the_next_vacancy;
+script new_home_pings_a_replica_as_soon_as_it_starts;

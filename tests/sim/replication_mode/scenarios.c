@@ -270,6 +270,7 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(hidden_replica_keeps_up_while_the_other_stalls),
     SCENARIO(home_restarts_empty_just_before_its_adoption),
     SCENARIO(deposed_primary_wakes_during_the_next_vacancy),
+    SCENARIO(new_home_pings_a_replica_as_soon_as_it_starts),
     SCENARIO(empty_home_syncs_unseen_and_is_the_best_copy_left),
     SCENARIO(new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot),
     SCENARIO(neighbour_starts_at_the_primarys_address_soon_after_its_restart),

@@ -125,6 +125,7 @@ void plain_describe(struct world *world, struct arena *arena, const struct proce
     report->other_clients = service_count_clients(world, process);
     report->redirects = process->plain.refusals;
     report->changes = report->keys - process->plain.saved_keys;
+    report->backlog_start = process->plain.backlog_start;
     report->full_syncs = process->plain.full_syncs;
     report->replica = process->plain.is_replica;
     report->replica_count = links_count(world, process);

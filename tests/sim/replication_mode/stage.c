@@ -57,3 +57,13 @@ int third_ordinal(struct world *world)
 {
     return judge_chosen(world)->ordinal == 1 ? 2 : 1;
 }
+
+void hand_over_from_home(struct world *world)
+{
+    world->failback = false;
+    struct sim_host *drained = &world->hosts[form_three(world)->host];
+    drained->cordoned = true;
+    plain_run_for(world, 8000);
+    drained->cordoned = false;
+    plain_form(world, WEATHER_PLANNED);
+}

@@ -16,6 +16,7 @@ struct process *form_three(struct world *world);
 
 /* The same, with another member as the primary for good. */
 void fail_over_from_home(struct world *world);
+void hand_over_from_home(struct world *world); /* in planned weather, with no write lost */
 
 /* Of three, the one that is neither the home nor the primary. */
 int third_ordinal(struct world *world);
