@@ -135,6 +135,7 @@ static const struct field identity_fields[] = {
     {"resynced", FLAG, AT(record_identity, is_resynced), .optional = true},
     {"padded", FLAG, AT(record_identity, is_padded), .optional = true},
     {"mayHaveServedAgain", FLAG, AT(record_identity, may_have_served_again), .optional = true},
+    {"deposed", FLAG, AT(record_identity, was_deposed), .optional = true},
     {"endedFirst", FLAG, AT(record_identity, ended_first), .optional = true},
     {"endedInSight", FLAG, AT(record_identity, ended_in_sight), .optional = true},
     {"leftBehind", FLAG, AT(record_identity, is_left_behind), .optional = true},

@@ -84,6 +84,7 @@ struct record_identity {
     bool has_primarys_log;    /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
     bool may_have_served_again; /* it led, and a replica has since copied a process not on record */
+    bool was_deposed;    /* its member led, was away when another was elected, and has not synced since */
     bool ended_first;    /* its member's process had ended, with proof, while a primary still answered */
     bool ended_in_sight; /* it led, and no later process ran unseen in its pod, which is gone */
 };

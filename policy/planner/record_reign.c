@@ -92,6 +92,7 @@ static struct record_identity identity_of(const struct plan *plan, const struct 
     identity.claim_uids = claims_of(node, identity.is_live);
     identity.is_resting = node != primary && report->replica && !report->link_up;
     identity.resting_keys = identity.is_resting ? report->keys : 0;
+    identity.was_deposed = !identity.in_sync && node->before && node->before->was_deposed;
     identity.ended_first = !primary && node->before && node->before->ended_first;
     identity.is_resynced = node != primary && node->copy.is_resynced;
     identity.is_padded = node != primary && node->copy.is_padded;
@@ -232,8 +233,10 @@ void record_reign(struct arena *arena, const struct plan *plan, struct record *n
          one++) {
         one->holds_slots = text_equal(one->id, next->reign.run_id);
         if (plan->crowned && topology->reigning && text_equal(one->member, topology->reigning->member) &&
-            !one->holds_slots)
+            !one->holds_slots) {
             one->voted_out_ms = topology->snapshot->wall_ms;
+            one->was_deposed = topology->shards->vacancy.missing != NULL;
+        }
     }
     for (size_t i = 0; i < next->member_count; i++)
         next->members[i].holds_slots = text_equal(next->members[i].name, next->reign.member);

@@ -73,6 +73,17 @@ static bool has_written_since(const struct report *report, int64_t offset)
            report->offset - offset > most_pings * STREAM_PING_BYTES;
 }
 
+/* Its writes may have the length of so many pings. Only after a failover: in a handover it pings on, while
+ * its successor lets keys expire. */
+static bool has_gone_on_deposed(const struct node *node)
+{
+    const struct data_copy *copy = &node->copy;
+    return node->before && node->before->was_deposed && copy->shared != NO_POSITION &&
+           copy->position > copy->shared &&
+           ((copy->most_keys && node->report->keys > copy->most_keys) ||
+            (node->identity && has_written_since(node->report, copy->shared)));
+}
+
 /* Of a process whose replication id is that of a reign. */
 static bool has_outrun_its_successor(const struct node *node, const struct node *primary)
 {
@@ -90,7 +101,7 @@ static bool shows_own_writes(const struct node *node, const struct node *primary
         return false;
     /* It led before, or has loaded the snapshot of a member that did. */
     if (text_equal(report->replication_id, node->copy.stream))
-        return has_outrun_its_successor(node, primary);
+        return has_outrun_its_successor(node, primary) || has_gone_on_deposed(node);
     /* A key that expires moves the offset too, but is no change. */
     if (!text_is_empty(report->previous_replication_id))
         return has_written_since(report, report->previous_offset) &&

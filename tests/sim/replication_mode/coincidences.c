@@ -178,3 +178,21 @@ void new_home_pings_a_replica_as_soon_as_it_starts(struct world *world)
     home->data.offset = PING_BYTES;
     plain_run_for(world, 3000);
 }
+
+void writes_of_a_deposed_primary_have_the_length_of_pings(struct world *world)
+{
+    keep_a_log(world);
+    struct process *home = form_three(world);
+    world->plain->write_percent = 0;
+    plain_run_for(world, 1000);
+    faults_freeze(world, home);
+    while (!*world->violation && judge_chosen(world) == home)
+        plain_run_for(world, PLAIN_TICK_MS);
+    plain_run_for(world, 2000);
+    faults_freeze(world, home);
+    /* Clients that waited in it all along. */
+    for (int i = 0; i < PING_BYTES && judge_see_write(world, home); i++)
+        home->data.offset += WRITE_BYTES;
+    plain_run_for(world, 3000);
+    world->plain->write_percent = 80;
+}

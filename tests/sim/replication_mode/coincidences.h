@@ -13,3 +13,4 @@ script hidden_replica_keeps_up_while_the_other_stalls;
 script home_restarts_empty_just_before_its_adoption;
 script deposed_primary_wakes_during_the_next_vacancy;
 script new_home_pings_a_replica_as_soon_as_it_starts;
+script writes_of_a_deposed_primary_have_the_length_of_pings;
