@@ -196,3 +196,24 @@ void writes_of_a_deposed_primary_have_the_length_of_pings(struct world *world)
     plain_run_for(world, 3000);
     world->plain->write_percent = 80;
 }
+
+/* A client that writes again only much later would find itself on a replica. */
+void api_server_goes_away_before_the_proxies_follow_a_handover(struct world *world)
+{
+    keep_a_log(world);
+    world->failback = false;
+    world->plain->route_lag_ms = PACED_ROUTE_MS;
+    const struct process *home = form_three(world);
+    world->weather = WEATHER_PLANNED;
+    world->hosts[home->host].cordoned = true;
+    while (!*world->violation && judge_chosen(world) == home)
+        plain_run_for(world, 1);
+    world->hosts[home->host].cordoned = false;
+    world->pods[HOME].leave_request = (struct leave_request){0};
+    world->plain->write_percent = 0;
+    plain_run_for(world, 300);
+    plain_stop_api(world, 8000);
+    plain_run_for(world, 25000);
+    world->plain->write_percent = 80;
+    plain_run_for(world, 2000);
+}

@@ -23,7 +23,9 @@ static void step_down(struct plan *plan, struct node *node)
     plan_look_again(plan, LOOK_AFTER_ACTION_MS);
     if (!switchover_has_moved_service(plan->topology, head))
         return;
-    bool has_surely = plan_has_lasted(plan, "routed", head->id, SERVICE_SURELY_MOVES_MS);
+    /* No proxy hears of it while the API server is away. */
+    bool has_surely = topology_lasting_in_touch(plan->topology, plan->history, "routed in touch", head->id) >=
+                      SERVICE_SURELY_MOVES_MS;
     if (!plan_has_lasted(plan, "routed", head->id, SERVICE_MOSTLY_MOVES_MS))
         return;
     if (has_surely || node_lacks_good_replicas(head))
