@@ -119,6 +119,7 @@ static const struct field identity_fields[] = {
     {"position", WIDE_NUMBER, AT(record_identity, position), .optional = true},
     {"overtakenIn", TEXT, AT(record_identity, overtaken_in), .optional = true},
     {"overtakenAt", WIDE_NUMBER, AT(record_identity, overtaken_at), .optional = true},
+    {"overtakenStart", TEXT, AT(record_identity, overtaken_start), .optional = true},
     {"live", FLAG, AT(record_identity, is_live), .optional = true},
     {"inSync", FLAG, AT(record_identity, in_sync), .optional = true},
     {"hasLog", FLAG, AT(record_identity, has_log), .optional = true},

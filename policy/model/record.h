@@ -72,16 +72,17 @@ struct record_identity {
     int64_t resting_keys;     /* of one that `is_resting`; otherwise 0 */
     const char *overtaken_in; /* of one that is away: a stream that has gone on without it, or "" */
     int64_t overtaken_at;     /* an offset in that which it cannot have passed */
-    bool is_resting;          /* a replica without a link, whose keys only a sync can change */
-    bool is_live;             /* this process has had them from that stream itself, and not from a disk */
-    bool in_sync;             /* when its primary last answered */
-    bool is_left_behind;      /* its member was not in sync when a primary last answered */
-    bool has_log;             /* an append-only file */
-    bool starts_as_primary;   /* by its configuration */
-    bool may_be_paused;       /* by us, for a handover */
-    bool has_own_writes;      /* taken during a vacancy, so that only its end shows whether they are lost */
-    bool loss_told;           /* of writes that it took while it was not the primary */
-    bool has_primarys_log;    /* a later process of the member that led, with the file that it left */
+    const char *overtaken_start; /* the last start of its member then; a later one may have synced */
+    bool is_resting;             /* a replica without a link, whose keys only a sync can change */
+    bool is_live;                /* this process has had them from that stream itself, and not from a disk */
+    bool in_sync;                /* when its primary last answered */
+    bool is_left_behind;         /* its member was not in sync when a primary last answered */
+    bool has_log;                /* an append-only file */
+    bool starts_as_primary;      /* by its configuration */
+    bool may_be_paused;          /* by us, for a handover */
+    bool has_own_writes;   /* taken during a vacancy, so that only its end shows whether they are lost */
+    bool loss_told;        /* of writes that it took while it was not the primary */
+    bool has_primarys_log; /* a later process of the member that led, with the file that it left */
     bool is_in_doubt, is_resynced, is_padded; /* see struct data_copy */
     bool may_have_served_again; /* it led, and a replica has since copied a process not on record */
     bool was_deposed;    /* its member led, was away when another was elected, and has not synced since */

@@ -141,19 +141,18 @@ static bool may_be_following(const struct topology *topology, const struct missi
     return links > 0;
 }
 
-/* The first such offset stands, so that the record does not change with each write. */
+/* The offset stands until its member starts again, so that the record does not change with each write. */
 static void note_overtaking(const struct plan *plan, const struct missing_node *missing,
                             struct record_identity *identity)
 {
     const struct node *head = plan->topology->shards->head;
-    if (may_be_following(plan->topology, missing)) {
-        identity->overtaken_in = "";
-        identity->overtaken_at = 0;
-    } else if (head && text_is_empty(identity->overtaken_in) &&
-               history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS) {
-        identity->overtaken_in = head->report->replication_id;
-        identity->overtaken_at = head->report->offset;
-    }
+    if (missing_is_overtaken(missing) && !may_be_following(plan->topology, missing))
+        return;
+    bool is_overtaken = head && !may_be_following(plan->topology, missing) &&
+                        history_lasting(plan->history, "overtaken", missing->id) >= STALL_IS_REAL_MS;
+    identity->overtaken_in = is_overtaken ? head->report->replication_id : "";
+    identity->overtaken_at = is_overtaken ? head->report->offset : 0;
+    identity->overtaken_start = is_overtaken ? missing_last_start(missing) : "";
 }
 
 /* In a full stop a replica may end a moment before its primary, and one missed probe says no more than that.

@@ -306,6 +306,12 @@ bool node_is_missed_by_empty_shard(const struct topology *topology, const struct
 /* Without cluster mode: its pod shows a container that no process on record has answered from. */
 bool node_has_unrecorded_container(const struct node *node);
 
+/* Without cluster mode: the id of its member's last container, or else of its pod; or "". */
+const char *missing_last_start(const struct missing_node *missing);
+
+/* The record has an offset that its copy cannot have passed, and its member has not started since. */
+bool missing_is_overtaken(const struct missing_node *missing);
+
 /* Up, a replica, and following this id. */
 bool node_follows(const struct node *node, const char *id);
 

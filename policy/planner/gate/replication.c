@@ -77,7 +77,7 @@ static bool has_overtaken(const struct topology *topology, const struct node *no
 {
     const struct record_identity *identity = mate->identity;
     /* One that is silent may have joined the primary on the other side of a partition. */
-    if (text_is_empty(identity->overtaken_in) || (!mate->proof && node->shard->vacancy.by_silence))
+    if (!missing_is_overtaken(mate) || (!mate->proof && node->shard->vacancy.by_silence))
         return false;
     struct data_copy most = streams_weigh(topology->streams, identity->overtaken_in, identity->overtaken_at);
     return node->copy.recency != most.recency ? node->copy.recency > most.recency

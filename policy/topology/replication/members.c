@@ -146,6 +146,21 @@ bool node_has_unrecorded_container(const struct node *node)
            !(node->before && text_equal(node->before->container_id, container->id));
 }
 
+const char *missing_last_start(const struct missing_node *missing)
+{
+    if (!missing->holder)
+        return "";
+    const struct container *container = node_container(missing->holder);
+    return container && !text_is_empty(container->id) ? container->id : missing->holder->pod->meta.uid;
+}
+
+bool missing_is_overtaken(const struct missing_node *missing)
+{
+    const struct record_identity *identity = missing->identity;
+    return !text_is_empty(identity->overtaken_in) &&
+           text_equal(identity->overtaken_start, missing_last_start(missing));
+}
+
 /* The line that it would have for itself in a cluster. */
 static void give_line(struct arena *arena, struct node *node)
 {

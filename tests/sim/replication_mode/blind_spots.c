@@ -410,3 +410,16 @@ void every_pod_and_shardwarden_are_stopped_for_the_night(struct world *world)
     plain_restart_reconciler(world, 20000);
     plain_run_for(world, 21000);
 }
+
+void overtaken_replica_returns_and_syncs_while_shardwarden_is_away(struct world *world)
+{
+    keep_a_log(world);
+    form_three(world);
+    keep_away(world, 1, 6000);
+    plain_run_for(world, 5000);
+    member(world, 2)->stalled = true;
+    plain_wait(world, 15000);
+    keep_away(world, 1, 30000);
+    kube_remove_with_volume(world, HOME);
+    plain_run_for(world, 25000);
+}

@@ -293,6 +293,7 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(fenced_replica_is_the_only_pod_before_the_first_reign),
     SCENARIO(home_returns_with_deleted_keys_as_the_primary_loses_power),
     SCENARIO(every_pod_and_shardwarden_are_stopped_for_the_night),
+    SCENARIO(overtaken_replica_returns_and_syncs_while_shardwarden_is_away),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
