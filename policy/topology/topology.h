@@ -139,13 +139,12 @@ struct vacancy {
     bool wipes_replicas;                /* what answers at its address does so within seconds */
 
     /* Without cluster mode. */
-    bool by_silence;         /* `proof` is only that nobody has heard from it for long enough */
-    int64_t silence_left_ms; /* until that is so, or INT64_MAX */
-    bool is_overdue;         /* for longer than takeover-after, so no absent member is waited for */
-    const char
-        *unheard_member;  /* between two pods, with a volume of which the record knows nothing; or NULL */
-    bool is_homes;        /* the primary's member leads again as soon as it restarts */
-    bool awaits_everyone; /* no record tells which of them may have keys */
+    bool by_silence;            /* `proof` is only that nobody has heard from it for long enough */
+    int64_t silence_left_ms;    /* until that is so, or INT64_MAX */
+    bool is_overdue;            /* for longer than takeover-after, so no absent member is waited for */
+    const char *unheard_member; /* it has run on a volume of which the record knows nothing; or NULL */
+    bool is_homes;              /* the primary's member leads again as soon as it restarts */
+    bool awaits_everyone;       /* no record tells which of them may have keys */
 };
 
 struct shard {

@@ -98,6 +98,14 @@ static bool has_saved_unseen_sync(const struct node *node)
                                      (before->starts_as_primary && before->is_live && !before->is_resting)));
 }
 
+/* A replica fills one by a sync. That of the home or of the primary may have been filled in any way. */
+static struct data_copy copy_on_new_volume(const struct topology *topology, const struct node *node)
+{
+    struct data_copy copy = streams_weigh(topology->streams, "", NO_POSITION);
+    copy.is_resynced = !node->starts_as_primary && !node_is_of_reigning_member(topology, node);
+    return copy;
+}
+
 /* For keys whose replication ids say nothing. */
 static struct data_copy inherited_copy(const struct topology *topology, const struct node *node)
 {
@@ -107,7 +115,7 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
     if (copy.position != NO_POSITION)
         return copy;
     if (before && topology->reigning && !report_has_copied(node->report) && disks_is_another(topology, node))
-        return streams_weigh(topology->streams, "", NO_POSITION);
+        return copy_on_new_volume(topology, node);
     copy.awaits_claims = copy.recency && disks_awaits_claims(topology, node);
     copy.is_resynced =
         has_saved_unseen_sync(node) ||

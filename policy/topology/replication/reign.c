@@ -63,22 +63,19 @@ static bool may_have_unknown_disk(const struct node *node)
             (node->pod->meta.deleting && *node->pod->spec.node_name));
 }
 
+/* That lasts, through any number of pods, until the member answers. */
 static const char *find_unheard_member(const struct topology *topology, struct history *history)
 {
     const struct desired_members *desired = topology->snapshot->desired;
     const char *found = NULL;
-    bool is_any_up = false;
-    EACH_NODE (node, topology)
-        is_any_up |= node->up;
     for (const struct desired_member *one = desired->members; one != desired->members + desired->count;
          one++) {
         const struct node *node = topology_pod_of(topology, one);
-        /* With ordered start-up its pod comes only after another's. */
-        bool is_unheard = (node && may_have_unknown_disk(node)) ||
-                          (!is_any_up && history_age(history, "unheard", one->member) < AWAIT_RESTART_MS);
-        if (history_lingers(history, "unheard", one->member, is_unheard, AWAIT_RESTART_MS) &&
-            !(node && node->up))
-            found = one->member;
+        bool was_unheard = history_age(history, "unheard", one->member) != HISTORY_NEVER;
+        if ((node && node_is_identified(node)) || !(was_unheard || (node && may_have_unknown_disk(node))))
+            continue;
+        (void)history_lasting(history, "unheard", one->member);
+        found = one->member;
     }
     return found;
 }
@@ -116,7 +113,7 @@ void reign_find(struct arena *arena, struct topology *topology, struct history *
     else
         shard->vacancy = vacancy_of(topology, history);
     shard->vacancy.owner = head ? NULL : shard->owner;
-    shard->vacancy.unheard_member = head ? NULL : find_unheard_member(topology, history);
+    shard->vacancy.unheard_member = find_unheard_member(topology, history);
     EACH_NODE (node, topology) {
         node->is_contested |= node != head && is_stranger(topology, node);
         node->heir = shard->vacancy.id && node_is_identified(node) && !node->is_contested;

@@ -423,3 +423,32 @@ void overtaken_replica_returns_and_syncs_while_shardwarden_is_away(struct world 
     kube_remove_with_volume(world, HOME);
     plain_run_for(world, 25000);
 }
+
+void replica_fills_a_new_volume_and_restarts_unseen(struct world *world)
+{
+    keep_a_log(world);
+    form_three(world);
+    member(world, 2)->stalled = true;
+    plain_run_for(world, 3000);
+    kube_remove_with_volume(world, 1);
+    plain_wait(world, 18000);
+    faults_kill(world, member(world, 1));
+    kube_remove_with_volume(world, HOME);
+    plain_run_for(world, 20000);
+}
+
+void replica_that_never_answered_is_pending_as_the_home_loses_its_volume(struct world *world)
+{
+    keep_a_log(world);
+    world->replicas = world->most_replicas = 2;
+    world->weather = WEATHER_STORM;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    plain_wait(world, 30000);
+    world->hosts[world->pods[1].host].cordoned = true;
+    world->pods[1].terminating = true;
+    faults_kill(world, member(world, 1));
+    plain_run_for(world, 20000);
+    kube_remove_with_volume(world, HOME);
+    plain_run_for(world, 30000);
+}

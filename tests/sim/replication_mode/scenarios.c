@@ -294,6 +294,8 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(home_returns_with_deleted_keys_as_the_primary_loses_power),
     SCENARIO(every_pod_and_shardwarden_are_stopped_for_the_night),
     SCENARIO(overtaken_replica_returns_and_syncs_while_shardwarden_is_away),
+    SCENARIO(replica_fills_a_new_volume_and_restarts_unseen),
+    SCENARIO(replica_that_never_answered_is_pending_as_the_home_loses_its_volume),
 };
 
 const size_t plain_scenario_count = COUNT_OF(plain_scenarios);
