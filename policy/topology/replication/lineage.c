@@ -112,6 +112,7 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
     const struct record_identity *before = has_recorded_keys(node) ? node->before : NULL;
     struct data_copy copy = streams_weigh(topology->streams, before ? recorded_stream(topology, before) : "",
                                           before ? recorded_position(node) : NO_POSITION);
+    copy.goes_further |= before && before->has_own_writes;
     if (copy.position != NO_POSITION)
         return copy;
     if (before && topology->reigning && !report_has_copied(node->report) && disks_is_another(topology, node))
@@ -121,7 +122,6 @@ static struct data_copy inherited_copy(const struct topology *topology, const st
         has_saved_unseen_sync(node) ||
         (before ? before->is_resynced || disks_was_synced_unseen(node) : has_unrecorded_copy(node));
     copy.most_keys = copy.is_resynced ? 0 : copy.most_keys;
-    copy.goes_further |= before && before->has_own_writes;
     copy.is_padded = before && (before->is_padded || has_led_unelected(topology, node, copy.is_resynced));
     return copy;
 }

@@ -217,3 +217,37 @@ void api_server_goes_away_before_the_proxies_follow_a_handover(struct world *wor
     world->plain->write_percent = 80;
     plain_run_for(world, 2000);
 }
+
+/* Each has writes that the other lacks, and the promotion changes the ids that show the home's. */
+void elected_home_restarts_and_writes_before_the_old_primary_returns(struct world *world)
+{
+    keep_snapshots(world);
+    world->volumes = true;
+    hand_over_from_home(world);
+    plain_scale(world, 2);
+    plain_form(world, WEATHER_STORM);
+    struct process *old = judge_chosen(world), *home = member(world, HOME);
+    world->plain->write_percent = 0;
+    plain_run_for(world, 2000);
+    home->stalled = true;
+    if (judge_see_write(world, old))
+        old->data.offset += WRITE_BYTES;
+    plain_save(world, old);
+    faults_kill(world, old);
+    world->pods[old->ordinal].restart_ms = world->now_ms + 20000;
+    home->wire = home->data;
+    home->stalled = false;
+    while (!*world->violation && judge_chosen(world) != home)
+        plain_run_for(world, 1);
+    plain_save(world, home);
+    faults_kill(world, home);
+    world->pods[1].restart_ms = 0;
+    world->pods[HOME].restart_ms = world->now_ms + 3000;
+    while (!member(world, HOME) || !member(world, 1))
+        plain_wait(world, PLAIN_TICK_MS);
+    home = member(world, HOME);
+    for (int i = 0; i < 5 && judge_see_write(world, home); i++)
+        home->data.offset += WRITE_BYTES;
+    plain_run_for(world, 30000);
+    world->plain->write_percent = 80;
+}

@@ -273,6 +273,7 @@ const struct scenario plain_scenarios[] = {
     SCENARIO(new_home_pings_a_replica_as_soon_as_it_starts),
     SCENARIO(writes_of_a_deposed_primary_have_the_length_of_pings),
     SCENARIO(api_server_goes_away_before_the_proxies_follow_a_handover),
+    SCENARIO(elected_home_restarts_and_writes_before_the_old_primary_returns),
     SCENARIO(empty_home_syncs_unseen_and_is_the_best_copy_left),
     SCENARIO(new_claim_of_the_primary_has_the_only_copy_of_the_homes_snapshot),
     SCENARIO(neighbour_starts_at_the_primarys_address_soon_after_its_restart),
