@@ -147,10 +147,7 @@ void every_pod_restarts_while_the_first_primary_is_disputed(struct world *world)
 {
     keep_snapshots(world);
     world->volumes = true;
-    world->weather = WEATHER_STORM;
-    world->plain->min_replicas = 0;
-    world->plain->write_percent = 80;
-    plain_wait(world, 30000);
+    run_before_adoption(world);
     if (!member(world, HOME) || !member(world, 1) || !links_joins(member(world, 1), member(world, HOME)))
         return;
     plain_save(world, member(world, HOME));
@@ -358,11 +355,8 @@ void fenced_replica_is_the_only_pod_before_the_first_reign(struct world *world)
     world->volumes = world->failback = true;
     world->starts_in_order = false;
     world->replicas = world->most_replicas = 2;
-    world->weather = WEATHER_STORM;
     world->plain->saves_snapshots = false;
-    world->plain->min_replicas = 0;
-    world->plain->write_percent = 80;
-    plain_wait(world, 30000);
+    run_before_adoption(world);
     plain_save(world, member(world, 1));
     faults_kill(world, member(world, 1));
     faults_kill(world, member(world, HOME));
@@ -441,10 +435,7 @@ void replica_that_never_answered_is_pending_as_the_home_loses_its_volume(struct 
 {
     keep_a_log(world);
     world->replicas = world->most_replicas = 2;
-    world->weather = WEATHER_STORM;
-    world->plain->min_replicas = 0;
-    world->plain->write_percent = 80;
-    plain_wait(world, 30000);
+    run_before_adoption(world);
     world->hosts[world->pods[1].host].cordoned = true;
     world->pods[1].terminating = true;
     faults_kill(world, member(world, 1));

@@ -129,10 +129,7 @@ void hidden_replica_keeps_up_while_the_other_stalls(struct world *world)
 void home_restarts_empty_just_before_its_adoption(struct world *world)
 {
     keep_nothing(world);
-    world->weather = WEATHER_STORM;
-    world->plain->min_replicas = 0;
-    world->plain->write_percent = 80;
-    plain_wait(world, 30000);
+    run_before_adoption(world);
     if (!member(world, HOME) || !member(world, 1) || !links_joins(member(world, 1), member(world, HOME)))
         return;
     int keys = copy_key_count(&member(world, 1)->data);

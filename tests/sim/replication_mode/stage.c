@@ -67,3 +67,11 @@ void hand_over_from_home(struct world *world)
     drained->cordoned = false;
     plain_form(world, WEATHER_PLANNED);
 }
+
+void run_before_adoption(struct world *world)
+{
+    world->weather = WEATHER_STORM;
+    world->plain->min_replicas = 0;
+    world->plain->write_percent = 80;
+    plain_wait(world, 30000);
+}

@@ -22,3 +22,6 @@ void hand_over_from_home(struct world *world); /* in planned weather, with no wr
 int third_ordinal(struct world *world);
 
 struct process *member(struct world *world, int ordinal); /* NULL unless it runs */
+
+/* Under steady writes, and with no pass yet. */
+void run_before_adoption(struct world *world);
