@@ -106,17 +106,17 @@ def test_certificates_from_a_secret_and_a_client_ca(namespace, new_installation,
         key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", tmp_path / f"{name}.key"]
         run("openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-out", tmp_path / f"{name}.crt", *options)
 
-    def issue():
+    def issue(days):
         names = f"subjectAltName=DNS:{warden.name}.{warden.namespace}.svc"
         signer = ["-CA", tmp_path / "ca.crt", "-CAkey", tmp_path / "ca.key"]
-        openssl("tls", *signer, "-addext", "basicConstraints=CA:FALSE", "-addext", names)
+        openssl("tls", *signer, "-addext", "basicConstraints=CA:FALSE", "-addext", names, "-days", str(days))
         return {"data": {file.name: base64.b64encode(file.read_bytes()).decode() for file in tmp_path.glob("tls.*")}}
 
     openssl("ca")
     certificates = {"mode": "secret", "secretName": "tls", "caBundle": (tmp_path / "ca.crt").read_text()}
     client_ca = (lab.state() / "ca.crt").read_text()
     warden = new_installation(namespace, replicas=0, certificates=certificates, webhook={"clientCA": client_ca})
-    warden.api.create("secrets", {"metadata": {"name": "tls"}, **issue()})
+    warden.api.create("secrets", {"metadata": {"name": "tls"}, **issue(days=20)})
     warden.scale(1)
     [replica] = warden.pods()
 
@@ -128,7 +128,7 @@ def test_certificates_from_a_secret_and_a_client_ca(namespace, new_installation,
             url = f"https://{replica['status']['podIP']}:8443/validate"
             urllib.request.urlopen(url, b"{}", timeout=10, context=ssl._create_unverified_context())
         before = expiry()
-        warden.api.patch("secrets", "tls", issue())
+        warden.api.patch("secrets", "tls", issue(days=25))
         # Any change to the pod makes the kubelet refresh its volumes.
         warden.api.patch("pods", replica["metadata"]["name"], {"metadata": {"annotations": {"refresh": "now"}}})
         wait_until(lambda: expiry() > before, "the new certificate is in use")
