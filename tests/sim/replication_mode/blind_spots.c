@@ -2,13 +2,6 @@
 
 #include "tests/sim/replication_mode/stage.h"
 
-static struct process *await_start(struct world *world, int ordinal, void (*pass_time)(struct world *, int))
-{
-    while (!*world->violation && !member(world, ordinal))
-        pass_time(world, PLAIN_TICK_MS);
-    return member(world, ordinal);
-}
-
 static void keep_away(struct world *world, int ordinal, int duration_ms)
 {
     faults_kill(world, member(world, ordinal));
@@ -179,8 +172,7 @@ void primary_before_last_wakes_while_the_api_server_is_away(struct world *world)
     plain_stop_api(world, 2000);
     faults_freeze(world, home);
     /* A client that waited in it all along. */
-    if (judge_see_write(world, home))
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, 1);
     plain_run_for(world, 5000);
 }
 
@@ -192,8 +184,7 @@ void home_takes_a_write_twice_within_a_second(struct world *world)
         keep_away(world, HOME, 0);
         struct process *home = await_start(world, HOME, plain_wait);
         world->pods[HOME].reported = world->pods[HOME].actual;
-        if (judge_see_write(world, home))
-            home->data.offset += WRITE_BYTES;
+        take_writes(world, home, 1);
         plain_run_for(world, 100);
     }
 }
@@ -229,8 +220,7 @@ void primary_is_back_with_its_log_before_its_kubelet_says_so(struct world *world
     faults_freeze(world, member(world, 2));
     plain_run_for(world, 12000);
     faults_lift(world);
-    if (judge_see_write(world, home))
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, 1);
     plain_run_for(world, 5000);
 }
 
@@ -242,8 +232,7 @@ void replica_hangs_with_a_copy_of_a_second_primary(struct world *world)
     faults_kill(world, member(world, HOME));
     struct process *home = await_start(world, HOME, plain_wait);
     /* Clients of the chart's own Service. */
-    for (int i = 0; i < 150 && judge_see_write(world, home); i++)
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, 150);
     kube_remove_with_volume(world, third);
     plain_wait(world, 16000);
     faults_freeze(world, member(world, third));

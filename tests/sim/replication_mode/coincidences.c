@@ -134,8 +134,7 @@ void home_restarts_empty_just_before_its_adoption(struct world *world)
         return;
     int keys = copy_key_count(&member(world, 1)->data);
     faults_kill(world, member(world, HOME));
-    while (!member(world, HOME))
-        plain_wait(world, PLAIN_TICK_MS);
+    await_start(world, HOME, plain_wait);
     plain_wait(world, 1000);
     plain_run_for(world, 10000);
     if (!judge_chosen(world) || copy_key_count(&judge_chosen(world)->data) < keys)
@@ -156,8 +155,7 @@ void deposed_primary_wakes_during_the_next_vacancy(struct world *world)
     plain_run_for(world, 1000);
     /* A client that waited in it all along. */
     faults_freeze(world, home);
-    if (judge_see_write(world, home))
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, 1);
     plain_run_for(world, 3000);
 }
 
@@ -166,9 +164,7 @@ void new_home_pings_a_replica_as_soon_as_it_starts(struct world *world)
     keep_a_log(world);
     hand_over_from_home(world);
     faults_kill(world, member(world, HOME));
-    while (!member(world, HOME))
-        plain_wait(world, PLAIN_TICK_MS);
-    struct process *home = member(world, HOME);
+    struct process *home = await_start(world, HOME, plain_wait);
     home->loading_until_ms = 0;
     world->pods[HOME].reported = world->pods[HOME].actual;
     plain_follow(world, member(world, third_ordinal(world)), FOLLOWS_HOME);
@@ -188,8 +184,7 @@ void writes_of_a_deposed_primary_have_the_length_of_pings(struct world *world)
     plain_run_for(world, 2000);
     faults_freeze(world, home);
     /* Clients that waited in it all along. */
-    for (int i = 0; i < PING_BYTES && judge_see_write(world, home); i++)
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, PING_BYTES);
     plain_run_for(world, 3000);
     world->plain->write_percent = 80;
 }
@@ -227,8 +222,7 @@ void elected_home_restarts_and_writes_before_the_old_primary_returns(struct worl
     world->plain->write_percent = 0;
     plain_run_for(world, 2000);
     home->stalled = true;
-    if (judge_see_write(world, old))
-        old->data.offset += WRITE_BYTES;
+    take_writes(world, old, 1);
     plain_save(world, old);
     faults_kill(world, old);
     world->pods[old->ordinal].restart_ms = world->now_ms + 20000;
@@ -243,8 +237,7 @@ void elected_home_restarts_and_writes_before_the_old_primary_returns(struct worl
     while (!member(world, HOME) || !member(world, 1))
         plain_wait(world, PLAIN_TICK_MS);
     home = member(world, HOME);
-    for (int i = 0; i < 5 && judge_see_write(world, home); i++)
-        home->data.offset += WRITE_BYTES;
+    take_writes(world, home, 5);
     plain_run_for(world, 30000);
     world->plain->write_percent = 80;
 }

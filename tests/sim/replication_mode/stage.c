@@ -75,3 +75,16 @@ void run_before_adoption(struct world *world)
     world->plain->write_percent = 80;
     plain_wait(world, 30000);
 }
+
+struct process *await_start(struct world *world, int ordinal, void (*pass_time)(struct world *, int))
+{
+    while (!*world->violation && !member(world, ordinal))
+        pass_time(world, PLAIN_TICK_MS);
+    return member(world, ordinal);
+}
+
+void take_writes(struct world *world, struct process *process, int count)
+{
+    for (int i = 0; i < count && judge_see_write(world, process); i++)
+        process->data.offset += WRITE_BYTES;
+}

@@ -25,3 +25,9 @@ struct process *member(struct world *world, int ordinal); /* NULL unless it runs
 
 /* Under steady writes, and with no pass yet. */
 void run_before_adoption(struct world *world);
+
+/* `pass_time` is plain_wait or plain_run_for. */
+struct process *await_start(struct world *world, int ordinal, void (*pass_time)(struct world *, int));
+
+/* From clients that do not go through the Service. */
+void take_writes(struct world *world, struct process *process, int count);
